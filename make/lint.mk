@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Formatting and static checks. FILES='a.c b.c' limits `make format` and `make tidy` to those.
+
+TRACKED = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
+FILES ?= $(filter %.c %.h %.cc,$(TRACKED))
+SHELL_FILES = $(sort $(filter %.sh %.bash %.bats,$(TRACKED)) \
+	$(shell awk 'FNR == 1 && /^\#!.*sh$$/ { print FILENAME } { nextfile }' $(TRACKED)))
+TIDY_FLAGS = $(PT_CPPFLAGS) -std=gnu11
+
+.PHONY: lint format check-format tidy shellcheck
+
+lint: check-format shellcheck tidy
+
+format:
+	@clang-format -i $(FILES)
+
+check-format:
+	@clang-format --dry-run --Werror $(FILES)
+
+shellcheck:
+	@shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
+
+# A folder that needs other flags sets TIDY_FLAGS for its tidy/ targets.
+tidy: $(addprefix tidy/,$(filter %.c %.cc,$(FILES)))
+
+tidy/%.cc: TIDY_FLAGS = -D_GNU_SOURCE -std=gnu++17
+tidy/%:
+	@echo "  TIDY $*"
+	@clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The tests, and the programs that they trace. Each *.mk in tests/ may add to TEST_PROGRAMS.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+WORKLOADS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))
+WORKLOAD_FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror
+TEST_PROGRAMS := $(WORKLOADS)
+
+include $(sort $(wildcard tests/*/*.mk))
+-include $(wildcard $(BUILD)/tests/unit/*.d)
+
+.PHONY: test test-programs test-unit test-golden test-vm
+.SECONDARY: $(UNIT_TESTS:=.o) $(UNIT_SUPPORT)
+
+test:
+	scripts/setup build lab test
+	$(MAKE) -j$$(nproc) test-programs $(UNIT_TESTS)
+	$(MAKE) test-unit test-golden test-vm
+
+test-programs: all $(TEST_PROGRAMS)
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do echo "# $$test"; $$test; done
+
+test-golden: test-programs
+	PTSNAP_BUILD=$(abspath $(BUILD)) bats --timing --print-output-on-failure tests/golden
+
+test-vm: test-programs
+	tests/vm/run
+
+$(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(BUILD)/tests/unit/support.a $(LIBRARY)
+	@$(CC) $(PT_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka -lipt
+
+$(BUILD)/tests/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
+
+$(BUILD)/tests/workloads/%: tests/workloads/%.cc $(wildcard tests/workloads/*.h)
+	@mkdir -p $(@D)
+	$(CXX) $(WORKLOAD_FLAGS) -o $@ $<

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A hash table from integers to pointers. A zeroed one is empty. */
+#pragma once
+
+#include "base/base.h"
+
+struct table {
+	struct table_slot {
+		u64 key;
+		void *value; /* NULL in a free slot */
+	} * slots;
+	size_t len, cap;
+};
+
+void *table_get(const struct table *table, u64 key);
+/* Sets or replaces the value of @key, which must not be NULL. Returns 0 or -ENOMEM. */
+int table_put(struct table *table, u64 key, void *value);
+/* Returns the value that @key had, if any. */
+void *table_remove(struct table *table, u64 key);
+/* Returns each value in turn, then NULL. @cursor starts at 0; the table must not change. */
+void *table_next(const struct table *table, size_t *cursor);
+/* Frees the table, but not its values. */
+void table_fini(struct table *table);

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What a capture holds beyond perf's own records: notes. A note is the raw data of a sample of the
+ * capture's second event, whose sample type is IDENTIFIER | IP | TID | TIME | CPU | RAW. The raw
+ * data starts at a 4-byte boundary and is padded, so copy structures out of it and trust the sizes
+ * within them. docs/format.md describes the file.
+ */
+#pragma once
+
+#include "base/base.h"
+
+#define CAPTURE_MAGIC 0x6e737470 /* "ptsn" */
+#define CAPTURE_VERSION 1
+
+enum note_type {
+	NOTE_START = 1,
+	NOTE_IMAGE,
+	NOTE_IMAGE_BYTES,
+	NOTE_MAPPING,
+	NOTE_PROBE,
+	NOTE_WINDOW,
+	NOTE_STRETCHES,
+	NOTE_COUNTS,
+};
+
+/* Starts every note. Readers skip the types that they do not know. */
+struct note_header {
+	u32 magic;
+	u16 type;
+	u16 size; /* of what follows this header */
+};
+
+/* The first note. */
+struct note_start {
+	u32 version;
+	u8 kernel; /* the kernel is traced too */
+	u8 emulated; /* the machine had emulated PT */
+	u8 cpu_model, cpu_stepping; /* the family is 6 unless cpu_family says otherwise */
+	u32 cpu_family;
+	char gate[20];
+};
+
+enum saved_image_kind {
+	SAVED_ELF, /* the parts of an ELF file that decoding needs, at their file offsets */
+	SAVED_MEMORY, /* bare code: anonymous memory or kernel text */
+	SAVED_KALLSYMS, /* the text of /proc/kallsyms */
+	SAVED_PERF_MAP, /* the text of the perf map file of the sample's process */
+};
+
+/* Declares a sparse image. Bytes that no NOTE_IMAGE_BYTES gives are zero. */
+struct note_image {
+	u32 id; /* 1, 2, 3... */
+	u32 kind;
+	u64 size;
+	u32 symbols_for; /* the earlier image whose separate debug file this is, or 0 */
+	u32 name_size; /* the name follows, with its NUL */
+};
+
+/* The bytes follow. All of an image's come before the first window that needs them. */
+struct note_image_bytes {
+	u32 id;
+	u32 size;
+	u64 offset;
+};
+
+#define NOTE_KERNEL_PID 0xffffffff
+
+/*
+ * From time_ns on, this range of a process holds this image. Readers of a capture take user code
+ * from these notes alone; the MMAP2 records beside them are for perf.
+ */
+struct note_mapping {
+	u32 pid;
+	u32 image; /* 0: the code could not be saved */
+	u64 time_ns;
+	u64 vaddr, size, offset;
+};
+
+/* A uprobe sits at this offset of an image. The image holds the original instruction. */
+struct note_probe {
+	u32 image;
+	u32 unused;
+	u64 offset;
+};
+
+/* How a window ended, in the order of the `end` field's values. */
+enum window_end { END_RETURN, END_PROBE, END_UNWOUND, END_TIMEOUT, END_EXIT, END_DETACH };
+
+enum window_start {
+	START_USER_CALL, /* at the entry of a user function, which is the root of the tree */
+	START_KERNEL_CALL, /* the same, in the kernel */
+	START_USER_PROBE, /* at a uprobe, and the window may go on past the function's return */
+	START_KERNEL_PROBE, /* the same, at a kprobe */
+	START_ANYWHERE, /* a tracepoint, a kretprobe, a manual window */
+	START_LOOK_BACK, /* mid-stack; the trigger is at trigger_ns */
+};
+
+#define WINDOW_HAS_RETVAL 1
+#define WINDOW_DAMAGED 2 /* marks or sideband were lost while it was open: it counts one gap */
+
+/*
+ * Follows the window's AUXTRACE records and its NOTE_STRETCHES, and makes the window whole. Then
+ * come callers_len addresses (u64), values_len struct note_value, and the name with its NUL.
+ * Trace outside [start_ns, end_ns] is not part of the window.
+ */
+struct note_window {
+	u64 number; /* 1, 2, 3... in the order of the file */
+	u32 pid, tid;
+	u64 start_ns, end_ns, trigger_ns;
+	u64 probe_vaddr; /* where a uprobe or kprobe opened it, else 0 */
+	u64 args[6], retval;
+	char comm[16];
+	u8 start, end, flags, args_len;
+	u8 callers_len; /* innermost first: an exact return address, then a frame pointer chain */
+	u8 values_len;
+	u16 name_size;
+};
+
+/* The value of a `note` clause. */
+struct note_value {
+	char name[32];
+	char text[64];
+};
+
+#define STRETCH_LOST_BEFORE 1 /* trace is missing before these bytes */
+#define STRETCH_LOST_AFTER 2
+#define STRETCH_LEFT_CPU 4 /* the thread is off CPU from end_ns to the next stretch */
+#define STRETCH_PREEMPTED 8 /* ... although it could have run on */
+
+/*
+ * NOTE_STRETCHES holds an array of these. A stretch is the part of a window spent on one CPU
+ * without a break. Each with bytes has one AUXTRACE record, in order, that starts at a PSB.
+ */
+struct note_stretch {
+	u64 start_ns, end_ns;
+	u64 size; /* without the record's padding */
+	u32 cpu;
+	int16_t syscall; /* that the thread left the CPU in, or -1 */
+	u16 flags;
+};
+
+/* The counts so far. A file whose last such note is not final was cut. */
+struct note_counts {
+	u64 hits, opened, kept, discarded, lost;
+	u32 final;
+	u32 unused;
+};
