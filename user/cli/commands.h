@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The commands. Each takes its own arguments, with "ptsnap NAME" in argv[0] for argp's messages,
+ * and returns the exit status. argp itself ends the process with STATUS_USAGE on bad usage.
+ */
+#pragma once
+
+enum exit_status {
+	STATUS_DONE,
+	STATUS_ERROR,
+	STATUS_USAGE, /* bad usage, or an error in a script */
+	STATUS_NO_WINDOW,
+};
+
+/* The exit status for 0 or -errno. Reports -ENOMEM, which no other layer does. */
+int exit_status_of(int err);

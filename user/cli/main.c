@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the command that the arguments name, and runs it. */
+#include <argp.h>
+#include <stdio.h>
+
+#include "base/diag.h"
+#include "cli/commands.h"
+
+struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+};
+
+/* In the order of --help. */
+static const struct command commands[] = {
+	{ NULL },
+};
+
+const char *argp_program_version = "ptsnap " PTSNAP_VERSION;
+
+static void print_help(FILE *to)
+{
+	fputs("Usage: ptsnap [record] WINDOWS TARGET [OPTION...]\n"
+	      "  or:  ptsnap COMMAND [FILE] [OPTION...]\n"
+	      "Shows exactly what a call did, and why it was slow, with Intel Processor Trace.\n"
+	      "\nCommands:\n",
+	      to);
+	for (const struct command *command = commands; command->name; command++)
+		fprintf(to, "  %-8s %s\n", command->name, command->summary);
+	fputs("\nExamples:\n"
+	      "  ptsnap --trigger=handle_request --slower-than=2ms -- ./server\n"
+	      "  ptsnap --trigger='libc.so.6:qsort /arg1 > 1000/' --count=5 -p 4121\n"
+	      "  ptsnap show --depth=3\n"
+	      "  ptsnap diff\n"
+	      "  ptsnap export --perfetto -o trace.pftrace\n"
+	      "\n`ptsnap COMMAND --help` describes a command. Without Intel PT, run ptsnap in\n"
+	      "`ptsnap-lab`, a virtual machine that emulates it.\n",
+	      to);
+}
+
+/* Runs the command @name. argv[0] is replaced, so that argp's messages name the command. */
+static int run(const char *name, int argc, char **argv)
+{
+	static char program[32];
+
+	for (const struct command *command = commands; command->name; command++) {
+		if (strcmp(command->name, name) != 0)
+			continue;
+		snprintf(program, sizeof(program), "ptsnap %s", name);
+		argv[0] = program;
+		return command->run(argc, argv);
+	}
+	diag("'%s' is not a command", name);
+	diag_hint("`ptsnap --help` lists the commands");
+	return STATUS_USAGE;
+}
+
+static bool is_either(const char *word, const char *one, const char *other)
+{
+	return strcmp(word, one) == 0 || strcmp(word, other) == 0;
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_help(stderr);
+		return STATUS_USAGE;
+	}
+	if (is_either(argv[1], "--version", "-V")) {
+		puts(argp_program_version);
+		return STATUS_DONE;
+	}
+	if (strcmp(argv[1], "help") == 0 && argc > 2)
+		return run(argv[2], 2, (char *[]){ NULL, "--help", NULL });
+	if (is_either(argv[1], "--help", "-h") || is_either(argv[1], "help", "-?")) {
+		print_help(stdout);
+		return STATUS_DONE;
+	}
+	if (argv[1][0] == '-')
+		return run("record", argc, argv);
+	return run(argv[1], argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+	argp_err_exit_status = STATUS_USAGE;
+
+	int status = dispatch(argc, argv);
+
+	if (fflush(stdout) || ferror(stdout)) {
+		diag("cannot write to standard output");
+		return STATUS_ERROR;
+	}
+	return status;
+}
