@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The types that the BPF programs share with user space: rules in, marks and counts out. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define MAX_WINDOWS 4
+#define MAX_HOOKS 256
+#define MAX_OPS 1024
+#define MAX_STACK 16 /* of an expression */
+#define MAX_STRINGS 32
+#define MAX_STRING 64 /* with its NUL */
+#define MAX_GLOBALS 32
+#define MAX_LOCALS 8
+#define MAX_NOTES 4
+#define MAX_ARGS 6
+#define MAX_CALLERS 8
+#define MAX_THREADS 16384
+
+/*
+ * Code for a machine with a stack of 64-bit integers. A routine starts at an index above 0, only
+ * jumps forward, and gives the value on top at OP_END. Index 0 stands for "no routine".
+ */
+enum op_code {
+	OP_END,
+	/* These push a value. */
+	OP_CONST, /* imm */
+	OP_ARG, /* argument `index`: of the opening probe in a routine that runs at the close */
+	OP_FIELD, /* the `size` bytes at offset `index` of the tracepoint's record */
+	OP_RETVAL,
+	OP_DURATION,
+	OP_PID,
+	OP_TID,
+	OP_CPU,
+	OP_GLOBAL, /* variable `index` */
+	OP_LOCAL,
+	OP_COMM_IS, /* whether comm equals strings[index] */
+	OP_RECORD, /* the address of the tracepoint's record */
+	/* These replace the value on top. */
+	OP_LOAD, /* the `size` bytes at that address, in user space or the kernel; 0 on a fault */
+	OP_CAST, /* its low `size` bytes */
+	OP_STR_IS, /* whether the string at that address equals strings[index] */
+	OP_NEG,
+	OP_NOT,
+	OP_INVERT,
+	OP_SET_GLOBAL, /* stores it in variable `index`, and leaves it */
+	OP_ADD_GLOBAL, /* adds it atomically, and leaves it */
+	OP_SET_LOCAL,
+	/* These pop a value, or none. */
+	OP_POP,
+	OP_JUMP_IF_ZERO, /* pops, and goes on at `index` */
+	OP_JUMP,
+	/*
+	 * These replace the two values on top; with `immediate` set they replace one, and imm is
+	 * the right operand. Division by 0 gives 0.
+	 */
+	OP_ADD,
+	OP_SUB,
+	OP_MUL,
+	OP_DIV,
+	OP_MOD,
+	OP_AND,
+	OP_OR,
+	OP_XOR,
+	OP_SHL,
+	OP_SHR,
+	OP_EQ,
+	OP_NE,
+	OP_LT,
+	OP_LE,
+	OP_GT,
+	OP_GE,
+};
+
+struct op {
+	__u8 code;
+	__u8 size; /* 1, 2, 4 or 8. Unless 0, the result of any op is cut to it and extended */
+	__u8 is_signed; /* for that extension, and for division, shifts and comparisons */
+	__u8 immediate;
+	__u32 index;
+	__s64 imm;
+};
+
+/* The order of the kernel's struct pt_regs. */
+enum reg {
+	PT_R15,
+	PT_R14,
+	PT_R13,
+	PT_R12,
+	PT_BP,
+	PT_BX,
+	PT_R11,
+	PT_R10,
+	PT_R9,
+	PT_R8,
+	PT_AX,
+	PT_CX,
+	PT_DX,
+	PT_SI,
+	PT_DI,
+	PT_ORIG_AX,
+	PT_IP,
+	PT_CS,
+	PT_FLAGS,
+	PT_SP,
+	PT_REGS,
+};
+
+enum arg_kind { ARG_CONST, ARG_REG, ARG_MEMORY /* at reg + value */ };
+
+struct arg {
+	__u8 kind, reg, size, is_signed; /* a size of 0 means 8 */
+	__s32 value;
+};
+
+enum hook_role {
+	HOOK_ACTION, /* only runs its routine */
+	HOOK_OPEN, /* an `open` or an `at` clause */
+	HOOK_CLOSE, /* a `close PROBE` clause */
+	/* These end any window that has `close return` and whose frame they leave. */
+	HOOK_RETURN, /* on a return instruction */
+	HOOK_RETURNED, /* just after one: at a return address, or in a kretprobe */
+	HOOK_CATCH, /* on __cxa_begin_catch */
+	HOOK_LONGJMP, /* on glibc's longjmp */
+};
+
+#define HOOK_GO 1 /* stacks move: a frame is known by its goroutine and its depth */
+#define HOOK_LOOPS 2 /* the function jumps back to the site, which is then no new call */
+#define HOOK_AT_RETURN 4 /* the entry site is the return instruction too */
+#define HOOK_32BIT 8
+
+/* What one attached probe does. */
+struct hook {
+	__u8 role, window, flags;
+	__u8 signal; /* for a signal probe, its number */
+	__u32 routine; /* the predicate, and for HOOK_ACTION the statements after it */
+	struct arg args[MAX_ARGS];
+};
+
+enum note_kind {
+	NOTE_IS_SIGNED,
+	NOTE_IS_UNSIGNED,
+	NOTE_IS_STRING /* at that address */,
+	NOTE_IS_COMM
+};
+
+struct note_rule {
+	__u32 routine;
+	__u8 kind;
+	__u8 at_close; /* it needs retval or duration; the others are taken at the opening */
+};
+
+struct window_rule {
+	__u64 timeout_ns; /* `for`, `after` or `timeout`; only a look-back window may have 0 */
+	__u64 before_ns; /* not 0 for a look-back window */
+	__u64 count, skip, every; /* 0: not given */
+	__u32 keep; /* a routine that runs at the close */
+	__u8 closes_on_return, notes_len;
+	struct note_rule notes[MAX_NOTES];
+};
+
+struct rules {
+	__u32 windows_len, hooks_len, ops_len;
+	__u32 uses_locals;
+	struct window_rule windows[MAX_WINDOWS];
+	struct hook hooks[MAX_HOOKS];
+	struct op ops[MAX_OPS];
+	char strings[MAX_STRINGS][MAX_STRING]; /* padded with zeros */
+};

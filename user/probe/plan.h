@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A script made concrete for one target: the rules for BPF, and where to attach each hook. */
+#pragma once
+
+#include "base/vec.h"
+#include "rules.h"
+
+struct script;
+
+enum attach_kind {
+	ATTACH_UPROBE,
+	ATTACH_KPROBE,
+	ATTACH_KRETPROBE,
+	ATTACH_TRACEPOINT,
+	ATTACH_SIGNAL,
+	ATTACH_MANUAL,
+};
+
+struct uprobe_site {
+	char *path; /* as this process can open it */
+	u64 file_off;
+	u64 semaphore_off; /* of a USDT probe, else 0 */
+};
+
+/* All the sites of an attachment share one hook and one kernel event, so none is listed twice. */
+struct attachment {
+	enum attach_kind kind;
+	u32 hook;
+	VEC(struct uprobe_site) sites;
+	char *name; /* the kernel function, or GROUP/NAME of the tracepoint */
+};
+
+struct window_plan {
+	char *name;
+	char note_names[MAX_NOTES][32];
+	/* The function may leave by an indirect jump, so its callers' return addresses need probes.
+	 */
+	bool leaves_indirectly;
+};
+
+struct plan {
+	struct rules rules;
+	struct window_plan windows[MAX_WINDOWS];
+	VEC(struct attachment) attachments;
+	bool needs_kernel; /* a window opens or closes on a kernel probe */
+};
+
+/* Where bare function names are looked up. With neither, they are kernel functions. */
+struct plan_target {
+	char *const *command; /* not yet started */
+	const pid_t *pids;
+	size_t pids_len;
+	int tracefs_fd; /* the root of tracefs, or -1 */
+};
+
+/* Resolves @script's probes. Errors are reported; -EINVAL means that the script is at fault. */
+int plan_new(const struct script *script, const struct plan_target *target, struct plan **out);
+void plan_free(struct plan *plan);
+DEFINE_AUTO(plan_free)
