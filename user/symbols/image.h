@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An ELF file: its segments, build id and functions. Addresses here are the file's own (link-time)
+ * ones. Opening reads only the headers; the rest is read on first use. After image_set_debug(),
+ * every function but image_free() may be called from any thread.
+ */
+#pragma once
+
+#include "base/base.h"
+
+#define BUILD_ID_MAX 20
+
+struct build_id {
+	u8 size; /* 0: there is none */
+	u8 bytes[BUILD_ID_MAX];
+};
+
+struct image_segment {
+	u64 vaddr, file_off, file_size;
+	bool executable;
+};
+
+#define SYMBOL_IFUNC 1 /* the address is a resolver's, which returns the real function */
+#define SYMBOL_PLT 2 /* a stub, named "NAME@plt" */
+#define SYMBOL_UNNAMED 4 /* known only from .eh_frame; `name` is "" */
+#define SYMBOL_LOCAL 8
+#define SYMBOL_WEAK 16
+#define SYMBOL_OLD_VERSION 32 /* NAME@VERSION, which only old programs bind to */
+
+struct symbol {
+	u64 vaddr, size;
+	const char *name; /* as in the file: mangled, and perhaps with "@VERSION" after it */
+	u32 flags;
+};
+
+struct image;
+
+/*
+ * Opens the regular file at @path, and never blocks on anything else. Separate debug files are
+ * looked for under @root, which may be NULL. Reports nothing; -ENOEXEC means that it is not ELF.
+ */
+int image_open(const char *path, const char *root, struct image **out);
+/* The same from memory that outlives the image, and is writable. No other file is looked for. */
+int image_from_memory(const char *name, void *bytes, size_t size, struct image **out);
+/* Takes over @debug as the separate debug file. Call it before asking for any symbol. */
+void image_set_debug(struct image *image, struct image *debug);
+void image_free(struct image *image);
+DEFINE_AUTO(image_free)
+
+const char *image_path(const struct image *image);
+/* The whole file. */
+const u8 *image_bytes(const struct image *image, size_t *size);
+/* EM_X86_64, EM_386, EM_AARCH64... */
+u16 image_machine(const struct image *image);
+const struct build_id *image_build_id(const struct image *image);
+/* The path of the separate debug file, found by build id or .gnu_debuglink, or NULL. */
+const char *image_debug_path(struct image *image);
+
+/* The PT_LOAD segments, which lie within the file. */
+const struct image_segment *image_segments(const struct image *image, size_t *len);
+bool image_offset_to_vaddr(const struct image *image, u64 file_off, u64 *vaddr);
+bool image_vaddr_to_offset(const struct image *image, u64 vaddr, u64 *file_off);
+/* The file's bytes from @vaddr to the end of its segment, or NULL. */
+const u8 *image_at(const struct image *image, u64 vaddr, size_t *size);
+
+struct image_section {
+	const u8 *bytes; /* as in the file, so perhaps compressed */
+	u64 size, vaddr, file_off;
+};
+
+/* Finds a section that has contents in the file. */
+bool image_section(const struct image *image, const char *name, struct image_section *out);
+
+/*
+ * Every function, by address: from .symtab, .dynsym, the separate debug file and the PLT. Aliases
+ * are all there, the best name first. Out of memory, there are none.
+ */
+const struct symbol *image_symbols(struct image *image, size_t *len);
+/* The function that holds @vaddr: its best name, else its bounds from .eh_frame. */
+bool image_find_symbol(struct image *image, u64 vaddr, struct symbol *out);
+
+/*
+ * Returns the C++ or Rust @name as written in source, to be freed, or NULL if it is not mangled.
+ * Rust's hash is left out, and so are C++ parameter types unless @parameters.
+ */
+char *symbol_demangle(const char *name, bool parameters);
+
+/* Writes @id in hex. */
+void build_id_format(const struct build_id *id, char text[2 * BUILD_ID_MAX + 1]);
+/* Whether both ids are known and differ. Trailing zeros, which old perf pads with, do not count. */
+bool build_id_differs(const struct build_id *a, const struct build_id *b);
