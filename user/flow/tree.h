@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A timed call tree: one window of a capture, or one slice of a thread in a file of perf's. */
+#pragma once
+
+#include "code/step.h"
+#include "perfdata/capture_format.h"
+
+struct function;
+struct window;
+
+enum node_kind {
+	NODE_CALL,
+	NODE_INTERRUPT, /* an interrupt or a fault; `detail` is its vector, or -1 */
+	NODE_SIGNAL, /* the handler is its child */
+	NODE_SYSCALL, /* in the kernel, traced or not; `detail` is the call's number, or -1 */
+	NODE_OFF_CPU, /* `detail` is the system call that the thread left the CPU in, or -1 */
+	NODE_GAP, /* `detail` is the cause, as in a STEP_GAP */
+	NODE_EVENT, /* takes no time; `event` indexes the tree's events */
+};
+
+#define NODE_GUESSED 1 /* the trace does not show the frame's entry */
+#define NODE_TAIL_CALL 2
+#define NODE_UNWOUND 4 /* it was left without a return: a throw, a longjmp or a gap */
+#define NODE_CONTINUED 8 /* it began earlier: in the thread's last slice, or on a parked stack */
+#define NODE_CONTINUES 16 /* it is still open at the end of the slice, or its stack is parked */
+#define NODE_PREEMPTED 32 /* NODE_OFF_CPU: the thread could have run on */
+
+struct node {
+	u64 start_ns, end_ns; /* within the parent's, and not before the end of the last sibling */
+	union {
+		const struct function *function; /* NODE_CALL: never NULL */
+		size_t event;
+	};
+	u64 site_vaddr; /* of the instruction in the parent that led here, or 0 */
+	u64 insns; /* run by it and its descendants */
+	u32 size; /* nodes in its subtree, itself included: the next sibling is at node + size */
+	u32 depth; /* 0 for a root. Recursion can make it large, so walk trees without recursing. */
+	s32 detail;
+	u8 kind;
+	u8 flags;
+};
+
+/* Valid only during the callback that is given it. */
+struct tree {
+	const struct window *window; /* NULL in a file of perf's */
+	u32 pid, tid;
+	const char *comm;
+	u64 start_ns, end_ns; /* a window that overran its root's return ends at that return */
+	enum window_end end; /* of a window, corrected in the same way */
+	u64 insns, gaps;
+	u64 resolution_ns; /* shorter times are estimates; 0 if the trace has no time at all */
+
+	const struct node *nodes; /* in preorder; there may be several roots */
+	size_t nodes_len;
+	const struct step *events;
+};
