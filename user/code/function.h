@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A function, as the decoders and the call stacks see it. user/symbols makes and owns them. */
+#pragma once
+
+#include "base/base.h"
+
+enum function_role {
+	ROLE_HIDDEN = 1 << 0, /* a PLT stub or a thunk: never a frame of its own */
+	ROLE_RETPOLINE = 1 << 1, /* its inner call and return stand for one jump or one return */
+	ROLE_SETJMP = 1 << 2, /* may return a second time, by a jump */
+	ROLE_SWITCHER = 1 << 3, /* goes on on another stack: swapcontext, setcontext, gogo */
+	ROLE_SWITCH_TO = 1 << 4, /* the kernel's __switch_to: it returns in another thread */
+	ROLE_PROBE = 1 << 5, /* probe machinery: hidden, with all that it calls */
+	ROLE_UNNAMED = 1 << 6, /* stands for code that no symbol covers */
+};
+
+/* One for each symbol of an image, wherever and however often the image is mapped. Immutable. */
+struct function {
+	u32 id; /* dense, from 0, among all the functions of an opened trace */
+	u32 roles;
+	const char *name;
+	u64 start, end; /* in the addresses of the image */
+	const struct function *parent; /* of a .cold part, else NULL */
+	const void *image; /* for the maker's use */
+};

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What must be known about the CPU that made a trace. All zeros is valid: nothing is known. */
+#pragma once
+
+#include "base/base.h"
+
+#define PT_MAX_FILTERS 4
+
+struct pt_config {
+	/* Selects the errata to work around. Family 0: those that are safe on any CPU. */
+	u16 cpu_family;
+	u8 cpu_model, cpu_stepping;
+
+	u8 mtc_period; /* IA32_RTIT_CTL.MTCFreq, perf's mtc_period */
+	u8 max_nonturbo_ratio; /* the TSC to bus ratio. 0: cycles are calibrated against MTCs */
+	u32 tsc_ctc_n, tsc_ctc_d; /* CPUID.15H: EBX and EAX. 0: MTCs are ignored */
+
+	/* From perf_event_mmap_page. With time_mult 0, a TSC tick counts as a nanosecond. */
+	u16 time_shift;
+	u32 time_mult;
+	u64 time_zero;
+	/* Any TSC value near the trace's, for the 8 bits that TSC packets lack; or 0. */
+	u64 reference_tsc;
+
+	bool cr3_filter; /* a move to CR3 may stop tracing. Linux never sets that up */
+	u8 filters_len; /* the address filters, where known */
+	struct {
+		u64 first, last;
+	} filters[PT_MAX_FILTERS];
+};
+
+u64 pt_tsc_to_ns(const struct pt_config *config, u64 time_tsc);
