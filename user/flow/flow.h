@@ -32,7 +32,7 @@ struct function_profile {
 };
 
 struct window_profile {
-	const struct window *window;
+	const struct trace_window *window;
 	u64 start_ns, end_ns, insns, gaps; /* as in its tree */
 	enum window_end end;
 };
@@ -55,7 +55,7 @@ int flow_trees(struct trace *trace, const struct flow_options *options,
 
 /* Consecutive steps of one thread on one CPU. Valid only during the callback. */
 struct step_batch {
-	const struct window *window; /* NULL in a file of perf's */
+	const struct trace_window *window; /* NULL in a file of perf's */
 	u32 pid, tid; /* UINT32_MAX if unknown */
 	s32 cpu; /* -1 if unknown */
 	const char *comm;
