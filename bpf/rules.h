@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The types that the BPF programs share with user space: rules in, marks and counts out. */
+/* What a window script lowers to: the rules that the BPF programs follow. */
 #pragma once
 
 #ifndef __bpf__
@@ -17,7 +17,8 @@
 #define MAX_NOTES 4
 #define MAX_ARGS 6
 #define MAX_CALLERS 8
-#define MAX_THREADS 16384
+#define MAX_THREADS 65536
+#define MAX_SIGNAL_HOOKS 8
 
 /*
  * Code for a machine with a stack of 64-bit integers. A routine starts at an index above 0, only
@@ -155,7 +156,7 @@ struct note_rule {
 struct window_rule {
 	__u64 timeout_ns; /* `for`, `after` or `timeout`; only a look-back window may have 0 */
 	__u64 before_ns; /* not 0 for a look-back window */
-	__u64 count, skip, every; /* 0: not given */
+	__u64 count, skip, every; /* 0: not given; `every` takes the first of each N */
 	__u32 keep; /* a routine that runs at the close */
 	__u8 closes_on_return, notes_len;
 	struct note_rule notes[MAX_NOTES];

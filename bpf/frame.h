@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Telling from the stack pointer whether a window's call is still under way. */
+#pragma once
+
+#include "window.h"
+
+/* A stack pointer further than this above a frame is on another stack. */
+#define STACK_REACH (8 << 20)
+#define STILL_OPEN (-1)
+
+int frame_fate(struct hit *hit, struct thread *thread, __u32 window);
+int frame_remember(struct hit *hit, struct thread *thread, __u32 window);
+
+static __always_inline __u64 word_size(const struct hit *hit)
+{
+	return hook_at(hit->hook)->flags & HOOK_32BIT ? 4 : 8;
+}
+
+/* Go keeps the goroutine in r14, and the top of its stack 8 bytes into that. */
+static __always_inline __u64 goroutine_of(const struct hit *hit)
+{
+	return settings.has_go && (hook_at(hit->hook)->flags & HOOK_GO) ? hit->regs[PT_R14] : 0;
+}
+
+static __always_inline __u64 frame_of(const struct hit *hit)
+{
+	__u64 goroutine = goroutine_of(hit);
+
+	return hit->regs[PT_SP] - (goroutine ? load(goroutine + 8, 8) : 0);
+}
+
+/* glibc stores the stack pointer in word 6 of a jmp_buf, mangled with the guard at %fs:0x30. */
+static __always_inline __u64 longjmp_target_sp(const struct hit *hit)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	__u64 mangled = load(hit->regs[PT_DI] + 6 * 8, 8);
+	__u64 guard = load(load((__u64)&task->thread.fsbase, 8) + 0x30, 8);
+
+	return (mangled >> 17 | mangled << 47) ^ guard;
+}
+
+/* Returns how this hit ends an open window, or STILL_OPEN. */
+__noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
+{
+	if (!hit || !thread)
+		return STILL_OPEN;
+
+	const volatile struct hook *hook = hook_at(hit->hook);
+	struct slot *slot = slot_of(thread, window);
+	__u64 above = frame_of(hit) - slot->frame;
+	__u8 role = hook->role;
+
+	if (role == HOOK_CLOSE)
+		return hook->window == window ? BY_PROBE : STILL_OPEN;
+	if (role == HOOK_OPEN && hook->window == window && window_is_due(thread, window))
+		return BY_DEADLINE;
+	if (!rule_of(window)->closes_on_return || goroutine_of(hit) != slot->goroutine)
+		return STILL_OPEN;
+
+	if (role == HOOK_RETURNED)
+		above -= word_size(hit);
+	else if (role == HOOK_LONGJMP)
+		above = longjmp_target_sp(hit) - word_size(hit) - slot->frame;
+
+	if (role == HOOK_OPEN) {
+		/* Another window's function may be reached by a tail call. */
+		if (hook->window != window || (!above && (hook->flags & HOOK_LOOPS)))
+			return STILL_OPEN;
+		/* A deeper call is a recursion only while the outer return address is in place. */
+		if ((__s64)slot->frame > 0 && load(slot->frame, word_size(hit)) != slot->return_vaddr)
+			return BY_UNWINDING;
+	} else if (!above && role <= HOOK_RETURNED) {
+		return BY_RETURN;
+	}
+	return above < STACK_REACH ? BY_UNWINDING : STILL_OPEN;
+}
+
+/* Saves what an opening probe saw. */
+__noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 window)
+{
+	if (!hit || !thread)
+		return 0;
+
+	struct slot *slot = slot_of(thread, window);
+	struct long_mark *mark = &thread->mark;
+	__u64 bp = hit->regs[PT_BP];
+
+	for (__u32 i = 0; i < MAX_ARGS; i++) {
+		hit_load_arg(hit, i);
+		mark->args[i] = slot->args[i] = hit->top;
+	}
+	slot->frame = frame_of(hit);
+	slot->goroutine = goroutine_of(hit);
+	slot->return_vaddr = hit->regs[PT_SP] ? load(hit->regs[PT_SP], word_size(hit)) : 0;
+	if (slot->goroutine)
+		bpf_map_update_elem(&goroutines, &slot->goroutine, &thread->tid, BPF_ANY);
+
+	mark->vaddr = hit->regs[PT_IP];
+	__builtin_memset(mark->callers, 0, sizeof(mark->callers));
+	mark->callers[0] = slot->return_vaddr;
+	for (int i = 1; i < MAX_CALLERS && bp - hit->regs[PT_SP] - 1 < STACK_REACH; i++) {
+		mark->callers[i] = load(bp + 8, 8);
+		bp = load(bp, 8);
+	}
+	bpf_get_current_comm(mark->comm, sizeof(mark->comm));
+	return window_take_notes(hit, thread, window, false);
+}
+
+/* A goroutine may return on another thread. The one with the window closes it when next seen. */
+static __always_inline void frame_note_remote_return(const struct hit *hit)
+{
+	__u64 goroutine = goroutine_of(hit);
+	__u32 *tid = goroutine ? bpf_map_lookup_elem(&goroutines, &goroutine) : NULL;
+	struct thread *thread = tid && *tid != hit->tid ? thread_find(*tid) : NULL;
+
+	for (__u32 window = 0; thread && window < rules.windows_len; window++) {
+		struct slot *slot = slot_of(thread, window);
+
+		if (slot->goroutine == goroutine && slot->frame == frame_of(hit) &&
+		    !slot->returned_ns) {
+			slot->retval = hit->regs[PT_AX];
+			slot->returned_ns = bpf_ktime_get_ns();
+		}
+	}
+}

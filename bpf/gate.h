@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Switching the trace on and off, and telling the recorder. */
+#pragma once
+
+#include "state.h"
+
+extern int bpf_ptsnap_resume(void *events__map) __ksym __weak;
+extern int bpf_ptsnap_pause(void *events__map) __ksym __weak;
+
+static __always_inline int gate_set(bool on)
+{
+	if (settings.gate == GATE_KFUNC)
+		return on ? bpf_ptsnap_resume(&trace_events) : bpf_ptsnap_pause(&trace_events);
+	/* Each token passes the filter of one event in the trace event's group. */
+	if (settings.gate == GATE_AUX_ACTION)
+		bpf_trace_printk((const char *)(on ? settings.resume_token : settings.pause_token),
+				 sizeof(settings.pause_token));
+	return 0;
+}
+
+static __always_inline __u32 *traced_here(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&traced, &zero);
+}
+
+/* Returns @tid if that thread should be traced while it runs, else 0. */
+static __always_inline __u32 tid_to_trace(__u32 pid, __u32 tid)
+{
+	if (shared.phase != PHASE_RECORDING)
+		return 0;
+	if (settings.looks_back)
+		return !shared.frozen && is_target(pid) ? tid : 0;
+
+	struct thread *thread = shared.open_windows ? thread_find(tid) : NULL;
+
+	return thread && thread->open ? tid : 0;
+}
+
+/*
+ * Ends this CPU's stretch, writes @mark and starts the next stretch, in that order, so that a
+ * stretch's AUX records lie between its marks. Returns whether the mark was written.
+ *
+ * A uprobe's program can be preempted anywhere in here. That is harmless if the thread's windows
+ * were updated first: the switch then sets the gate the same way.
+ */
+static __noinline bool announce(void *ctx, struct mark *mark, __u64 size)
+{
+	__u32 *traced_tid = traced_here();
+
+	if (!traced_tid)
+		return false;
+	gate_set(false);
+	*traced_tid = mark->traced_tid;
+
+	bool written = !bpf_perf_event_output(ctx, &mark_events, BPF_F_CURRENT_CPU, mark, size);
+	bool stalled = mark->traced_tid && gate_set(true);
+
+	if (stalled) {
+		mark->type = MARK_STALL;
+		stalled = bpf_perf_event_output(ctx, &mark_events, BPF_F_CURRENT_CPU, mark,
+						sizeof(*mark));
+	}
+	/* What the recorder could not be told now, the closing mark tells it. */
+	if (!written || stalled) {
+		struct thread *thread = thread_find(mark->traced_tid);
+
+		if (thread)
+			thread->damaged = -1;
+	}
+	return written;
+}
+
+static __always_inline __u32 current_tid_to_trace(void)
+{
+	__u64 id = bpf_get_current_pid_tgid();
+
+	return tid_to_trace(id >> 32, id);
+}

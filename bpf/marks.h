@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How the recorder and the BPF programs talk while recording: marks, requests and shared state. */
+#pragma once
+
+#include "rules.h"
+
+enum gate { GATE_KFUNC, GATE_AUX_ACTION, GATE_ALWAYS };
+enum scope { SCOPE_PROCESSES, SCOPE_CGROUP, SCOPE_ALL };
+
+/* Fixed before the programs load, so that the verifier drops the code that is not needed. */
+struct settings {
+	__u32 gate, scope;
+	__u32 recorder_pid;
+	__u8 looks_back, has_go;
+	__u8 manual_windows; /* a bit for each window that `ptsnap mark open` opens */
+	__u8 signal_hooks_len;
+	__u32 signal_hooks[MAX_SIGNAL_HOOKS];
+	char resume_token[32], pause_token[32]; /* what the aux-action gate prints */
+};
+
+enum phase {
+	PHASE_WAITING, /* for the recorder to attach everything */
+	PHASE_BEFORE_EXEC, /* for the command to replace the recorder's forked copy */
+	PHASE_RECORDING,
+	PHASE_STOPPED,
+};
+
+struct shared {
+	__u32 phase;
+	__u32 manual_open; /* the manual windows are open */
+	__u32 manual_round; /* how often they have been opened */
+	__u32 looking_back; /* a look-back window is open, or its trace is not yet copied */
+	__u32 frozen;
+	__u32 unused;
+	__u64 open_windows;
+	__u64 hits, opened, discarded;
+	__u64 matched[MAX_WINDOWS], kept[MAX_WINDOWS];
+};
+
+enum mark_type {
+	MARK_OPEN,
+	MARK_CLOSE,
+	MARK_SWITCH, /* `tid` leaves the CPU */
+	MARK_SYNC, /* nothing happened, but for what traced_tid says */
+	MARK_STALL, /* the gate did not open */
+};
+
+#define MARK_KEEP 1
+#define MARK_DAMAGED 2 /* some of the window's marks were lost */
+#define MARK_PREEMPTED 4
+
+/* The values of enum window_end, and one that leaves windows open until they are due. */
+enum mark_end { BY_RETURN, BY_PROBE, BY_UNWINDING, BY_TIMEOUT, BY_EXIT, BY_DETACH, BY_DEADLINE };
+
+/* Every mark ends the stretch of trace on its CPU, and starts one for traced_tid unless that is 0. */
+struct mark {
+	__u8 type, window, flags, end;
+	__u32 pid, tid;
+	__u32 traced_tid;
+	__s32 syscall; /* of MARK_SWITCH */
+	__u32 hook; /* of MARK_OPEN */
+};
+
+#define NO_HOOK 0xffffffff
+
+/* MARK_OPEN, and MARK_CLOSE of a window that is kept. It ends after the window's last note. */
+struct long_mark {
+	struct mark head;
+	__u64 vaddr, retval, duration_ns;
+	__u64 args[MAX_ARGS], callers[MAX_CALLERS];
+	char comm[16];
+	union mark_note {
+		__u64 number;
+		char text[MAX_STRING];
+	} notes[MAX_NOTES];
+};
+
+/*
+ * The arguments of the request program. It ends those of `windows` that thread `tid` has open, if
+ * the thread is on this CPU or on none, and then sets the gate as the current thread needs it.
+ */
+struct request {
+	__u64 tid, windows, end;
+};

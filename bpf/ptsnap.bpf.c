@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The programs: probes that open and close windows, and those that follow threads. */
+#include "frame.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+static __always_inline void hit_set_current(struct hit *hit)
+{
+	__u64 id = bpf_get_current_pid_tgid();
+
+	hit->pid = id >> 32;
+	hit->tid = id;
+}
+
+static __always_inline void close_windows_left(void *ctx, struct hit *hit, struct thread *thread)
+{
+	if (!thread_try_lock(thread))
+		return;
+	for (__u32 window = 0; window < rules.windows_len; window++) {
+		int end = thread->open >> window & 1 ? frame_fate(hit, thread, window) : STILL_OPEN;
+
+		if (end != STILL_OPEN)
+			window_close(ctx, hit, thread, window, end);
+	}
+	thread_unlock(thread);
+}
+
+static __always_inline void open_at_hit(void *ctx, struct hit *hit, __u32 window)
+{
+	struct thread *thread = window_admit(window) ? thread_get(hit->pid, hit->tid) : NULL;
+
+	if (!thread || !thread_try_lock(thread))
+		return;
+	/* The rings hold one history, so look-back windows take turns. */
+	if (!settings.looks_back || !__sync_lock_test_and_set(&shared.looking_back, true)) {
+		frame_remember(hit, thread, window);
+		window_open(ctx, thread, window, hit->hook);
+		if ((hook_at(hit->hook)->flags & HOOK_AT_RETURN) || !rule_of(window)->timeout_ns)
+			window_close(ctx, hit, thread, window, BY_RETURN);
+	}
+	thread_unlock(thread);
+}
+
+static __always_inline void run_hook(void *ctx, struct hit *hit)
+{
+	const volatile struct hook *hook = hook_at(hit->hook);
+	__u32 role = hook->role, window = hook->window % MAX_WINDOWS;
+
+	hit_set_current(hit);
+	if (!current_is_target(hit->pid))
+		return;
+	if (role != HOOK_OPEN && (!hit_run(hit, hook->routine) || role == HOOK_ACTION))
+		return;
+	if (settings.has_go && role == HOOK_RETURN)
+		frame_note_remote_return(hit);
+
+	struct thread *thread = shared.open_windows ? thread_find(hit->tid) : NULL;
+
+	if (thread && thread->open)
+		close_windows_left(ctx, hit, thread);
+	if (role != HOOK_OPEN || window_is_spent(window))
+		return;
+	__sync_fetch_and_add(&shared.hits, 1);
+	if (!(thread && (thread->open >> window & 1)) && hit_run(hit, hook->routine))
+		open_at_hit(ctx, hit, window);
+}
+
+static __always_inline bool hook_is_idle(__u32 hook)
+{
+	return shared.phase != PHASE_RECORDING ||
+	       (hook_at(hook)->role >= HOOK_RETURN && !shared.open_windows);
+}
+
+/* For uprobes, kprobes and kretprobes alike. */
+SEC("kprobe")
+int on_probe(__u64 *regs)
+{
+	__u32 hook = bpf_get_attach_cookie(regs);
+
+	if (hook_is_idle(hook))
+		return 0;
+
+	struct hit hit = { .hook = hook };
+
+#pragma unroll
+	for (int i = 0; i < PT_REGS; i++)
+		hit.regs[i] = ((volatile __u64 *)regs)[i];
+	run_hook(regs, &hit);
+	return 0;
+}
+
+/* Returns 1 so that other perf users of the tracepoint still get their samples. */
+SEC("tracepoint")
+int on_tracepoint(void *record)
+{
+	struct hit hit = { .hook = bpf_get_attach_cookie(record), .record = (__u64)record };
+
+	if (!hook_is_idle(hit.hook))
+		run_hook(record, &hit);
+	return 1;
+}
+
+SEC("raw_tp/signal_deliver")
+int on_signal(__u64 *args)
+{
+	struct hit hit = { 0 };
+
+	hit.regs[PT_DI] = (__u32)args[0];
+	hit.regs[PT_SI] = load(args[1] + 16, 8); /* si_addr, at the offset that the ABI fixes */
+	for (__u32 i = 0; i < settings.signal_hooks_len && i < MAX_SIGNAL_HOOKS; i++) {
+		hit.hook = settings.signal_hooks[i];
+		if (hook_at(hit.hook)->signal == hit.regs[PT_DI] && !hook_is_idle(hit.hook))
+			run_hook(args, &hit);
+	}
+	return 0;
+}
+
+/* A thread joins the manual windows when it is first seen running after they were opened. */
+static __always_inline void join_manual_windows(void *ctx, struct task_struct *task)
+{
+	if (!settings.manual_windows || !shared.manual_open || !is_target(task->tgid))
+		return;
+
+	struct thread *thread = thread_get(task->tgid, task->pid);
+
+	if (!thread || !thread_try_lock(thread))
+		return;
+	for (__u32 window = 0; window < rules.windows_len; window++) {
+		struct slot *slot = slot_of(thread, window);
+
+		if (!((settings.manual_windows & ~thread->open) >> window & 1) ||
+		    slot->manual_round == shared.manual_round || window_is_spent(window))
+			continue;
+		slot->manual_round = shared.manual_round;
+		bpf_probe_read_kernel(thread->mark.comm, sizeof(thread->mark.comm), task->comm);
+		__builtin_memset(thread->mark.notes, 0, sizeof(thread->mark.notes));
+		if (window_admit(window))
+			window_open(ctx, thread, window, NO_HOOK);
+	}
+	thread_unlock(thread);
+}
+
+static __always_inline void follow_switch(void *ctx, bool preempted, struct task_struct *prev,
+					  struct task_struct *next)
+{
+	struct thread *leaving = thread_find(prev->pid), *entering = thread_find(next->pid);
+	__u32 *traced_tid = traced_here();
+	struct mark mark = {
+		.type = MARK_SWITCH,
+		.flags = preempted * MARK_PREEMPTED,
+		.tid = prev->pid,
+		.traced_tid = tid_to_trace(next->tgid, next->pid),
+	};
+
+	if (entering)
+		entering->off_cpu = false;
+	if (traced_tid && (*traced_tid || mark.traced_tid)) {
+		mark.syscall = ((struct pt_regs *)bpf_task_pt_regs(prev))->orig_ax;
+		if (!announce(ctx, &mark, sizeof(mark)) && leaving)
+			leaving->damaged = -1;
+	}
+	if (leaving)
+		leaving->off_cpu = true;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_struct *next,
+	     unsigned int prev_state)
+{
+	__u32 *traced_tid = traced_here();
+
+	if (settings.scope == SCOPE_CGROUP && (settings.looks_back || settings.manual_windows))
+		current_is_target(prev->tgid);
+	/* A thread that yields or is preempted on its way to user space is still runnable. */
+	if (settings.looks_back || shared.open_windows || (traced_tid && *traced_tid))
+		follow_switch(ctx, preempted || !prev_state, prev, next);
+	join_manual_windows(ctx, next);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	__u32 pid = child->tgid;
+
+	if (pid != parent->tgid && is_target(parent->tgid))
+		bpf_map_update_elem(&targets, &pid, &pid, BPF_ANY);
+	return 0;
+}
+
+static __always_inline void end_windows(void *ctx, struct thread *thread, __u32 windows, __u32 end)
+{
+	if (!thread || !thread->open || !thread_try_lock(thread))
+		return;
+
+	struct hit hit = { .pid = thread->pid, .tid = thread->tid };
+
+	windows_close(ctx, &hit, thread, windows, end);
+	thread_unlock(thread);
+}
+
+static __always_inline void sync_gate(void *ctx)
+{
+	struct mark mark = { .type = MARK_SYNC, .traced_tid = current_tid_to_trace() };
+
+	announce(ctx, &mark, sizeof(mark));
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
+{
+	__u32 calls = 0;
+
+	if (shared.phase == PHASE_BEFORE_EXEC && is_target(task->tgid)) {
+		shared.phase = PHASE_RECORDING;
+		if (settings.looks_back)
+			sync_gate(ctx);
+	}
+	/* No call in user space returns from an exec. */
+	for (__u32 window = 0; window < rules.windows_len; window++)
+		calls |= rule_of(window)->closes_on_return << window;
+
+	struct thread *thread = thread_find(old_tid);
+
+	for (__u32 window = 0; thread && window < rules.windows_len; window++)
+		calls &= ~((slot_of(thread, window)->frame >> 63) << window);
+	end_windows(ctx, thread, calls, BY_EXIT);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit_thread, struct task_struct *task)
+{
+	__u32 pid = task->tgid, tid = task->pid;
+	struct thread *thread = thread_find(tid);
+
+	if (thread) {
+		end_windows(ctx, thread, -1, BY_EXIT);
+		bpf_map_delete_elem(&threads, &tid);
+	}
+	if (!task->signal->live.counter)
+		bpf_map_delete_elem(&targets, &pid);
+	return 0;
+}
+
+SEC("perf_event")
+int on_tick(void *ctx)
+{
+	if (shared.open_windows)
+		end_windows(ctx, thread_find(bpf_get_current_pid_tgid()), -1, BY_DEADLINE);
+	return 0;
+}
+
+/* The recorder runs this on the CPU of its choice; see struct request. */
+SEC("raw_tp")
+int on_request(struct request *request)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_find(request->tid);
+
+	if (thread && (thread->off_cpu || thread->tid == task->pid))
+		end_windows(request, thread, request->windows, request->end);
+	if (!request->tid) {
+		current_is_target(task->tgid);
+		join_manual_windows(request, task);
+		sync_gate(request);
+	}
+	return 0;
+}

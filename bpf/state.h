@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The maps and variables of the BPF programs. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "marks.h"
+
+const volatile struct rules rules;
+const volatile struct settings settings;
+struct shared shared;
+__u64 globals[MAX_GLOBALS];
+
+/* One window of one thread. */
+struct slot {
+	__u64 args[MAX_ARGS];
+	__u64 start_ns;
+	__u64 frame; /* the stack pointer at entry; in Go, minus the top of the stack */
+	__u64 return_vaddr;
+	__u64 goroutine;
+	__u64 returned_ns, retval; /* its goroutine has returned on another thread */
+	__u32 manual_round, unused;
+};
+
+struct thread {
+	__u32 pid, tid;
+	__u32 open, damaged; /* a bit for each window */
+	__u64 busy; /* a program is changing this thread's windows, and owns `mark` */
+	__u32 off_cpu, unused;
+	__u64 locals[MAX_LOCALS];
+	struct slot slots[MAX_WINDOWS];
+	struct long_mark mark;
+};
+
+/*
+ * A hash, not task storage: the recorder must reach a sleeping thread's windows by its id. Only
+ * threads that have matched a probe are in it.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_THREADS);
+	__type(key, __u32);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+/* The ids of the target's processes. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_THREADS);
+	__type(key, __u32);
+	__type(value, __u32);
+} targets SEC(".maps");
+
+/* The thread on which each goroutine last opened a window. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64);
+	__type(value, __u32);
+} goroutines SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} target_cgroup SEC(".maps");
+
+/* The thread being traced on this CPU, or 0. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} traced SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__type(key, __u32);
+	__type(value, __u32);
+} trace_events SEC(".maps"), mark_events SEC(".maps");
+
+struct thread blank_thread;
+
+static __always_inline struct thread *thread_find(__u32 tid)
+{
+	return bpf_map_lookup_elem(&threads, &tid);
+}
+
+/* Returns NULL when the map is full. */
+static __noinline struct thread *thread_get(__u32 pid, __u32 tid)
+{
+	struct thread *thread = thread_find(tid);
+
+	if (thread)
+		return thread;
+	bpf_map_update_elem(&threads, &tid, &blank_thread, BPF_NOEXIST);
+	thread = thread_find(tid);
+	if (thread) {
+		thread->pid = pid;
+		thread->tid = tid;
+	}
+	return thread;
+}
+
+/* Fails in a program that has interrupted another on the same thread. */
+static __always_inline bool thread_try_lock(struct thread *thread)
+{
+	return !__sync_lock_test_and_set(&thread->busy, 1);
+}
+
+static __always_inline void thread_unlock(struct thread *thread)
+{
+	barrier();
+	*(volatile __u64 *)&thread->busy = 0;
+}
+
+static __always_inline bool is_target(__u32 pid)
+{
+	if (settings.scope == SCOPE_ALL)
+		return pid && pid != settings.recorder_pid;
+	return bpf_map_lookup_elem(&targets, &pid);
+}
+
+/* The kernel tells only the current task's cgroup, so is_target() goes by the last sighting. */
+static __always_inline bool current_is_target(__u32 pid)
+{
+	if (settings.scope != SCOPE_CGROUP)
+		return is_target(pid);
+
+	bool inside = pid && pid != settings.recorder_pid &&
+		      bpf_current_task_under_cgroup(&target_cgroup, 0) == 1;
+
+	if (inside == is_target(pid))
+		return inside;
+	if (inside)
+		bpf_map_update_elem(&targets, &pid, &pid, BPF_ANY);
+	else
+		bpf_map_delete_elem(&targets, &pid);
+	return inside;
+}

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Opening and closing one window of a thread. The caller holds the thread's lock. */
+#pragma once
+
+#include "expr.h"
+#include "gate.h"
+
+int window_take_notes(struct hit *hit, struct thread *thread, __u32 window, __u32 at_close);
+int window_judge(struct hit *hit, struct thread *thread, __u32 window, __u32 end);
+int window_admit(__u32 window);
+
+static __always_inline const volatile struct window_rule *rule_of(__u32 window)
+{
+	return &rules.windows[window % MAX_WINDOWS];
+}
+
+static __always_inline struct slot *slot_of(struct thread *thread, __u32 window)
+{
+	__u64 at = window;
+
+	barrier_var(at);
+	return &thread->slots[at % MAX_WINDOWS];
+}
+
+static __always_inline bool window_is_spent(__u32 window)
+{
+	__u64 count = rule_of(window)->count;
+
+	return count && shared.kept[window % MAX_WINDOWS] >= count;
+}
+
+static __always_inline bool window_is_due(struct thread *thread, __u32 window)
+{
+	struct slot *slot = slot_of(thread, window);
+
+	return slot->returned_ns ||
+	       bpf_ktime_get_ns() - slot->start_ns >= rule_of(window)->timeout_ns;
+}
+
+static __always_inline __u64 long_mark_size(__u32 window)
+{
+	__u64 notes = rule_of(window)->notes_len;
+
+	barrier_var(notes);
+	if (notes > MAX_NOTES)
+		notes = MAX_NOTES;
+	return __builtin_offsetof(struct long_mark, notes) + notes * sizeof(union mark_note);
+}
+
+__noinline int window_take_notes(struct hit *hit, struct thread *thread, __u32 window,
+				 __u32 at_close)
+{
+	const volatile struct window_rule *rule = rule_of(window);
+
+	if (!hit || !thread)
+		return 0;
+	for (int i = 0; i < MAX_NOTES && i < rule->notes_len; i++) {
+		union mark_note *note = &thread->mark.notes[i];
+		__u8 kind = rule->notes[i].kind;
+
+		if (rule->notes[i].at_close != at_close)
+			continue;
+		hit_run(hit, rule->notes[i].routine);
+		if (kind == NOTE_IS_COMM)
+			hit->top = (__u64)thread->mark.comm;
+		if (kind < NOTE_IS_STRING)
+			note->number = hit->top;
+		else if ((__s64)hit->top < 0)
+			bpf_probe_read_kernel_str(note->text, MAX_STRING, (void *)hit->top);
+		else
+			bpf_probe_read_user_str(note->text, MAX_STRING, (void *)hit->top);
+	}
+	return 0;
+}
+
+/* Counts a match, and returns whether `skip` and `every` let it open a window. */
+__noinline int window_admit(__u32 window)
+{
+	const volatile struct window_rule *rule = rule_of(window);
+	__u64 skip = rule->skip, every = rule->every;
+
+	if (skip || every) {
+		__u64 nth = __sync_fetch_and_add(&shared.matched[window % MAX_WINDOWS], 1);
+
+		if (nth < skip || (every && (nth - skip) % every))
+			return 0;
+	}
+	/* From here on, a window that is neither kept nor discarded counts as lost. */
+	__sync_fetch_and_add(&shared.opened, 1);
+	return 1;
+}
+
+/* The caller has filled in the slot, and the mark's probe, arguments, callers and notes. */
+static __noinline void window_open(void *ctx, struct thread *thread, __u32 window, __u32 hook)
+{
+	struct slot *slot = slot_of(thread, window);
+	struct mark *mark = &thread->mark.head;
+
+	slot->returned_ns = 0;
+	slot->start_ns = bpf_ktime_get_ns();
+	__sync_fetch_and_add(&shared.open_windows, 1);
+	thread->damaged &= ~(1 << window);
+	thread->open |= 1 << window;
+	*mark = (struct mark){
+		.type = MARK_OPEN,
+		.window = window,
+		.pid = thread->pid,
+		.tid = thread->tid,
+		.traced_tid = thread->tid,
+		.hook = hook,
+	};
+	/* The recorder takes the close of a window whose opening it missed for a loss. */
+	announce(ctx, mark, long_mark_size(window));
+	slot->start_ns = bpf_ktime_get_ns();
+}
+
+/* Fills in the closing mark, and returns whether the window is kept. */
+__noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window, __u32 end)
+{
+	if (!hit || !thread)
+		return 0;
+
+	const volatile struct window_rule *rule = rule_of(window);
+	struct slot *slot = slot_of(thread, window);
+	struct long_mark *mark = &thread->mark;
+	__u64 probe_ax = hit->regs[PT_AX], count = rule->count;
+
+	hit->duration_ns = (slot->returned_ns ?: bpf_ktime_get_ns()) - slot->start_ns;
+	if (slot->returned_ns) {
+		end = BY_RETURN;
+		hit->regs[PT_AX] = slot->retval;
+	}
+	if (hit->duration_ns >= rule->timeout_ns) {
+		end = settings.looks_back ? BY_PROBE : BY_TIMEOUT;
+		hit->duration_ns = rule->timeout_ns;
+	}
+	if (end > BY_PROBE)
+		hit->regs[PT_AX] = 0;
+
+	hit->saved_args = (__u64)slot->args;
+	bool keep = hit_run(hit, rule->keep);
+
+	if (keep && count)
+		keep = __sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], 1) < count;
+	if (keep)
+		window_take_notes(hit, thread, window, true);
+
+	mark->retval = hit->regs[PT_AX];
+	mark->duration_ns = hit->duration_ns;
+	mark->head = (struct mark){
+		.type = MARK_CLOSE,
+		.window = window,
+		.flags = keep * MARK_KEEP | (thread->damaged >> window & 1) * MARK_DAMAGED,
+		.end = end,
+		.pid = thread->pid,
+		.tid = thread->tid,
+	};
+	hit->saved_args = 0;
+	hit->regs[PT_AX] = probe_ax;
+	return keep;
+}
+
+static __noinline void window_close(void *ctx, struct hit *hit, struct thread *thread, __u32 window,
+				    __u32 end)
+{
+	struct mark *mark = &thread->mark.head;
+	bool keep = window_judge(hit, thread, window, end);
+
+	if (settings.looks_back && keep)
+		shared.frozen = true;
+	thread->open &= ~(1 << window);
+	__sync_fetch_and_add(&shared.open_windows, -1);
+	if (!keep)
+		__sync_fetch_and_add(&shared.discarded, 1);
+
+	mark->traced_tid = current_tid_to_trace();
+	if (announce(ctx, mark, keep ? long_mark_size(window) : sizeof(*mark)) && keep)
+		return;
+
+	/* Let another window take the place of one that was lost. */
+	if (keep && rule_of(window)->count)
+		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
+	if (settings.looks_back) {
+		shared.frozen = false;
+		shared.looking_back = false;
+	}
+}
+
+/* Ends each of @windows that is open; with BY_DEADLINE, only those that are due. */
+static __always_inline void windows_close(void *ctx, struct hit *hit, struct thread *thread,
+					  __u32 windows, __u32 end)
+{
+	for (__u32 window = 0; window < rules.windows_len; window++)
+		if (((thread->open & windows) >> window & 1) &&
+		    (end != BY_DEADLINE || window_is_due(thread, window)))
+			window_close(ctx, hit, thread, window, end);
+}

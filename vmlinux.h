@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The parts of the kernel's types that bpf/ uses. CO-RE finds their offsets at load time. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct signal_struct {
+	atomic_t live;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+
+struct task_struct {
+	int pid, tgid;
+	char comm[16];
+	struct signal_struct *signal;
+	struct thread_struct thread;
+};
+
+struct pt_regs {
+	unsigned long orig_ax;
+};
+
+#pragma clang attribute pop
