@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the parts of the parser share. The first error sticks: after it the text seems to have
+ * ended and new nodes are placeholders, so that the grammar's functions need not check each step.
+ */
+#pragma once
+
+#include "script/tree.h"
+
+enum token_kind {
+	TOKEN_END,
+	TOKEN_WORD,
+	TOKEN_VARIABLE,
+	TOKEN_NUMBER,
+	TOKEN_TIME,
+	TOKEN_STRING,
+	TOKEN_SYMBOL,
+};
+
+struct token {
+	enum token_kind kind;
+	struct span span;
+	bool starts_line;
+	u64 value;
+	const char *text; /* of a string, with its escapes undone */
+};
+
+struct parser {
+	struct script *script;
+	struct token token;
+	u32 previous_end; /* of the token before */
+	u32 depth;
+	bool in_predicate; /* and outside brackets, so that '/' may end it */
+	int err;
+	struct expr placeholder;
+};
+
+#define parser_fail(parser, span, ...) \
+	parser_stop(parser, (parser)->err ?: script_fail((parser)->script, span, __VA_ARGS__))
+
+/* lexer.c */
+void parser_stop(struct parser *parser, int err);
+/* Zeroed memory that the script owns, or NULL. */
+void *parser_alloc(struct parser *parser, size_t size);
+const char *parser_copy(struct parser *parser, struct span span);
+/* The offset of the first byte from @at that is in no blank or comment. */
+u32 lexer_skip(const struct script *script, u32 at, bool *passed_line);
+/* Makes the first token from offset @at the current one. */
+void lexer_seek(struct parser *parser, u32 at);
+void lexer_next(struct parser *parser);
+bool token_is(const struct parser *parser, const char *text);
+bool token_accept(struct parser *parser, const char *text);
+void token_expect(struct parser *parser, const char *text);
+/* Fails with "expected @what". */
+void token_unexpected(struct parser *parser, const char *what);
+
+/* expr.c: these make nodes, work out their types and fold constants. None returns NULL. */
+struct expr *expr_new(struct parser *parser, struct expr model);
+struct expr *expr_number(struct parser *parser, struct span span, s64 value);
+/* Fails if @expr is a string. */
+struct expr *expr_integer(struct parser *parser, struct expr *expr);
+struct expr *expr_boolean(struct parser *parser, struct expr *expr);
+struct expr *expr_unary(struct parser *parser, struct span span, enum op_code op, struct expr *of);
+struct expr *expr_binary(struct parser *parser, enum op_code op, struct expr *left,
+			 struct expr *right);
+struct expr *expr_choice(struct parser *parser, struct expr *condition, struct expr *left,
+			 struct expr *right);
+struct expr *expr_and(struct parser *parser, struct expr *left, struct expr *right);
+struct expr *expr_or(struct parser *parser, struct expr *left, struct expr *right);
+struct expr *expr_load(struct parser *parser, struct span span, struct expr *address);
+
+/* parse_expr.c */
+struct expr *parse_expr(struct parser *parser);
+struct expr *parse_statement(struct parser *parser);
+
+/* parse_probe.c: reads the probes and the predicate that follow the current token. */
+void parse_event(struct parser *parser, struct event *event);
+
+static inline u32 span_end(struct span span)
+{
+	return span.start + span.len;
+}
+
+static inline struct span span_join(struct span a, struct span b)
+{
+	u32 start = MIN(a.start, b.start);
+
+	return (struct span){ start, MAX(span_end(a), span_end(b)) - start };
+}
+
+/* The arguments for "%.*s". */
+#define SPAN_TEXT(script, span) (int)MIN((span).len, 200), (script)->text + (span).start

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The syntax tree of a script. The script owns every node and string in it. */
+#pragma once
+
+#include "base/vec.h"
+#include "rules.h"
+#include "script/script.h"
+
+/* Bytes of the script's text. */
+struct span {
+	u32 start, len;
+};
+
+/* An integer, or with `indirections` a pointer to one. */
+struct type {
+	u8 size, indirections;
+	bool is_signed;
+};
+
+enum expr_kind {
+	EXPR_NUMBER, /* `value` */
+	EXPR_STRING, /* `text` */
+	EXPR_REGISTER, /* argN or retval, whose C type is unknown: `op`, with `value` as its index
+			*/
+	EXPR_VALUE, /* another value that `op` pushes */
+	EXPR_FIELD, /* args.`text` */
+	EXPR_COMM,
+	EXPR_STR,
+	EXPR_LOAD,
+	EXPR_CAST,
+	EXPR_UNARY,
+	EXPR_BINARY,
+	EXPR_MATCH, /* whether the string `left` equals the literal `right` */
+	EXPR_CHOICE, /* condition ? left : right, which && and || become too */
+	EXPR_STORE, /* `op` applied to variable `value` and `left` */
+};
+
+/* What an expression needs from the place where it runs. Bit N stands for argN. */
+#define USES_ARGS ((1U << MAX_ARGS) - 1)
+#define USES_FIELD (1U << MAX_ARGS)
+#define USES_RETVAL (2U << MAX_ARGS)
+#define USES_DURATION (4U << MAX_ARGS)
+
+struct expr {
+	enum expr_kind kind;
+	enum op_code op;
+	struct span span;
+	struct type type;
+	bool is_boolean; /* it gives 0 or 1 */
+	u32 uses, height;
+	s64 value;
+	const char *text;
+	struct expr *condition, *left, *right;
+	struct expr *next; /* statement */
+};
+
+enum probe_kind {
+	PROBE_FUNCTION, /* a bare name: in the target, else in the kernel */
+	PROBE_UPROBE,
+	PROBE_USDT,
+	PROBE_KPROBE,
+	PROBE_KRETPROBE,
+	PROBE_TRACEPOINT,
+	PROBE_SIGNAL,
+	PROBE_MANUAL,
+};
+
+struct probe {
+	enum probe_kind kind;
+	struct span span;
+	const char *file; /* NULL: the target's files */
+	const char *group; /* of a tracepoint, or the provider of a USDT probe */
+	const char *name;
+	int signal;
+	struct probe *next;
+};
+
+/* PROBE, PROBE... /PREDICATE/ */
+struct event {
+	struct probe *probes;
+	struct expr *predicate;
+};
+
+struct action {
+	struct event event;
+	struct expr *statements;
+	struct action *next;
+};
+
+enum clause {
+	CLAUSE_OPEN,
+	CLAUSE_CLOSE,
+	CLAUSE_AT,
+	CLAUSE_KEEP,
+	CLAUSE_NOTE,
+	CLAUSE_FOR,
+	CLAUSE_BEFORE,
+	CLAUSE_AFTER,
+	CLAUSE_TIMEOUT,
+	CLAUSE_COUNT,
+	CLAUSE_SKIP,
+	CLAUSE_EVERY,
+	CLAUSES,
+};
+
+extern const char *const clause_names[CLAUSES];
+
+#define NOTE_NAME_MAX 31
+
+struct script_window {
+	const char *name;
+	struct span span;
+	struct span given[CLAUSES]; /* each clause's keyword; empty if it is absent */
+	u64 numbers[CLAUSES]; /* of those that take a time or a count */
+	struct event open, close; /* `at` is in `open` */
+	bool closes_on_return;
+	struct expr *keep;
+	struct {
+		const char *name;
+		struct expr *value;
+	} notes[MAX_NOTES];
+	u32 notes_len;
+};
+
+struct variables {
+	struct variable {
+		struct span name; /* at its first use */
+		bool is_set;
+	} at[MAX_GLOBALS];
+	u32 len;
+};
+
+struct script {
+	char *name, *text; /* a NUL follows the text */
+	u32 len;
+	struct script_window windows[MAX_WINDOWS];
+	u32 windows_len;
+	struct action *actions;
+	struct variables globals, locals;
+	VEC(void *) allocations;
+};
+
+static inline bool window_has(const struct script_window *window, enum clause clause)
+{
+	return window->given[clause].len;
+}
+
+/* Arithmetic is in 64 bits, so only these make it unsigned. */
+static inline bool type_is_unsigned(struct type type)
+{
+	return type.indirections || (type.size == 8 && !type.is_signed);
+}
+
+static inline bool op_compares(enum op_code op)
+{
+	return op >= OP_EQ && op <= OP_GE;
+}
+
+/* Whether the binary operation @expr works on unsigned operands. */
+static inline bool expr_is_unsigned(const struct expr *expr)
+{
+	return type_is_unsigned(expr->left->type) ||
+	       (expr->op != OP_SHL && expr->op != OP_SHR && type_is_unsigned(expr->right->type));
+}
+
+/* The first value in @expr, which may be NULL, that needs one of @uses; else NULL. */
+const struct expr *expr_find_use(const struct expr *expr, u32 uses);
+
+/* Prints "NAME:LINE:COLUMN: MESSAGE", then that line with carets under @span. */
+PRINTF(3, 4)
+void script_report(const struct script *script, struct span span, const char *format, ...);
+#define script_fail(script, span, ...) (script_report(script, span, __VA_ARGS__), -EINVAL)
+
+/* Checks what the grammar cannot: that clauses go together, and that values exist where used. */
+int script_check(const struct script *script);
