@@ -41,6 +41,21 @@ int vec_grow(void *at, size_t *cap, size_t want, size_t item_size);
 #define vec_for_each(item, vec)                                                               \
 	for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->len; \
 	     item++)
+
+/* How many items satisfy @condition, which names each as @item. Those that do must come first. */
+#define vec_partition(vec, item, condition)                                 \
+	({                                                                  \
+		size_t low_ = 0, high_ = (vec)->len;                        \
+		while (low_ < high_) {                                      \
+			size_t middle_ = low_ + (high_ - low_) / 2;         \
+			__typeof__(*(vec)->at) *item = &(vec)->at[middle_]; \
+			if (condition)                                      \
+				low_ = middle_ + 1;                         \
+			else                                                \
+				high_ = middle_;                            \
+		}                                                           \
+		low_;                                                       \
+	})
 // NOLINTEND(bugprone-macro-parentheses)
 
 typedef VEC(u8) byte_vec;

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Source lines and inlined frames, from DWARF. libdw is used under the image's lock. */
+#include "symbols/source.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <stdio.h>
+
+#include "symbols/elf.h"
+
+#define SCOPE_DEPTH_MAX 128
+
+struct dwarf_file {
+	struct image *owned; /* unless it is the image itself or its debug file */
+	Elf *elf;
+	Dwarf *dwarf;
+};
+
+struct unit_range {
+	u64 start, end;
+	Dwarf_Die unit;
+};
+
+struct answer {
+	size_t len;
+	struct source_frame frames[];
+};
+
+struct debug_info {
+	struct dwarf_file main, shared; /* dwz moves what files have in common to the second */
+	VEC(struct unit_range) units; /* by address; clang writes no .debug_aranges */
+	struct table answers; /* by address */
+};
+
+/* The functions that hold an address, outermost first. */
+struct scopes {
+	Dwarf_Die at[SCOPE_DEPTH_MAX];
+	size_t len;
+};
+
+static void dwarf_file_fini(struct dwarf_file *file)
+{
+	dwarf_end(file->dwarf);
+	elf_end(file->elf);
+	image_free(file->owned);
+	*file = (struct dwarf_file){ 0 };
+}
+
+static bool dwarf_file_init(struct dwarf_file *file, const struct image *image)
+{
+	elf_version(EV_CURRENT);
+	file->elf = elf_memory((char *)image->bytes, image->size);
+	file->dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	return file->dwarf;
+}
+
+/* Looks in the system's debug folder, then asks the servers in DEBUGINFOD_URLS. */
+static struct image *fetch_debug_file(const struct build_id *id)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+	AUTO(free) char *path = NULL;
+	struct image *debug = NULL;
+	Dwfl *session = id->size ? dwfl_begin(&callbacks) : NULL;
+	Dwfl_Module *module = session ? dwfl_report_module(session, "image", 0, 1) : NULL;
+
+	if (module && !dwfl_module_report_build_id(module, id->bytes, id->size, 0)) {
+		AUTO(close)
+		int fd = dwfl_standard_find_debuginfo(module, NULL, "image", 0, NULL, NULL, 0,
+						      &path);
+
+		if (fd >= 0 && !image_open(path, NULL, &debug) &&
+		    build_id_differs(id, &debug->build_id))
+			image_free(TAKE(debug));
+	}
+	dwfl_end(session);
+	return debug;
+}
+
+static bool has_dwarf(const struct image *image)
+{
+	const struct elf_section *info = NULL;
+
+	if (image)
+		info = elf_section_named(image, ".debug_info") ?:
+			       elf_section_named(image, ".zdebug_info");
+	/* A capture may keep a section's header without its bytes, which then read as zeros. */
+	return info && info->size >= 4 && memcmp(info->bytes, "\0\0\0", 4) != 0;
+}
+
+/* Returns false if libdw, which would open the shared file by name, could block on it. */
+static bool attach_shared_file(struct debug_info *info, const struct image *main)
+{
+	struct build_id id = { 0 };
+	AUTO(free) char *path = NULL;
+	const void *id_bytes;
+	const char *name;
+
+	ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->main.dwarf, &name, &id_bytes);
+	if (id_size <= 0)
+		return true;
+	id.size = MIN(id_size, BUILD_ID_MAX);
+	memcpy(id.bytes, id_bytes, id.size);
+
+	int folder_len = *name == '/' ? 0 : basename(main->path) - main->path;
+	if (asprintf(&path, "%.*s%s", folder_len, main->path, name) < 0) {
+		path = NULL;
+		return false;
+	}
+	if (image_open(path, NULL, &info->shared.owned) == -ENODEV)
+		return false;
+	if (!info->shared.owned)
+		info->shared.owned = fetch_debug_file(&id);
+	if (info->shared.owned && dwarf_file_init(&info->shared, info->shared.owned))
+		dwarf_setalt(info->main.dwarf, info->shared.dwarf);
+	return true;
+}
+
+static int compare_units(const void *left, const void *right)
+{
+	const struct unit_range *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static void index_units(struct debug_info *info)
+{
+	struct unit_range range;
+	Dwarf_CU *unit = NULL;
+
+	while (!dwarf_get_units(info->main.dwarf, unit, &unit, NULL, NULL, &range.unit, NULL)) {
+		Dwarf_Addr base;
+
+		for (ptrdiff_t at = 0;
+		     (at = dwarf_ranges(&range.unit, at, &base, &range.start, &range.end)) > 0;)
+			/* The linker moves the ranges of the code that it drops to 0 or 1. */
+			if (range.start > 1 && range.start < range.end &&
+			    vec_push(&info->units, range))
+				break;
+	}
+	if (info->units.len)
+		qsort(info->units.at, info->units.len, sizeof(range), compare_units);
+}
+
+static struct debug_info *debug_info_new(struct image *image)
+{
+	struct debug_info *info = calloc(1, sizeof(*info));
+	if (!info)
+		return NULL;
+
+	const struct image *file = has_dwarf(image) ? image : elf_debug_image(image);
+	if (!has_dwarf(file))
+		file = info->main.owned = fetch_debug_file(&image->build_id);
+	if (file && dwarf_file_init(&info->main, file) && attach_shared_file(info, file))
+		index_units(info);
+	return info;
+}
+
+void debug_info_free(struct debug_info *info)
+{
+	struct answer *answer;
+
+	if (!info)
+		return;
+	for (size_t cursor = 0; (answer = table_next(&info->answers, &cursor)); free(answer))
+		for (size_t i = 0; i < answer->len; i++)
+			free((char *)answer->frames[i].function);
+	table_fini(&info->answers);
+	vec_fini(&info->units);
+	dwarf_file_fini(&info->main);
+	dwarf_file_fini(&info->shared);
+	free(info);
+}
+
+/* Descends from @parent to the scopes that hold @vaddr. Returns whether there was one. */
+static bool find_scopes(Dwarf_Die *parent, u64 vaddr, struct scopes *scopes, int depth)
+{
+	Dwarf_Die die;
+
+	if (depth >= SCOPE_DEPTH_MAX || dwarf_child(parent, &die))
+		return false;
+	do {
+		int tag = dwarf_tag(&die);
+		bool function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+		bool code = function || tag == DW_TAG_lexical_block;
+
+		if (code && dwarf_haspc(&die, vaddr) > 0) {
+			if (function)
+				scopes->at[scopes->len++] = die;
+			find_scopes(&die, vaddr, scopes, depth + 1);
+			return true;
+		}
+		/* Lambdas and nested functions lie within scopes that do not hold their code. */
+		if (!scopes->len &&
+		    (code || tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
+		     tag == DW_TAG_class_type) &&
+		    find_scopes(&die, vaddr, scopes, depth + 1))
+			return true;
+	} while (!dwarf_siblingof(&die, &die));
+	return false;
+}
+
+static char *function_name(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	const char *name =
+		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+	char *demangled = name ? symbol_demangle(name, false) : NULL;
+
+	if (demangled)
+		return demangled;
+	name = dwarf_diename(die);
+	return name ? strdup(name) : NULL;
+}
+
+/* Where the function @die was inlined. */
+static struct source_frame call_site(Dwarf_Die *unit, Dwarf_Die *die)
+{
+	struct source_frame frame = { 0 };
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word value;
+
+	if (!dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &value))
+		frame.line = value;
+	if (!dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attribute), &value) &&
+	    !dwarf_getsrcfiles(unit, &files, NULL))
+		frame.file = dwarf_filesrc(files, value, NULL, NULL);
+	frame.file = frame.file ?: "??";
+	return frame;
+}
+
+static struct answer *look_up(struct debug_info *info, u64 vaddr)
+{
+	size_t count = vec_partition(&info->units, range, range->start <= vaddr);
+	struct unit_range *range = count ? &info->units.at[count - 1] : NULL;
+	Dwarf_Line *line =
+		range && vaddr < range->end ? dwarf_getsrc_die(&range->unit, vaddr) : NULL;
+	const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+	struct scopes scopes;
+	int number;
+
+	if (!file || dwarf_lineno(line, &number))
+		return calloc(1, sizeof(struct answer));
+
+	scopes.len = 0;
+	find_scopes(&range->unit, vaddr, &scopes, 0);
+	size_t len = MAX(scopes.len, 1);
+	struct answer *answer = calloc(1, sizeof(*answer) + len * sizeof(*answer->frames));
+	if (!answer)
+		return NULL;
+
+	answer->len = len;
+	answer->frames[0] = (struct source_frame){ NULL, file, number };
+	for (size_t i = 0; i < scopes.len; i++) {
+		Dwarf_Die *die = &scopes.at[scopes.len - 1 - i];
+
+		answer->frames[i].function = function_name(die);
+		if (i + 1 < len)
+			answer->frames[i + 1] = call_site(&range->unit, die);
+	}
+	return answer;
+}
+
+static const struct answer *find_answer(struct image *image, u64 vaddr)
+{
+	if (!image->debug_info && !(image->debug_info = debug_info_new(image)))
+		return NULL;
+
+	struct table *answers = &image->debug_info->answers;
+	struct answer *answer = table_get(answers, vaddr);
+	if (!answer && (answer = look_up(image->debug_info, vaddr)) &&
+	    table_put(answers, vaddr, answer))
+		free(TAKE(answer));
+	return answer;
+}
+
+size_t image_source(struct image *image, u64 vaddr, struct source_frame *frames, size_t max)
+{
+	pthread_mutex_lock(&image->lock);
+	const struct answer *answer = find_answer(image, vaddr);
+	pthread_mutex_unlock(&image->lock);
+
+	size_t len = answer ? MIN(answer->len, max) : 0;
+	for (size_t i = 0; i < len; i++)
+		frames[i] = answer->frames[i];
+	return len;
+}
