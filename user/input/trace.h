@@ -8,6 +8,7 @@
 
 #include "base/vec.h"
 #include "perfdata/capture_format.h"
+#include "pt/config.h"
 #include "symbols/source.h"
 
 struct code_source;
@@ -93,6 +94,7 @@ struct trace_window {
 
 struct trace_info {
 	enum trace_format format;
+	struct pt_config pt; /* of TRACE_INTEL_PT */
 	bool capture; /* ptsnap recorded it: it has windows and no streams */
 	bool kernel; /* the kernel is traced */
 	bool timeless; /* the trace has no times that can be set beside the sideband's */
@@ -112,7 +114,21 @@ int trace_open(const struct trace_options *options, struct trace **out);
 void trace_free(struct trace *trace);
 DEFINE_AUTO(trace_free)
 
+/*
+ * Reads what has been added to a capture that was opened as growing. Nothing else may use the trace
+ * meanwhile. Afterwards only threads and functions are still valid: windows move, and graphs go.
+ */
+int trace_refresh(struct trace *trace);
+
 const struct trace_info *trace_info(const struct trace *trace);
+
+/* Says that these bytes of a span have been used, so that they leave memory. They stay readable. */
+void trace_release(const struct trace *trace, const u8 *bytes, size_t size);
+/*
+ * Returns the offset in an Intel PT @stream of the last PSB whose time is before @time_ns, or 0.
+ * It reads only a few pages of the trace.
+ */
+u64 trace_seek(const struct trace *trace, const struct trace_stream *stream, u64 time_ns);
 
 /*
  * The thread whose trace @stream holds at @time_ns; never NULL. The time between a switch out and
