@@ -27,21 +27,24 @@ struct attachment {
 	enum attach_kind kind;
 	u32 hook;
 	VEC(struct uprobe_site) sites;
-	char *name; /* the kernel function, or GROUP/NAME of the tracepoint */
+	char *name; /* the kernel function or its 0xADDRESS, or GROUP/NAME of the tracepoint */
 };
 
 struct window_plan {
 	char *name;
 	char note_names[MAX_NOTES][32];
-	/* The function may leave by an indirect jump, so its callers' return addresses need probes.
+	/*
+	 * The function may leave by an indirect jump. The plan probes the return addresses of its
+	 * direct calls; others, as they are seen, need `returned_hook` at a plan_return_site().
 	 */
 	bool leaves_indirectly;
+	u32 returned_hook;
 };
 
 struct plan {
 	struct rules rules;
 	struct window_plan windows[MAX_WINDOWS];
-	VEC(struct attachment) attachments;
+	VEC(struct attachment) attachments; /* in the order in which to attach them */
 	bool needs_kernel; /* a window opens or closes on a kernel probe */
 };
 
@@ -57,3 +60,6 @@ struct plan_target {
 int plan_new(const struct script *script, const struct plan_target *target, struct plan **out);
 void plan_free(struct plan *plan);
 DEFINE_AUTO(plan_free)
+
+/* Moves the return address at *@file_off to where a uprobe is safe, or fails without a message. */
+int plan_return_site(const char *path, u64 *file_off);

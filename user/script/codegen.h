@@ -25,6 +25,11 @@ struct field {
 /* The fields of a tracepoint's record. */
 typedef VEC(struct field) field_vec;
 
+static inline void field_vec_fini(field_vec *fields)
+{
+	vec_fini(fields);
+}
+
 struct codegen {
 	const struct script *script;
 	struct rules *rules; /* zeroed at first */

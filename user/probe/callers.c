@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the calls of a function, for one whose own code does not show where it returns. */
+#include "probe/exits.h"
+#include "rules.h"
+
+#define CALL_OPCODE 0xe8
+#define CALL_SIZE 5
+#define CALLS_MAX 1024
+
+static int add_calls_in(const struct image_segment *segment, struct place callee, place_vec *out)
+{
+	size_t size;
+	const u8 *bytes = image_at(callee.module->image, segment->vaddr, &size);
+
+	for (size_t at = 0; bytes && at + CALL_SIZE <= size && out->len < CALLS_MAX; at++) {
+		const u8 *call = memchr(bytes + at, CALL_OPCODE, size - CALL_SIZE + 1 - at);
+		s32 offset;
+
+		if (!call)
+			break;
+		at = call - bytes;
+		memcpy(&offset, call + 1, sizeof(offset));
+
+		struct place place = { callee.module, segment->vaddr + at + CALL_SIZE };
+
+		/* After a call that never returns, another function starts. */
+		struct symbol caller;
+
+		if (place.vaddr + offset == callee.vaddr &&
+		    image_find_symbol(place.module->image, place.vaddr, &caller) &&
+		    caller.vaddr != place.vaddr && site_starts_instruction(place) &&
+		    site_settle(&place, 1 << PT_AX) && places_add(out, place))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_calls(struct place callee, place_vec *out)
+{
+	size_t len;
+	const struct image_segment *segments = image_segments(callee.module->image, &len);
+
+	for (size_t i = 0; i < len; i++)
+		if (segments[i].executable && add_calls_in(&segments[i], callee, out))
+			return -ENOMEM;
+	return 0;
+}
+
+static int add_calls_by_name(const struct modules *modules, const char *name, place_vec *out)
+{
+	size_t name_len = strcspn(name, "@");
+
+	vec_for_each(module, &modules->all) {
+		size_t len = 0;
+		const struct symbol *symbols =
+			module_is_x86(*module) ? image_symbols((*module)->image, &len) : NULL;
+
+		for (size_t i = 0; i < len; i++)
+			if (symbols[i].flags & SYMBOL_PLT &&
+			    !strncmp(symbols[i].name, name, name_len) &&
+			    symbols[i].name[name_len] == '@' &&
+			    add_calls((struct place){ *module, symbols[i].vaddr }, out))
+				return -ENOMEM;
+	}
+	return 0;
+}
+
+int callers_find(const struct modules *modules, struct place entry, place_vec *return_addresses)
+{
+	size_t len;
+	const struct symbol *symbols = image_symbols(entry.module->image, &len);
+	int err = add_calls(entry, return_addresses);
+
+	for (size_t i = 0; !err && i < len; i++)
+		if (symbols[i].vaddr == entry.vaddr &&
+		    !(symbols[i].flags & (SYMBOL_LOCAL | SYMBOL_PLT)))
+			err = add_calls_by_name(modules, symbols[i].name, return_addresses);
+	return err;
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Plans the uprobes of user functions: at their entries, and wherever their calls may end. */
+#include "base/diag.h"
+#include "probe/exits.h"
+#include "probe/name.h"
+#include "probe/planner.h"
+
+static u8 flags_at(struct place place)
+{
+	if (module_is_32bit(place.module))
+		return HOOK_32BIT;
+	return site_is_go(place) ? HOOK_GO : 0;
+}
+
+static int attach_each(struct planner *planner, const struct use *use, const place_vec *places,
+		       enum hook_role role)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < places->len; i++) {
+		struct hook hook = { .role = role, .flags = flags_at(places->at[i]) };
+
+		err = planner_attach_site(planner, use->probe->span, places->at[i], 0, &hook);
+	}
+	return err;
+}
+
+static int plan_exits(struct planner *planner, const struct use *use, struct place entry,
+		      struct exits *exits)
+{
+	SCOPED(place_vec_fini) place_vec return_addresses = { 0 };
+	struct hook returned = { .role = HOOK_RETURNED, .flags = flags_at(entry) };
+	struct window_plan *window = &planner->plan->windows[use->hook.window];
+
+	planner->returns_in_user_space = true;
+	exits->returns.len = 0;
+
+	int err =
+		exits_add(exits, entry) ?: attach_each(planner, use, &exits->returns, HOOK_RETURN);
+	if (err || !exits->escapes)
+		return err;
+
+	window->leaves_indirectly = true;
+	return planner_add_hook(planner, use->probe->span, &returned, &window->returned_hook) ?:
+		       callers_find(&planner->modules, entry, &return_addresses)	      ?:
+		       attach_each(planner, use, &return_addresses, HOOK_RETURNED);
+}
+
+/* The registers that hold the arguments in @values. */
+static u32 live_registers(const struct hook *hook, u32 values)
+{
+	u32 live = 0;
+
+	for (int i = 0; i < MAX_ARGS; i++)
+		live |= (values >> i & 1) << hook->args[i].reg;
+	return live;
+}
+
+static int plan_entry(struct planner *planner, const struct use *use, struct place entry,
+		      const struct exits *exits)
+{
+	struct hook hook = use->hook;
+	struct instruction first;
+
+	hook.flags = flags_at(entry);
+	hook_set_call_args(&hook);
+
+	struct place start = hook.flags & HOOK_GO ? site_after_stack_check(entry) : entry;
+	struct place site = start;
+
+	if (!site_settle(&site, live_registers(&hook, use->values)) ||
+	    !instruction_decode(site, &first)) {
+		if (!is_glob(use->probe->name))
+			return use_fail(planner, use,
+					"the code at %s:0x%" PRIx64 " cannot be probed safely: "
+					"trace its caller, or use none of its arguments",
+					entry.module->name, entry.vaddr);
+		diag("warning: leaving out %s:0x%" PRIx64 ", which cannot be probed safely",
+		     entry.module->name, entry.vaddr);
+		return 0;
+	}
+	for (; use->until_return && start.vaddr <= site.vaddr; start.vaddr++)
+		if (exits_jump_to(exits, start))
+			hook.flags |= HOOK_LOOPS;
+	if (use->until_return && first.info.mnemonic == ZYDIS_MNEMONIC_RET)
+		hook.flags |= HOOK_AT_RETURN;
+	return planner_attach_site(planner, use->probe->span, site, 0, &hook);
+}
+
+int plan_function(struct planner *planner, const struct use *use)
+{
+	SCOPED(exits_fini) struct exits exits = { &planner->modules };
+	SCOPED(place_vec_fini) place_vec entries = { 0 };
+	int err = planner_find_functions(planner, use, &entries);
+
+	if (!err && !entries.len)
+		return plan_kprobe(planner, use);
+	for (size_t i = 0; !err && use->until_return && i < entries.len; i++)
+		err = plan_exits(planner, use, entries.at[i], &exits);
+	for (size_t i = 0; !err && i < entries.len; i++)
+		err = plan_entry(planner, use, entries.at[i], &exits);
+	return err;
+}
+
+static int plan_unwinder(struct planner *planner, struct module *module,
+			 const struct symbol *symbol)
+{
+	/* The first two are called by the frame that has caught an exception or recovered a panic.
+	 */
+	static const struct {
+		const char *name;
+		enum hook_role role;
+	} unwinders[] = {
+		{ "__cxa_begin_catch", HOOK_CATCH }, { "runtime.deferreturn", HOOK_CATCH },
+		{ "longjmp", HOOK_LONGJMP },	     { "siglongjmp", HOOK_LONGJMP },
+		{ "__longjmp_chk", HOOK_LONGJMP },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(unwinders); i++) {
+		if (*symbol->name != *unwinders[i].name ||
+		    strcmp(symbol->name, unwinders[i].name) != 0)
+			continue;
+
+		struct place site = { module, symbol->vaddr };
+		struct hook hook = { .role = unwinders[i].role, .flags = flags_at(site) };
+
+		if ((hook.role == HOOK_CATCH || !hook.flags) && site_settle(&site, 1 << PT_DI))
+			return planner_attach_site(planner, (struct span){ 0 }, site, 0, &hook);
+	}
+	return 0;
+}
+
+int plan_unwinders(struct planner *planner)
+{
+	int err = 0;
+
+	vec_for_each(module, &planner->modules.all) {
+		size_t len = 0;
+		const struct symbol *symbols =
+			(*module)->has_libraries ? image_symbols((*module)->image, &len) : NULL;
+
+		for (size_t i = 0; !err && i < len; i++)
+			err = plan_unwinder(planner, *module, &symbols[i]);
+	}
+	return err;
+}
+
+int plan_return_site(const char *path, u64 *file_off)
+{
+	SCOPED(modules_fini) struct modules modules = { 0 };
+	struct place site;
+
+	int err = modules_open(&modules, "", path, RANK_NAMED, &site.module);
+	if (err)
+		return err;
+
+	if (!module_is_x86(site.module) ||
+	    !image_offset_to_vaddr(site.module->image, *file_off, &site.vaddr) ||
+	    !site_starts_instruction(site) || !site_settle(&site, 1 << PT_AX) ||
+	    !image_vaddr_to_offset(site.module->image, site.vaddr, file_off))
+		return -EOPNOTSUPP;
+	return 0;
+}

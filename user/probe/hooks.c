@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Collects a plan's hooks and attachments. Places that do the same share one of each. */
+#include "probe/planner.h"
+
+#define SITES_MAX 8192
+#define ATTACHMENTS_MAX 512
+
+void hook_set_call_args(struct hook *hook)
+{
+	static const u8 c[MAX_ARGS] = { PT_DI, PT_SI, PT_DX, PT_CX, PT_R8, PT_R9 };
+	static const u8 go[MAX_ARGS] = { PT_AX, PT_BX, PT_CX, PT_DI, PT_SI, PT_R8 };
+
+	for (int i = 0; i < MAX_ARGS; i++) {
+		if (hook->flags & HOOK_32BIT)
+			hook->args[i] = (struct arg){ ARG_MEMORY, PT_SP, 4, .value = 4 + 4 * i };
+		else
+			hook->args[i] =
+				(struct arg){ ARG_REG, hook->flags & HOOK_GO ? go[i] : c[i] };
+	}
+}
+
+int planner_add_hook(struct planner *planner, struct span span, const struct hook *hook, u32 *index)
+{
+	struct rules *rules = &planner->plan->rules;
+	u32 i = 0;
+
+	while (i < rules->hooks_len && memcmp(&rules->hooks[i], hook, sizeof(*hook)) != 0)
+		i++;
+	if (i == MAX_HOOKS)
+		return script_fail(planner->script, span,
+				   "the script needs more than %d different probes", MAX_HOOKS);
+	if (i == rules->hooks_len)
+		rules->hooks[rules->hooks_len++] = *hook;
+	*index = i;
+	return 0;
+}
+
+static int find_attachment(struct planner *planner, struct span span, enum attach_kind kind,
+			   const char *name, const struct hook *hook, struct attachment **out)
+{
+	struct plan *plan = planner->plan;
+	struct attachment wanted = { .kind = kind };
+	u32 signals = 0;
+
+	int err = planner_add_hook(planner, span, hook, &wanted.hook);
+	if (err)
+		return err;
+
+	vec_for_each(known, &plan->attachments) {
+		signals += known->kind == ATTACH_SIGNAL;
+		if (known->kind == kind && known->hook == wanted.hook &&
+		    (!name || !strcmp(known->name, name))) {
+			*out = known;
+			return 0;
+		}
+	}
+	if (kind == ATTACH_SIGNAL && signals == MAX_SIGNAL_HOOKS)
+		return script_fail(planner->script, span, "a script has %d signal probes at most",
+				   MAX_SIGNAL_HOOKS);
+	if (plan->attachments.len == ATTACHMENTS_MAX)
+		return script_fail(
+			planner->script, span,
+			"the script needs more than %d kernel probes: narrow the pattern",
+			ATTACHMENTS_MAX);
+	if (vec_reserve(&plan->attachments, 1) || (name && !(wanted.name = strdup(name))))
+		return -ENOMEM;
+	*out = &plan->attachments.at[plan->attachments.len++];
+	**out = wanted;
+	return 0;
+}
+
+int planner_attach(struct planner *planner, struct span span, enum attach_kind kind,
+		   const char *name, const struct hook *hook)
+{
+	struct attachment *attachment;
+
+	if (name && hook->role != HOOK_ACTION)
+		planner->plan->needs_kernel = true;
+	return find_attachment(planner, span, kind, name, hook, &attachment);
+}
+
+int planner_attach_site(struct planner *planner, struct span span, struct place place,
+			u64 semaphore_vaddr, const struct hook *hook)
+{
+	const struct image *image = place.module->image;
+	struct uprobe_site site = { 0 };
+	struct attachment *attachment;
+
+	if (!image_vaddr_to_offset(image, place.vaddr, &site.file_off) ||
+	    (semaphore_vaddr &&
+	     !image_vaddr_to_offset(image, semaphore_vaddr, &site.semaphore_off)))
+		return script_fail(planner->script, span, "this probe lies outside the file %s",
+				   place.module->path);
+
+	int err = find_attachment(planner, span, ATTACH_UPROBE, NULL, hook, &attachment);
+	if (err)
+		return err;
+
+	vec_for_each(known, &attachment->sites)
+		if (known->file_off == site.file_off && !strcmp(known->path, place.module->path))
+			return 0;
+	if (attachment->sites.len == SITES_MAX)
+		return script_fail(planner->script, span,
+				   "this needs more than %d uprobes: narrow the pattern",
+				   SITES_MAX);
+	if (vec_reserve(&attachment->sites, 1) || !(site.path = strdup(place.module->path)))
+		return -ENOMEM;
+	return vec_push(&attachment->sites, site);
+}

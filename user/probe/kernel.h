@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The running kernel's functions and tracepoints, and which of them may be probed. */
+#pragma once
+
+#include "script/codegen.h"
+
+struct kernel_function {
+	const char *name;
+	const char *module; /* "" in the kernel proper */
+	u64 vaddr; /* 0 without privilege */
+};
+
+/* A zeroed one has not been read yet. */
+struct kernel_symbols {
+	byte_vec text;
+	VEC(struct kernel_function) functions;
+};
+
+/* Reads /proc/kallsyms, once. Reports nothing. */
+int kernel_symbols_read(struct kernel_symbols *kernel);
+void kernel_symbols_fini(struct kernel_symbols *kernel);
+/* Whether some function answers to @pattern. */
+bool kernel_has(struct kernel_symbols *kernel, const char *pattern);
+
+/* Why a probe there could hang or crash the machine, or NULL. */
+const char *kernel_function_refusal(const struct kernel_function *function);
+const char *tracepoint_refusal(const char *group, const char *name);
+
+/* Appends the file at @path, relative to @folder_fd, to @text, and a NUL. Reports nothing. */
+int kernel_file_read(int folder_fd, const char *path, byte_vec *text);
+
+typedef int tracepoint_visitor(void *context, const char *group, const char *name);
+/* Visits the tracepoints that match both globs, in order of name, until @visit returns nonzero. */
+int tracepoints_visit(int tracefs_fd, const char *group, const char *name,
+		      tracepoint_visitor *visit, void *context);
+/* Reads the fields that BPF can see. Reports nothing. */
+int tracepoint_fields(int tracefs_fd, const char *group, const char *name, field_vec *fields);

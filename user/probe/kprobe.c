@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Plans probes on kernel functions. The kernel's stacks do not move, so a kretprobe is safe. */
+#include <stdio.h>
+
+#include "base/diag.h"
+#include "probe/name.h"
+#include "probe/planner.h"
+
+#define FUNCTIONS_MAX 128
+
+typedef VEC(const struct kernel_function *) function_vec;
+
+static void function_vec_fini(function_vec *functions)
+{
+	vec_fini(functions);
+}
+
+static int report_missing(struct planner *planner, const struct use *use)
+{
+	struct suggestions near = { .wanted = use->probe->name };
+
+	script_report(planner->script, use->probe->span, "the kernel has no function '%s'",
+		      use->probe->name);
+	vec_for_each(function, &planner->kernel.functions)
+		suggestions_offer(&near, function->name);
+	if (!suggestions_report(&near))
+		diag_hint("it may have been inlined, or be in a module that is not loaded");
+	if (use->probe->kind == PROBE_FUNCTION)
+		diag_hint(
+			"with no command or process to look in, write a user function as FILE:FUNC");
+	return -EINVAL;
+}
+
+/* Whether ftrace's list @traceable, which may be empty, leaves room for a probe on @name. */
+static bool is_traceable(const byte_vec *traceable, const char *name)
+{
+	size_t len = strlen(name);
+	const char *text = (const char *)traceable->at;
+
+	if (!traceable->len)
+		return true;
+	for (const char *at = text; (at = strstr(at, name)); at++)
+		if ((at == text || at[-1] == '\n') && strchr(" \n", at[len]))
+			return true;
+	return false;
+}
+
+/* A glob leaves out what cannot be probed; a name fails on it. */
+static int find_functions(struct planner *planner, const struct use *use, enum name_match least,
+			  function_vec *found)
+{
+	SCOPED(byte_vec_fini) byte_vec traceable = { 0 };
+	const char *pattern = use->probe->name, *refusal = NULL;
+	bool as_glob = is_glob(pattern);
+
+	if (as_glob && kernel_file_read(planner->modules.target->tracefs_fd,
+					"available_filter_functions", &traceable))
+		traceable.len = 0;
+	vec_for_each(function, &planner->kernel.functions) {
+		if (name_match(pattern, as_glob, function->name) < least)
+			continue;
+
+		const char *reason = kernel_function_refusal(function);
+
+		refusal = reason ?: refusal;
+		if (reason || !is_traceable(&traceable, function->name))
+			continue;
+		if (found->len == FUNCTIONS_MAX)
+			return use_fail(
+				planner, use,
+				"this matches more than %d kernel functions: narrow the pattern",
+				FUNCTIONS_MAX);
+		if (vec_push(found, function))
+			return -ENOMEM;
+	}
+	if (refusal && !found->len)
+		return use_fail(planner, use, "cannot probe %s: %s", pattern, refusal);
+	return 0;
+}
+
+static int plan_one(struct planner *planner, const struct use *use, const function_vec *all,
+		    const struct kernel_function *function)
+{
+	struct hook hook = use->hook, returned = { .role = HOOK_RETURNED };
+	struct span span = use->probe->span;
+	const char *name = function->name;
+	char address[24];
+
+	/* The kernel takes no name that several functions have. */
+	snprintf(address, sizeof(address), "0x%" PRIx64, function->vaddr);
+	vec_for_each(other, all)
+		if (*other != function && function->vaddr &&
+		    !strcmp((*other)->name, function->name))
+			name = address;
+
+	if (use->probe->kind == PROBE_KRETPROBE)
+		return planner_attach(planner, span, ATTACH_KRETPROBE, name, &hook);
+	hook_set_call_args(&hook);
+
+	int err = planner_attach(planner, span, ATTACH_KPROBE, name, &hook);
+
+	if (!err && use->until_return)
+		err = planner_attach(planner, span, ATTACH_KRETPROBE, name, &returned);
+	return err;
+}
+
+int plan_kprobe(struct planner *planner, const struct use *use)
+{
+	SCOPED(function_vec_fini) function_vec found = { 0 };
+	int err = kernel_symbols_read(&planner->kernel);
+
+	if (err && err != -ENOMEM)
+		return fail_errno(err, "cannot read /proc/kallsyms");
+	err = err ?: find_functions(planner, use, MATCH_CLONE, &found);
+	if (!err && !found.len)
+		err = find_functions(planner, use, MATCH_PART, &found);
+	if (!err && !found.len)
+		return report_missing(planner, use);
+	for (size_t i = 0; !err && i < found.len; i++)
+		err = plan_one(planner, use, &found, found.at[i]);
+	return err;
+}

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the user functions that a probe names, or says why there are none. */
+#include "base/diag.h"
+#include "probe/name.h"
+#include "probe/planner.h"
+
+#define FUNCTIONS_MAX 2048
+
+struct lookup {
+	struct planner *planner;
+	const struct use *use;
+	place_vec *entries;
+	bool as_glob;
+	u32 ignored_flags; /* of symbols */
+};
+
+int planner_find_modules(struct planner *planner, const struct use *use, module_vec *found)
+{
+	struct modules *modules = &planner->modules;
+	const char *file = use->probe->file;
+	int err = file ? modules_find(modules, file, found) : modules_add_target(modules);
+
+	if (file && err == -ENOENT)
+		return use_fail(planner, use, "cannot find the file %s%s", file,
+				strchr(file, '/') ? "" : ": give its path");
+	if (file && err == -ENOEXEC)
+		return use_fail(planner, use, "%s is not an ELF program or library", file);
+	for (size_t i = 0; !err && !file && i < modules->all.len; i++)
+		if (modules->all.at[i]->rank != RANK_NAMED && module_is_x86(modules->all.at[i]))
+			err = vec_push(found, modules->all.at[i]);
+	for (size_t i = 0; !err && i < found->len; i++)
+		if (!module_is_x86(found->at[i]))
+			return use_fail(planner, use, "%s is not x86 code", found->at[i]->path);
+	return err;
+}
+
+static int add_symbol(const struct lookup *lookup, struct module *module,
+		      const struct symbol *symbol, enum name_match match)
+{
+	struct place entry = { module, symbol->vaddr };
+	SCOPED(place_vec_fini) place_vec variants = { 0 };
+
+	if (lookup->entries->len >= FUNCTIONS_MAX)
+		return use_fail(lookup->planner, lookup->use,
+				"this matches more than %d functions: narrow the pattern",
+				FUNCTIONS_MAX);
+	if (match != MATCH_WHOLE && lookup->use->values & USES_ARGS &&
+	    !places_hold(lookup->entries, entry))
+		diag("warning: the compiler made %s, and may have dropped or moved its arguments",
+		     symbol->name);
+	if (!(symbol->flags & SYMBOL_IFUNC))
+		return places_add(lookup->entries, entry);
+
+	int err = site_add_variants(entry, &variants);
+
+	if (!err && !variants.len && !lookup->as_glob)
+		return use_fail(
+			lookup->planner, lookup->use,
+			"%s is an IFUNC whose choices are not known: name the implementation",
+			symbol->name);
+	for (size_t i = 0; !err && i < variants.len; i++)
+		err = places_add(lookup->entries, variants.at[i]);
+	return err;
+}
+
+/* The rest of a function calls its split-off part, which so counts only where it is all there is.
+ */
+static int search_module(const struct lookup *lookup, struct module *module)
+{
+	size_t len, before = lookup->entries->len;
+	const struct symbol *symbols = image_symbols(module->image, &len);
+	bool has_part = false;
+	int err = 0;
+
+	for (int pass = 0; pass < 1 + has_part && lookup->entries->len == before; pass++) {
+		for (size_t i = 0; !err && i < len; i++) {
+			if (symbols[i].flags & (SYMBOL_PLT | lookup->ignored_flags))
+				continue;
+
+			enum name_match match = name_match(lookup->use->probe->name,
+							   lookup->as_glob, symbols[i].name);
+
+			has_part |= match == MATCH_PART;
+			if (match > MATCH_PART || (match && pass))
+				err = add_symbol(lookup, module, &symbols[i], match);
+		}
+	}
+	return err;
+}
+
+/*
+ * Names such as operator* and main.(*T).f are tried as they stand before they are globs. An
+ * exported function hides the private ones of other libraries.
+ */
+static int search_rank(struct lookup *lookup, const module_vec *modules, enum module_rank rank)
+{
+	const struct probe *probe = lookup->use->probe;
+	bool may_hide = !probe->file && rank != RANK_EXECUTABLE;
+	int err = 0;
+
+	for (int pass = !may_hide; pass < 2 + is_glob(probe->name) && !lookup->entries->len;
+	     pass++) {
+		lookup->ignored_flags = pass ? 0 : SYMBOL_LOCAL;
+		lookup->as_glob = pass == 2;
+		for (size_t i = 0; !err && i < modules->len; i++)
+			if (probe->file || modules->at[i]->rank == rank)
+				err = search_module(lookup, modules->at[i]);
+	}
+	return err;
+}
+
+static int find_address(const struct lookup *lookup, const module_vec *modules)
+{
+	const struct use *use = lookup->use;
+	struct place place = { modules->len ? modules->at[0] : NULL };
+	struct symbol function;
+	char *end;
+
+	place.vaddr = strtoull(use->probe->name, &end, 16);
+	if (*end || !place.module)
+		return use_fail(lookup->planner, use, "write an address as FILE:0xADDRESS");
+	if (!image_find_symbol(place.module->image, place.vaddr, &function))
+		return use_fail(
+			lookup->planner, use,
+			"no function of %s holds this address (give it as nm or objdump does)",
+			place.module->name);
+	if (!site_starts_instruction(place))
+		return use_fail(lookup->planner, use, "this address is inside an instruction");
+	if (use->until_return && place.vaddr != function.vaddr)
+		return use_fail(lookup->planner, use,
+				"'close return' needs the start of a function, here 0x%" PRIx64,
+				function.vaddr);
+	return vec_push(lookup->entries, place);
+}
+
+static bool is_searched_first(const struct use *use, const struct module *module)
+{
+	return use->probe->file || module->rank == RANK_EXECUTABLE;
+}
+
+static int check_inlined(const struct lookup *lookup, const module_vec *modules)
+{
+	const char *name = lookup->use->probe->name;
+	char callers[512] = "";
+
+	for (size_t i = 0; !*callers && !is_glob(name) && i < modules->len; i++)
+		if (is_searched_first(lookup->use, modules->at[i]))
+			inlined_callers(modules->at[i], name, callers, sizeof(callers));
+	if (!*callers)
+		return 0;
+	script_report(lookup->planner->script, lookup->use->probe->span,
+		      "%s has no code of its own: it was inlined into %s", name, callers);
+	diag_hint("trace a caller instead, or build it with __attribute__((noinline))");
+	return -EINVAL;
+}
+
+static int report_missing(const struct lookup *lookup, const module_vec *modules)
+{
+	const struct probe *probe = lookup->use->probe;
+	struct suggestions near = { .wanted = probe->name };
+	const struct module *first = modules->at[0];
+	struct image_section section;
+
+	vec_for_each(module, modules) {
+		size_t len;
+		const struct symbol *symbols = image_symbols((*module)->image, &len);
+
+		if ((*module)->rank < first->rank)
+			first = *module;
+		for (size_t i = 0; i < len; i++)
+			if (!(symbols[i].flags & SYMBOL_PLT) &&
+			    (is_searched_first(lookup->use, *module) ||
+			     !(symbols[i].flags & SYMBOL_LOCAL)))
+				suggestions_offer(&near, symbols[i].name);
+	}
+	script_report(lookup->planner->script, probe->span, "there is no function '%s' in %s%s",
+		      probe->name, first->name, probe->file ? "" : " or its libraries");
+	if (suggestions_report(&near))
+		return -EINVAL;
+	if (!image_section(first->image, ".symtab", &section) && !image_debug_path(first->image))
+		diag_hint("%s is stripped: install its debug symbols, or write FILE:0xADDRESS",
+			  first->name);
+	if (!probe->file)
+		diag_hint(
+			"for a library loaded later, or a program that a script starts, write FILE:%s",
+			probe->name);
+	diag_hint("`ptsnap list '*' %s` shows its functions", first->path);
+	return -EINVAL;
+}
+
+int planner_find_functions(struct planner *planner, const struct use *use, place_vec *entries)
+{
+	SCOPED(module_vec_fini) module_vec modules = { 0 };
+	struct lookup lookup = { planner, use, entries };
+	const struct probe *probe = use->probe;
+
+	int err = planner_find_modules(planner, use, &modules);
+	if (err)
+		return err;
+
+	if (!strncmp(probe->name, "0x", 2))
+		return find_address(&lookup, &modules);
+	if (!modules.len && probe->kind != PROBE_FUNCTION)
+		return use_fail(planner, use,
+				"there is no program to look in: write uprobe:FILE:%s",
+				probe->name);
+	err = search_rank(&lookup, &modules, RANK_EXECUTABLE);
+	if (!err && !entries->len && !probe->file)
+		err = search_rank(&lookup, &modules, RANK_LIBRARY);
+	if (!err && !entries->len && !probe->file) {
+		modules.len = 0;
+		err = modules_add_arguments(&planner->modules)		   ?:
+			      planner_find_modules(planner, use, &modules) ?:
+			      search_rank(&lookup, &modules, RANK_ARGUMENT);
+	}
+	if (err || entries->len || !modules.len)
+		return err;
+
+	err = check_inlined(&lookup, &modules);
+	if (err || (probe->kind == PROBE_FUNCTION && kernel_has(&planner->kernel, probe->name)))
+		return err;
+	return report_missing(&lookup, &modules);
+}

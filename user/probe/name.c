@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Matches names as written in source with symbols. */
+#include "probe/name.h"
+
+#include <ctype.h>
+
+#include "symbols/image.h"
+
+#define NAME_MAX_LEN 4096
+#define ANONYMOUS "(anonymous namespace)::"
+
+bool is_glob(const char *pattern)
+{
+	return strpbrk(pattern, "*?");
+}
+
+bool glob_matches(const char *pattern, const char *text)
+{
+	const char *after_star = NULL, *retry = NULL;
+
+	while (*text) {
+		if (*pattern == '*') {
+			after_star = ++pattern;
+			retry = text;
+		} else if (*pattern == '?' || *pattern == *text) {
+			pattern++;
+			text++;
+		} else if (after_star) {
+			pattern = after_star;
+			text = ++retry;
+		} else {
+			return false;
+		}
+	}
+	return !pattern[strspn(pattern, "*")];
+}
+
+/* Cuts off the suffixes that compilers give to copies. No call enters a cold part. */
+static enum name_match cut_suffixes(char *name)
+{
+	static const struct {
+		const char *text;
+		enum name_match match;
+	} suffixes[] = {
+		{ ".cold", MATCH_NONE },	 { ".part", MATCH_PART },
+		{ ".isra", MATCH_CLONE },	 { ".constprop", MATCH_CLONE },
+		{ ".specialized", MATCH_CLONE }, { ".lto_priv", MATCH_WHOLE },
+		{ ".llvm", MATCH_WHOLE },	 { ".__uniq", MATCH_WHOLE },
+		{ ".localalias", MATCH_WHOLE },	 { ".abi0", MATCH_PART },
+	};
+	enum name_match match = MATCH_WHOLE;
+	char *first = NULL;
+
+	for (char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+			size_t len = strlen(suffixes[i].text);
+
+			if (strncmp(dot, suffixes[i].text, len) != 0)
+				continue;
+			/* Go's main.part and main.cold are functions, but GCC numbers its parts. */
+			if (dot[len] == '.' ? isdigit((u8)dot[len + 1]) :
+					      !dot[len] && strncmp(name, "main.", 5) != 0) {
+				match = MIN(match, suffixes[i].match);
+				first = first ?: dot;
+			}
+		}
+	}
+	if (first)
+		*first = '\0';
+	return match;
+}
+
+/* Removes each bracketed group that follows a name, but not the brackets of an operator. */
+static void cut_groups(char *name, char opener, char closer)
+{
+	const char *operator= strstr(name, "operator");
+	char *to = name;
+	int depth = 0;
+
+	for (const char *from = name; *from; from++) {
+		bool is_operator = operator&& from >= operator+ 8 && from<operator+
+				   10 &&(from == operator+ 8 || * from == opener) &&
+				   ispunct((u8) operator[8]);
+
+		if (*from == opener && (depth || (from > name && !is_operator)))
+			depth++;
+		else if (depth)
+			depth -= *from == closer;
+		else
+			*to++ = *from;
+	}
+	*to = '\0';
+}
+
+static void cut_text(char *name, const char *text)
+{
+	size_t len = strlen(text);
+
+	for (char *at = name; (at = strstr(at, text));)
+		memmove(at, at + len, strlen(at + len) + 1);
+}
+
+static bool text_matches(const char *pattern, bool as_glob, const char *text)
+{
+	if (as_glob)
+		return glob_matches(pattern, text);
+	for (;; pattern++, text++) {
+		pattern += strspn(pattern, " ");
+		text += strspn(text, " ");
+		if (*pattern != *text || !*text)
+			return *pattern == *text;
+	}
+}
+
+/* Leaves out of @name, one by one, the details that users do. */
+static bool source_name_matches(const char *pattern, bool as_glob, char *name)
+{
+	if (text_matches(pattern, as_glob, name))
+		return true;
+	if (!strpbrk(name, "(<["))
+		return false;
+	cut_text(name, ANONYMOUS);
+	cut_groups(name, '[', ']');
+	if (text_matches(pattern, as_glob, name))
+		return true;
+	cut_groups(name, '<', '>');
+	return text_matches(pattern, as_glob, name);
+}
+
+static bool demangled_matches(const char *pattern, bool as_glob, const char *symbol)
+{
+	AUTO(free) char *name = symbol_demangle(symbol, false);
+	if (!name)
+		return false;
+
+	AUTO(free) char *signature = strchr(pattern, '(') ? symbol_demangle(symbol, true) : NULL;
+	/* A template's signature starts with its return type. */
+	char *unreturned = signature ? strstr(signature, name) : NULL;
+
+	return source_name_matches(pattern, as_glob, name) ||
+	       (unreturned && source_name_matches(pattern, as_glob, unreturned));
+}
+
+enum name_match name_match(const char *pattern, bool as_glob, const char *symbol)
+{
+	size_t len = strcspn(symbol, "@");
+	bool is_mangled = symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+	char name[NAME_MAX_LEN];
+
+	if (!as_glob &&
+	    (!strcmp(pattern, symbol) || (!strncmp(pattern, symbol, len) && !pattern[len])))
+		return MATCH_WHOLE;
+	if (len >= sizeof(name) || (!as_glob && !is_mangled && *pattern != *symbol))
+		return MATCH_NONE;
+	*(char *)mempcpy(name, symbol, len) = '\0';
+
+	enum name_match match = cut_suffixes(name);
+
+	if (is_mangled && demangled_matches(pattern, as_glob, name))
+		return match;
+	/* A glob must not match the parameter types in a mangled name. */
+	if (is_mangled && *pattern != '_')
+		return MATCH_NONE;
+	return source_name_matches(pattern, as_glob, name) ? match : MATCH_NONE;
+}
+
+const char *name_last_part(const char *name)
+{
+	const char *last = name;
+	int depth = 0;
+
+	for (const char *c = name; *c; c++) {
+		depth += !!strchr("(<[", *c) - !!strchr(")>]", *c);
+		if (!depth && (*c == ':' || *c == '.') && c[1])
+			last = c + 1;
+	}
+	return last;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Matching the names that users write with those of symbols, and suggesting near ones. */
+#pragma once
+
+#include "base/base.h"
+
+enum name_match {
+	MATCH_NONE,
+	MATCH_PART, /* the part of it that the compiler split off and did not inline */
+	MATCH_CLONE, /* a specialised copy, whose arguments may differ */
+	MATCH_WHOLE,
+};
+
+/* Only * and ? are special, as brackets occur in names. */
+bool is_glob(const char *pattern);
+bool glob_matches(const char *pattern, const char *text);
+
+/*
+ * How @symbol, as a symbol table has it, answers to @pattern. Versions, template arguments, ABI
+ * tags and parameter types count only if @pattern has them.
+ */
+enum name_match name_match(const char *pattern, bool as_glob, const char *symbol);
+/* The name without its scopes: "run" of "app::Server::run" or of "main.(*Server).run". */
+const char *name_last_part(const char *name);
+
+#define SUGGESTIONS_MAX 5
+
+/* The names nearest to `wanted`. Zero the rest. */
+struct suggestions {
+	const char *wanted;
+	struct suggestion {
+		char name[200];
+		u32 distance;
+	} best[SUGGESTIONS_MAX];
+	u32 len;
+};
+
+void suggestions_offer(struct suggestions *suggestions, const char *symbol);
+/* Prints a hint with them, or returns false if there are none. */
+bool suggestions_report(const struct suggestions *suggestions);

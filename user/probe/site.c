@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Decodes probe sites, so that no uprobe changes what the target computes. */
+#include "probe/site.h"
+
+#include <ctype.h>
+
+#include "rules.h"
+
+#define SETTLE_MAX 32
+#define STACK_CHECK_MAX 6
+#define GO_STACK_GUARD_OFF 16
+
+bool places_hold(const place_vec *places, struct place place)
+{
+	vec_for_each(known, places)
+		if (known->module == place.module && known->vaddr == place.vaddr)
+			return true;
+	return false;
+}
+
+int places_add(place_vec *places, struct place place)
+{
+	return places_hold(places, place) ? 0 : vec_push(places, place);
+}
+
+static bool is_code(struct place place)
+{
+	size_t len;
+	const struct image_segment *segments = image_segments(place.module->image, &len);
+
+	for (size_t i = 0; i < len; i++)
+		if (place.vaddr - segments[i].vaddr < segments[i].file_size)
+			return segments[i].executable;
+	return false;
+}
+
+bool instruction_decode(struct place place, struct instruction *out)
+{
+	size_t size;
+	const u8 *bytes = image_at(place.module->image, place.vaddr, &size);
+	ZydisDecoder decoder;
+
+	if (module_is_32bit(place.module))
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
+	else
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!bytes || !is_code(place) ||
+	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &out->info, out->operands)))
+		return false;
+	out->vaddr = place.vaddr;
+	out->next_vaddr = place.vaddr + out->info.length;
+	return true;
+}
+
+bool instruction_address(const struct instruction *instruction, int operand, u64 *vaddr)
+{
+	return operand < instruction->info.operand_count_visible &&
+	       ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&instruction->info,
+						     &instruction->operands[operand],
+						     instruction->vaddr, vaddr));
+}
+
+bool instruction_takes_probe(const struct instruction *instruction)
+{
+	const ZydisDecodedInstruction *info = &instruction->info;
+
+	/* Linux reads the opcode of a VEX or EVEX instruction as a legacy one, and may emulate
+	 * that. */
+	if (info->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+		return false;
+	/* It refuses LOCK, and the prefixes of segments other than FS and GS. */
+	for (int i = 0; i < info->raw.prefix_count; i++)
+		if (strchr("\x26\x2e\x36\x3e\xf0", info->raw.prefixes[i].value))
+			return false;
+	/* From 6.18 it rewrites a probed five-byte NOP into a call. */
+	if (info->mnemonic == ZYDIS_MNEMONIC_NOP && info->length == 5)
+		return false;
+	return info->meta.category != ZYDIS_CATEGORY_INTERRUPT &&
+	       info->meta.category != ZYDIS_CATEGORY_IO && info->mnemonic != ZYDIS_MNEMONIC_HLT &&
+	       info->mnemonic != ZYDIS_MNEMONIC_XBEGIN;
+}
+
+bool site_starts_instruction(struct place place)
+{
+	struct instruction instruction;
+	struct symbol function;
+
+	if (!image_find_symbol(place.module->image, place.vaddr, &function))
+		return false;
+
+	struct place at = { place.module, function.vaddr };
+
+	while (at.vaddr < place.vaddr && instruction_decode(at, &instruction))
+		at.vaddr = instruction.next_vaddr;
+	return at.vaddr == place.vaddr;
+}
+
+static bool writes_any(const struct instruction *instruction, u32 live)
+{
+	static const ZydisRegister names[PT_REGS] = {
+		[PT_AX] = ZYDIS_REGISTER_RAX, [PT_BX] = ZYDIS_REGISTER_RBX,
+		[PT_CX] = ZYDIS_REGISTER_RCX, [PT_DX] = ZYDIS_REGISTER_RDX,
+		[PT_SI] = ZYDIS_REGISTER_RSI, [PT_DI] = ZYDIS_REGISTER_RDI,
+		[PT_R8] = ZYDIS_REGISTER_R8,  [PT_R9] = ZYDIS_REGISTER_R9,
+		[PT_SP] = ZYDIS_REGISTER_RSP,
+	};
+
+	for (int i = 0; i < instruction->info.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &instruction->operands[i];
+
+		if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+		    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+
+		ZydisRegister written = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
+									 operand->reg.value);
+
+		if (ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_IP)
+			return true;
+		for (int reg = 0; written && reg < PT_REGS; reg++)
+			if (live >> reg & 1 && names[reg] == written)
+				return true;
+	}
+	return false;
+}
+
+bool site_settle(struct place *place, u32 live)
+{
+	struct instruction instruction;
+	struct place at = *place;
+
+	for (int i = 0; i < SETTLE_MAX && instruction_decode(at, &instruction); i++) {
+		if (instruction_takes_probe(&instruction)) {
+			*place = at;
+			return true;
+		}
+		if (writes_any(&instruction, live | 1 << PT_SP))
+			break;
+		at.vaddr = instruction.next_vaddr;
+	}
+	return false;
+}
+
+bool site_is_go(struct place place)
+{
+	struct image *image = place.module->image;
+	struct image_section section;
+	struct symbol function;
+
+	if (module_is_32bit(place.module) || !image_section(image, ".go.buildinfo", &section) ||
+	    !image_find_symbol(image, place.vaddr, &function))
+		return false;
+
+	/* A Go name has its package before a dot. One from C has at most a compiler's suffix. */
+	const char *dot = strrchr(function.name, '.');
+
+	if (!dot || !strcmp(dot, ".abi0"))
+		return false;
+	return !isdigit((u8)dot[1]) || strstr(function.name, ".func") ||
+	       strstr(function.name, ".init.");
+}
+
+struct place site_after_stack_check(struct place entry)
+{
+	struct instruction instruction;
+	struct place at = entry;
+	bool compared = false;
+
+	for (int i = 0; i < STACK_CHECK_MAX && instruction_decode(at, &instruction); i++) {
+		const ZydisDecodedOperand *guard = &instruction.operands[1];
+
+		at.vaddr = instruction.next_vaddr;
+		if (compared && instruction.info.mnemonic == ZYDIS_MNEMONIC_JBE)
+			return at;
+		if (instruction.info.mnemonic == ZYDIS_MNEMONIC_RET)
+			break;
+		compared |= instruction.info.mnemonic == ZYDIS_MNEMONIC_CMP &&
+			    guard->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+			    guard->mem.base == ZYDIS_REGISTER_R14 &&
+			    guard->mem.disp.value == GO_STACK_GUARD_OFF;
+	}
+	return entry;
+}
+
+/* The function whose address @instruction takes, as position-independent or fixed code does. */
+static bool takes_function(struct module *module, const struct instruction *instruction, u64 *vaddr)
+{
+	const ZydisDecodedOperand *source = &instruction->operands[1];
+	struct symbol function;
+
+	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	    source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		*vaddr = source->imm.value.u;
+	else if (instruction->info.mnemonic != ZYDIS_MNEMONIC_LEA ||
+		 !instruction_address(instruction, 1, vaddr))
+		return false;
+	return image_find_symbol(module->image, *vaddr, &function) && function.vaddr == *vaddr;
+}
+
+int site_add_variants(struct place resolver, place_vec *variants)
+{
+	struct instruction instruction;
+	struct symbol function;
+
+	if (!image_find_symbol(resolver.module->image, resolver.vaddr, &function))
+		return 0;
+	for (struct place at = resolver;
+	     at.vaddr - function.vaddr < function.size && instruction_decode(at, &instruction);
+	     at.vaddr = instruction.next_vaddr) {
+		struct place variant = { resolver.module };
+
+		if (takes_function(resolver.module, &instruction, &variant.vaddr) &&
+		    places_add(variants, variant))
+			return -ENOMEM;
+	}
+	return 0;
+}

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the files of a running process or of a command, and the file that a probe names. */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/diag.h"
+#include "probe/loader.h"
+#include "probe/plan.h"
+
+/* As deep as the kernel follows "#!" lines. */
+#define INTERPRETERS_MAX 4
+#define ARGUMENTS_MAX 32
+
+static bool same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool find_program(const char *name, char path[PATH_MAX])
+{
+	const char *folders = getenv("PATH") ?: "/bin:/usr/bin";
+	struct stat file;
+
+	if (strchr(name, '/'))
+		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && !access(path, F_OK);
+	for (;; folders++) {
+		int len = strcspn(folders, ":");
+
+		if (snprintf(path, PATH_MAX, "%.*s%s%s", len, folders, len ? "/" : "", name) <
+			    PATH_MAX &&
+		    !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK))
+			return true;
+		folders += len;
+		if (!*folders)
+			return false;
+	}
+}
+
+/* Replaces the @path of a script with that of its interpreter. */
+static bool find_interpreter(char path[PATH_MAX])
+{
+	AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char line[256] = "", *rest = line + 2;
+
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 2 || strncmp(line, "#!", 2) != 0)
+		return false;
+	line[strcspn(line, "\r\n")] = '\0';
+
+	const char *word = strtok_r(NULL, " \t", &rest);
+
+	if (word && !strcmp(basename(word), "env"))
+		while ((word = strtok_r(NULL, " \t", &rest)) && (*word == '-' || strchr(word, '=')))
+			;
+	return word && find_program(word, path);
+}
+
+static int add_program(struct modules *modules, const char *name, enum module_rank rank,
+		       struct module **out)
+{
+	char path[PATH_MAX];
+
+	if (!find_program(name, path))
+		return -ENOENT;
+	for (int i = 0; i < INTERPRETERS_MAX && find_interpreter(path); i++)
+		;
+	return modules_open(modules, "", path, rank, out);
+}
+
+static int add_command(struct modules *modules, const char *name)
+{
+	struct module *executable;
+	int err = add_program(modules, name, RANK_EXECUTABLE, &executable);
+
+	if (err == -ENOMEM)
+		return err;
+	if (err == -ENOENT && !strchr(name, '/') && !access(name, X_OK))
+		return fail(-ENXIO, "cannot run %s: it is not on the PATH (write ./%s)", name,
+			    name);
+	if (err) {
+		diag_errno(err, "cannot run %s", name);
+		return -ENXIO;
+	}
+	return loader_add_preloads(modules, executable) ?:
+							  loader_add_libraries(modules, executable);
+}
+
+/* @line is from the process's maps. A file that is gone or replaced is reached by its mapping. */
+static int add_mapping(struct modules *modules, pid_t pid, const char *root, char *line)
+{
+	char mapping[96], executable[32], rooted[PATH_MAX + 32];
+	char *file = strchr(line, '/'), *rest;
+	u64 start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+	struct module *module;
+
+	if (!file || rest[3] != 'x')
+		return 0;
+	file[strcspn(file, "\n")] = '\0';
+	snprintf(mapping, sizeof(mapping), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start,
+		 end);
+	snprintf(executable, sizeof(executable), "/proc/%d/exe", pid);
+	snprintf(rooted, sizeof(rooted), "%s%s", root, file);
+
+	const char *path = access(mapping, F_OK) || same_file(mapping, rooted) ? rooted : mapping;
+	int err =
+		modules_open(modules, root, path,
+			     same_file(path, executable) ? RANK_EXECUTABLE : RANK_LIBRARY, &module);
+	if (err)
+		return err == -ENOMEM ? err : 0;
+
+	module->has_libraries = true;
+	if (path == rooted)
+		return 0;
+	free(module->name);
+	module->name = strndup(basename(file), strcspn(basename(file), " "));
+	return module->name ? 0 : -ENOMEM;
+}
+
+/* Gives "" unless the process sees other files than we do. */
+static void root_of(pid_t pid, char root[32])
+{
+	char namespace[32];
+
+	snprintf(root, 32, "/proc/%d/root", pid);
+	snprintf(namespace, sizeof(namespace), "/proc/%d/ns/mnt", pid);
+	if (same_file(root, "/") && same_file(namespace, "/proc/self/ns/mnt"))
+		*root = '\0';
+}
+
+static int add_process(struct modules *modules, pid_t pid)
+{
+	AUTO(free) char *line = NULL;
+	char path[32], root[32];
+	size_t size = 0;
+	int err = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+
+	FILE *maps = fopen(path, "re");
+	if (!maps && errno == ENOENT)
+		return fail(-ESRCH, "there is no process %d", pid);
+	if (!maps) {
+		err = fail_errno(-errno, "cannot read the mappings of process %d", pid);
+		diag_hint("run ptsnap as root");
+		return err;
+	}
+	root_of(pid, root);
+	while (!err && getline(&line, &size, maps) > 0)
+		err = add_mapping(modules, pid, root, line);
+	fclose(maps);
+	return err;
+}
+
+int modules_add_target(struct modules *modules)
+{
+	const struct plan_target *target = modules->target;
+	int err = 0;
+
+	if (modules->has_target)
+		return 0;
+	modules->has_target = true;
+	if (target->command && target->command[0])
+		err = add_command(modules, target->command[0]);
+	for (size_t i = 0; !err && i < target->pids_len; i++)
+		err = add_process(modules, target->pids[i]);
+	return err;
+}
+
+int modules_add_arguments(struct modules *modules)
+{
+	char *const *words = modules->target->command;
+
+	if (modules->has_arguments || !words || !*words)
+		return 0;
+	modules->has_arguments = true;
+	for (int i = 1; i <= ARGUMENTS_MAX && words[i]; i++) {
+		struct module *module;
+
+		if ((add_program(modules, words[i], RANK_ARGUMENT, &module) ?:
+			     loader_add_libraries(modules, module)) == -ENOMEM)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int find_path(struct modules *modules, const char *root, const char *folder,
+		     const char *file, module_vec *found)
+{
+	char path[PATH_MAX];
+	struct module *module;
+
+	if (snprintf(path, sizeof(path), "%s%s", folder, file) >= PATH_MAX)
+		return -ENOENT;
+
+	int err = modules_open(modules, root, path, RANK_NAMED, &module);
+
+	if (err == -ENOTDIR)
+		return -ENOENT;
+	if (err == -ENODEV || err == -EISDIR || err == -EINVAL)
+		return -ENOEXEC;
+	if (err && err != -ENOENT && err != -ENOEXEC && err != -ENOMEM)
+		return fail_errno(err, "cannot read %s", path);
+	return err ?: vec_push(found, module);
+}
+
+/* A path means what it does to the processes, and failing that what it does to us. */
+static int find_by_path(struct modules *modules, const char *file, module_vec *found)
+{
+	for (size_t i = 0; i < modules->target->pids_len; i++) {
+		char root[32], folder[32];
+
+		root_of(modules->target->pids[i], root);
+		snprintf(folder, sizeof(folder), "/proc/%d/cwd/", modules->target->pids[i]);
+
+		int err = find_path(modules, root, *file == '/' ? root : folder, file, found);
+		if (err && err != -ENOENT)
+			return err;
+	}
+	return found->len ? 0 : find_path(modules, "", "", file, found);
+}
+
+static int find_by_name(struct modules *modules, const char *file, module_vec *found)
+{
+	const struct module *executable = NULL;
+	char path[PATH_MAX];
+
+	vec_for_each(at, &modules->all) {
+		struct module *module = *at;
+
+		if (module->rank == RANK_EXECUTABLE)
+			executable = module;
+		if (module->rank != RANK_NAMED &&
+		    (library_name_is(module->name, file) ||
+		     library_name_is(basename(module->path), file)) &&
+		    vec_push(found, module))
+			return -ENOMEM;
+	}
+
+	int err = found->len ? 0 : loader_search(modules, executable, file, RANK_NAMED, found);
+	if (err || found->len)
+		return err;
+
+	err = find_by_path(modules, file, found);
+	if ((err == -ENOENT || err == -ENOEXEC) && find_program(file, path))
+		return find_path(modules, "", "", path, found);
+	return err;
+}
+
+int modules_find(struct modules *modules, const char *file, module_vec *found)
+{
+	SCOPED(module_vec_fini) module_vec named = { 0 };
+	int err = modules_add_target(modules);
+
+	if (!err)
+		err = (strchr(file, '/') ? find_by_path : find_by_name)(modules, file, &named);
+	for (size_t i = 0; !err && i < named.len; i++)
+		err = loader_add_libraries(modules, named.at[i]);
+	return err ?: vec_append(found, named.at, named.len);
+}
