@@ -56,6 +56,7 @@ int flow_trees(struct trace *trace, const struct flow_options *options,
 /* Consecutive steps of one thread on one CPU. Valid only during the callback. */
 struct step_batch {
 	const struct trace_window *window; /* NULL in a file of perf's */
+	const struct trace_thread *thread;
 	u32 pid, tid; /* UINT32_MAX if unknown */
 	s32 cpu; /* -1 if unknown */
 	const char *comm;

@@ -6,6 +6,7 @@
 #include "perfdata/capture_format.h"
 
 struct function;
+struct trace_thread;
 struct trace_window;
 
 enum node_kind {
@@ -43,6 +44,7 @@ struct node {
 /* Valid only during the callback that is given it. */
 struct tree {
 	const struct trace_window *window; /* NULL in a file of perf's */
+	const struct trace_thread *thread;
 	u32 pid, tid;
 	const char *comm;
 	u64 start_ns, end_ns; /* a window that overran its root's return ends at that return */
