@@ -4,9 +4,14 @@
 
 #include "base/base.h"
 
-/*
- * Opens the capture at @path, which may still be growing, and prints the windows after number
- * @after to standard output, as `show` does. Returns the last number printed (@after if there was
- * none), or a negative errno. Any one thread may call it.
- */
-s64 live_print(const char *path, u64 after, bool json);
+/* Set `path` and `json`, and zero the rest. One thread at a time may use it. */
+struct live {
+	const char *path; /* of the capture, which may still be growing */
+	bool json;
+	struct trace *trace;
+	u64 printed; /* the number of the last window printed */
+};
+
+/* Prints the new windows to standard output, as `show` does. Returns 0 or -errno. */
+int live_print(struct live *live);
+void live_fini(struct live *live);

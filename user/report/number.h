@@ -9,8 +9,6 @@
 #include "report/writer.h"
 
 #define NUMBER_SIZE 40
-/* The columns that put_duration_cell() fills for anything under 1,000 seconds. */
-#define DURATION_WIDTH 7
 
 static inline char *print_hex8(char *to, u32 value)
 {
@@ -65,6 +63,24 @@ static inline void put_address(struct writer *out, u64 value)
 {
 	put_str(out, "0x");
 	put_hex(out, value);
+}
+
+/* A process, thread or CPU: -1 where it is unknown. */
+static inline void put_id(struct writer *out, s32 id)
+{
+	if (id < 0)
+		put_str(out, "-1");
+	else
+		put_decimal(out, id);
+}
+
+/* A comma, then a JSON field. */
+static inline void put_json_number(struct writer *out, const char *key, u64 value)
+{
+	put_str(out, ", \"");
+	put_str(out, key);
+	put_str(out, "\": ");
+	put_decimal(out, value);
 }
 
 /* Writes the text from @start to @end at the right of @width columns. */

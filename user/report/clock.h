@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the times of a trace are worth, and how each output says so. */
+#pragma once
+
+#include "input/trace.h"
+#include "report/number.h"
+
+/* The columns that put_cost_cell() fills. */
+#define COST_WIDTH 9
+
+enum trace_clock {
+	CLOCK_HARDWARE,
+	CLOCK_EMULATED,
+	CLOCK_INSTRUCTIONS, /* the trace has no time, and an instruction counts as a nanosecond */
+};
+
+/* @resolution_ns is that of a tree or a profile. */
+enum trace_clock clock_of(const struct trace *trace, u64 resolution_ns);
+/* The value of the JSON field `clock`. */
+const char *clock_name(enum trace_clock clock);
+/* A sentence for the reader, or NULL if the times need none. */
+const char *clock_note(enum trace_clock clock);
+/* Writes that sentence, if any, on a line. */
+void put_clock_note(struct writer *out, enum trace_clock clock);
+/* Writes the JSON fields `clock` and `resolution_ns`, after a comma. */
+void put_clock_json(struct writer *out, enum trace_clock clock, u64 resolution_ns);
+
+/* A duration, or a count of instructions. */
+static inline char *print_cost(char *to, enum trace_clock clock, u64 ns)
+{
+	return clock == CLOCK_INSTRUCTIONS ? print_grouped(to, ns) : print_duration(to, ns);
+}
+
+static inline void put_cost(struct writer *out, enum trace_clock clock, u64 ns)
+{
+	out->at = print_cost(writer_reserve(out, NUMBER_SIZE), clock, ns);
+}
+
+/* The same, at the right of its cell, and after a tilde if it is below @resolution_ns. */
+static inline void put_cost_cell(struct writer *out, enum trace_clock clock, u64 ns,
+				 u64 resolution_ns)
+{
+	char text[1 + NUMBER_SIZE] = "~";
+
+	put_right(out, text + (ns >= resolution_ns), print_cost(text + 1, clock, ns), COST_WIDTH);
+}
+
+/* Explains the tilde, on a line. */
+void put_resolution_note(struct writer *out, u64 resolution_ns);

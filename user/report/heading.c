@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Introduces a tree. */
+#include "report/heading.h"
+
+#include "report/clock.h"
+#include "report/labels.h"
+
+/* A probe saves every argument register, and most functions use only the first few. */
+#define ARGS_SHOWN 2
+
+static void put_call(struct writer *out, const struct trace_window *window)
+{
+	const struct note_window *note = &window->note;
+
+	put_str(out, "window ");
+	put_decimal(out, note->number);
+	put_str(out, "  ");
+	put_text(out, window->name);
+	for (int i = 0; i < MIN(note->args_len, ARGS_SHOWN); i++) {
+		put_str(out, i ? ", " : "(");
+		put_address(out, note->args[i]);
+	}
+	if (note->args_len)
+		put_str(out, note->args_len > ARGS_SHOWN ? ", …)" : ")");
+	if (note->flags & WINDOW_HAS_RETVAL) {
+		put_str(out, " = ");
+		put_address(out, note->retval);
+	}
+}
+
+static void put_warnings(struct writer *out, const struct tree *tree)
+{
+	put_style(out, STYLE_WARNING);
+	if (tree->window && tree->end != END_RETURN && tree->end != END_PROBE) {
+		put_str(out, "  end: ");
+		put_str(out, window_end_name(tree->end));
+	}
+	if (tree->gaps) {
+		put_str(out, "  ");
+		put_grouped(out, tree->gaps);
+		put_str(out, tree->gaps == 1 ? " gap" : " gaps");
+	}
+	put_style(out, STYLE_PLAIN);
+}
+
+void put_heading(struct writer *out, struct trace *trace, const struct tree *tree)
+{
+	put_style(out, STYLE_BOLD);
+	if (tree->window)
+		put_call(out, tree->window);
+	else
+		put_str(out, "thread");
+	put_style(out, STYLE_PLAIN);
+	put_str(out, "  ");
+	put_text(out, tree->comm);
+	put_char(out, '/');
+	put_id(out, tree->tid);
+	if (tree->resolution_ns) {
+		if (!tree->window) {
+			put_str(out, "  at ");
+			put_timestamp(out, tree->start_ns);
+		}
+		put_str(out, "  ");
+		put_duration(out, tree->end_ns - tree->start_ns);
+	}
+	put_str(out, "  ");
+	put_grouped(out, tree->insns);
+	put_str(out, tree->insns == 1 ? " instruction" : " instructions");
+	put_warnings(out, tree);
+	put_char(out, '\n');
+}
+
+void put_window_context(struct writer *out, struct trace *trace, const struct trace_window *window)
+{
+	struct trace_caller callers[CALLERS_MAX];
+	size_t len = trace_window_callers(trace, window, callers, CALLERS_MAX);
+
+	if (len) {
+		put_style(out, STYLE_DIM);
+		for (size_t i = 0; i < len; i++) {
+			put_str(out, i ? " < " : "  called from ");
+			put_text(out, callers[i].function->name);
+		}
+		put_style(out, STYLE_PLAIN);
+		put_char(out, '\n');
+	}
+	for (size_t i = 0; i < window->note.values_len; i++) {
+		put_str(out, "  ");
+		put_text(out, window->values[i].name);
+		put_str(out, " = ");
+		put_text(out, window->values[i].text);
+		put_char(out, '\n');
+	}
+}

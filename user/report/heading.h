@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The line that introduces a window, or a slice of a thread. */
+#pragma once
+
+#include "flow/tree.h"
+#include "input/trace.h"
+#include "report/writer.h"
+
+/* As many callers as a window can have. */
+#define CALLERS_MAX UINT8_MAX
+
+void put_heading(struct writer *out, struct trace *trace, const struct tree *tree);
+/* The lines under it: a window's callers and notes. */
+void put_window_context(struct writer *out, struct trace *trace, const struct trace_window *window);

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Names the nodes of trees. */
+#include "report/labels.h"
+
+#include <stdio.h>
+
+#define DESCRIPTION_SIZE 64
+
+static const char *const syscall_names[] = {
+#include "syscall_names.h"
+};
+
+/* Intel SDM volume 3, "Exception and Interrupt Vectors". */
+static const char *const exception_names[] = {
+	[0] = "divide error",	 [1] = "debug trap",	   [2] = "NMI",
+	[3] = "breakpoint",	 [6] = "invalid opcode",   [13] = "protection fault",
+	[14] = "page fault",	 [17] = "alignment check", [18] = "machine check",
+	[19] = "SIMD exception",
+};
+
+/* Writes "[KIND: NAME]", "[KIND: NUMBER]" or "[KIND]", as far as @number is known. */
+static void describe_numbered(char *text, const char *kind, s32 number, const char *const *names,
+			      size_t names_len)
+{
+	if (number < 0)
+		snprintf(text, DESCRIPTION_SIZE, "[%s]", kind);
+	else if ((size_t)number < names_len && names[number])
+		snprintf(text, DESCRIPTION_SIZE, "[%s: %s]", kind, names[number]);
+	else
+		snprintf(text, DESCRIPTION_SIZE, "[%s: %d]", kind, number);
+}
+
+static void describe(char *text, const struct node *node, s32 detail)
+{
+	switch (node->kind) {
+	case NODE_INTERRUPT:
+		describe_numbered(text, "interrupt", detail, exception_names,
+				  ARRAY_SIZE(exception_names));
+		break;
+	case NODE_SYSCALL:
+	case NODE_OFF_CPU:
+		if (node->flags & NODE_PREEMPTED)
+			snprintf(text, DESCRIPTION_SIZE, "[off CPU: preempted]");
+		else
+			describe_numbered(text, node->kind == NODE_SYSCALL ? "syscall" : "off CPU",
+					  detail, syscall_names, ARRAY_SIZE(syscall_names));
+		break;
+	case NODE_GAP:
+		snprintf(text, DESCRIPTION_SIZE, "[gap: %s]", gap_cause_name(detail));
+		break;
+	case NODE_EVENT:
+		snprintf(text, DESCRIPTION_SIZE, "[%s]", event_type_name(detail));
+		break;
+	default:
+		snprintf(text, DESCRIPTION_SIZE, "[%s]", node_kind_name(node->kind));
+	}
+}
+
+static struct label *label_new(struct labels *labels, enum node_kind kind, const char *name)
+{
+	SCOPED(byte_vec_fini) byte_vec text = { 0 };
+
+	if (append_escaped(&text, name, labels->escaping) || vec_push(&text, '\0'))
+		return NULL;
+
+	struct label *label = calloc(1, sizeof(*label) + text.len + LABEL_PADDING);
+	if (!label)
+		return NULL;
+
+	*label = (struct label){ .id = ++labels->len, .len = text.len - 1, .kind = kind };
+	memcpy(label->text, text.at, text.len);
+	return label;
+}
+
+const struct label *labels_add_function(struct labels *labels, const struct function *function)
+{
+	while (labels->by_function.len <= function->id)
+		if (vec_push(&labels->by_function, NULL))
+			return NULL;
+	return labels->by_function.at[function->id] = label_new(labels, NODE_CALL, function->name);
+}
+
+const struct label *label_of_other(struct labels *labels, const struct tree *tree,
+				   const struct node *node)
+{
+	s32 detail = node->kind == NODE_EVENT ? tree->events[node->event].detail : node->detail;
+	bool preempted = node->flags & NODE_PREEMPTED;
+	u64 key = (u64)node->kind << 40 | (u64)preempted << 32 | (preempted ? 0 : (u32)detail);
+	struct label *label = table_get(&labels->by_detail, key);
+	char text[DESCRIPTION_SIZE];
+
+	if (label)
+		return label;
+	describe(text, node, detail);
+	label = label_new(labels, node->kind, text);
+	if (label && table_put(&labels->by_detail, key, label))
+		free(TAKE(label));
+	return label;
+}
+
+void labels_fini(struct labels *labels)
+{
+	struct label *other;
+
+	vec_for_each(label, &labels->by_function)
+		free(*label);
+	vec_fini(&labels->by_function);
+	for (size_t cursor = 0; (other = table_next(&labels->by_detail, &cursor));)
+		free(other);
+	table_fini(&labels->by_detail);
+}
+
+const char *node_kind_name(enum node_kind kind)
+{
+	static const char *const names[] = {
+		[NODE_CALL] = "call",	    [NODE_INTERRUPT] = "interrupt",
+		[NODE_SIGNAL] = "signal",   [NODE_SYSCALL] = "syscall",
+		[NODE_OFF_CPU] = "off_cpu", [NODE_GAP] = "gap",
+		[NODE_EVENT] = "event",
+	};
+
+	return names[kind];
+}
+
+const char *window_end_name(enum window_end end)
+{
+	static const char *const names[] = {
+		[END_RETURN] = "return",   [END_PROBE] = "probe", [END_UNWOUND] = "unwound",
+		[END_TIMEOUT] = "timeout", [END_EXIT] = "exit",	  [END_DETACH] = "detach",
+	};
+
+	return end < ARRAY_SIZE(names) ? names[end] : names[END_DETACH];
+}

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds and prints source lines. */
+#include "report/location.h"
+
+#include "report/escape.h"
+#include "report/number.h"
+
+void location_at(struct trace *trace, const struct trace_thread *thread, u64 time_ns, u64 vaddr,
+		 struct location *out)
+{
+	out->len = 0;
+	if (thread && vaddr)
+		out->len = trace_source_at(trace, thread, time_ns, vaddr, out->frames,
+					   LOCATION_FRAMES_MAX);
+}
+
+void location_of_node(struct trace *trace, const struct tree *tree, const struct node *node,
+		      struct location *out)
+{
+	u64 vaddr = node->site_vaddr;
+
+	if (!vaddr && tree->window && node == tree->nodes && node->kind == NODE_CALL &&
+	    !(node->flags & NODE_GUESSED))
+		vaddr = tree->window->note.probe_vaddr;
+	location_at(trace, tree->thread, tree->resolution_ns ? node->start_ns : 0, vaddr, out);
+}
+
+void put_location(struct writer *out, const struct location *location)
+{
+	for (size_t i = 0; i < location->len; i++) {
+		const struct source_frame *frame = &location->frames[i];
+
+		if (i)
+			put_str(out, ", inlined at ");
+		put_text(out, frame->file ? basename(frame->file) : "?");
+		put_char(out, ':');
+		put_decimal(out, frame->line);
+		if (i + 1 < location->len && frame->function) {
+			put_str(out, " in ");
+			put_text(out, frame->function);
+		}
+	}
+}
+
+void put_location_json(struct writer *out, const struct location *location)
+{
+	put_char(out, '[');
+	for (size_t i = 0; i < location->len; i++) {
+		const struct source_frame *frame = &location->frames[i];
+
+		put_str(out, i ? ", {\"function\": " : "{\"function\": ");
+		put_json_string(out, frame->function ?: "");
+		put_str(out, ", \"file\": ");
+		put_json_string(out, frame->file ?: "");
+		put_str(out, ", \"line\": ");
+		put_decimal(out, frame->line);
+		put_char(out, '}');
+	}
+	put_char(out, ']');
+}

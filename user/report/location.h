@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Source lines, with the functions inlined there. */
+#pragma once
+
+#include "flow/tree.h"
+#include "input/trace.h"
+#include "report/writer.h"
+
+#define LOCATION_FRAMES_MAX 16
+
+/* As image_source() fills it: innermost first. Empty where there is no debug information. */
+struct location {
+	struct source_frame frames[LOCATION_FRAMES_MAX];
+	size_t len;
+};
+
+void location_at(struct trace *trace, const struct trace_thread *thread, u64 time_ns, u64 vaddr,
+		 struct location *out);
+/* Where @node was called from. For the root of a window, where the window opened. */
+void location_of_node(struct trace *trace, const struct tree *tree, const struct node *node,
+		      struct location *out);
+
+/* "list.h:12 in list_next, inlined at main.c:40" */
+void put_location(struct writer *out, const struct location *location);
+/* An array of objects. */
+void put_location_json(struct writer *out, const struct location *location);
