@@ -14,3 +14,9 @@ enum exit_status {
 
 /* The exit status for 0 or -errno. Reports -ENOMEM, which no other layer does. */
 int exit_status_of(int err);
+
+int show_main(int argc, char **argv);
+int stats_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
+int export_main(int argc, char **argv);
+int dump_main(int argc, char **argv);

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Opens and closes the trace and the output of a reading command. */
+#include "cli/reading.h"
+
+#include <sys/stat.h>
+
+#include "base/diag.h"
+#include "cli/commands.h"
+#include "report/latency.h"
+#include "report/progress.h"
+
+#define DEFAULT_INPUT "ptsnap.data"
+
+static void on_progress(void *context, u64 done_bytes, u64 total_bytes)
+{
+	progress_update(done_bytes, total_bytes);
+}
+
+static int choose_windows(struct reading *reading)
+{
+	struct flow_options *selection = &reading->report.selection;
+	u64 median, slowest;
+
+	if (selection->first_window)
+		return report_check_window(&reading->report, selection->first_window);
+	if (reading->choice == CHOOSE_BY_NUMBER)
+		return 0;
+
+	int err = report_pick_windows(&reading->report, &median, &slowest);
+	if (err)
+		return err;
+
+	selection->first_window = reading->choice == CHOOSE_MEDIAN ? median : slowest;
+	selection->last_window = selection->first_window;
+	return 0;
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static int open_output(struct reading *reading)
+{
+	enum writer_flags flags = reading->output_flags;
+
+	if (reading->output_path && is_same_file(reading->output_path, reading->input.path)) {
+		diag("%s is the trace itself", reading->output_path);
+		diag_hint("give -o the name of a new file");
+		return -EINVAL;
+	}
+	if (reading->no_pager)
+		flags &= ~WRITER_PAGER;
+	if (reading->colour == COLOUR_NEVER)
+		flags &= ~WRITER_COLOUR;
+	if (reading->colour == COLOUR_ALWAYS && (flags & WRITER_COLOUR))
+		flags |= WRITER_FORCE_COLOUR;
+
+	int err = writer_open(&reading->out, reading->output_path, flags);
+	if (!err)
+		reading->report.out = &reading->out;
+	return err;
+}
+
+int reading_open(struct reading *reading)
+{
+	reading->input.path = reading->input.path ?: DEFAULT_INPUT;
+	reading->input.images = reading->images.at;
+	reading->input.images_len = reading->images.len;
+
+	int err = trace_open(&reading->input, &reading->report.trace);
+	if (err)
+		return err;
+
+	reading->report.selection.progress = on_progress;
+	progress_begin();
+	return choose_windows(reading) ?: open_output(reading);
+}
+
+int reading_close(struct reading *reading, int err)
+{
+	int close_err = reading->report.out ? writer_close(reading->report.out) : 0;
+
+	progress_end();
+	if (reading->report.trace)
+		trace_free(reading->report.trace);
+	vec_fini(&reading->images);
+	return exit_status_of(err ?: close_err);
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the commands that read a trace share: their common options, and opening and closing. */
+#pragma once
+
+#include <argp.h>
+
+#include "report/report.h"
+
+/* The keys of a command's own long options start here. */
+#define READING_KEYS_END 0x200
+
+enum window_choice { CHOOSE_BY_NUMBER, CHOOSE_MEDIAN, CHOOSE_SLOWEST };
+
+/* Starts zeroed. */
+struct reading {
+	struct trace_options input;
+	VEC(const char *) images;
+	enum window_choice choice;
+	const char *output_path;
+	enum writer_flags output_flags;
+	bool no_pager;
+	enum { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER } colour;
+
+	struct report report; /* complete after reading_open() */
+	struct writer out;
+};
+
+/* Each parses FILE and the common options. The first child's input is a struct reading. */
+extern const struct argp_child reading_children[];
+/* The second child parses --depth and --min-duration into a struct node_filter. */
+extern const struct argp_child filtered_reading_children[];
+
+/* Ends the process with a usage error unless @text is a number from @min to @max. */
+u64 reading_parse_number(const struct argp_state *state, const char *what, const char *text,
+			 u64 min, u64 max);
+
+/* Opens the trace and the output. Call reading_close() whether or not it succeeds. */
+int reading_open(struct reading *reading);
+/* Frees everything, and returns the exit status of a command whose result was @err. */
+int reading_close(struct reading *reading, int err);

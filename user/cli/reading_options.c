@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Parses the options that the reading commands share. */
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+
+#define JOBS_MAX 1024
+
+enum {
+	KEY_TIME = 0x100,
+	KEY_TID,
+	KEY_SYMFS,
+	KEY_RAW,
+	KEY_CPU,
+	KEY_IMAGE,
+	KEY_COLOUR,
+	KEY_NO_PAGER,
+	KEY_MIN_DURATION,
+};
+
+static const struct argp_option reading_options[] = {
+	{ .doc = "Which part of the trace:", .group = 10 },
+	{ "window", 'w', "N", 0, "Window N, windows N-M, `median` or `slowest`" },
+	{ "time", KEY_TIME, "A,B", 0,
+	  "From time A to time B, in seconds on the trace's clock; either may be left out" },
+	{ "tid", KEY_TID, "TID", 0, "One thread" },
+	{ .doc = "Reading:", .group = 11 },
+	{ "jobs", 'j', "N", 0, "Decode on N threads (default: one for each CPU)" },
+	{ "symfs", KEY_SYMFS, "DIR", 0, "Look for the traced programs' files under DIR" },
+	{ .doc = "A bare trace:", .group = 12 },
+	{ "raw", KEY_RAW, NULL, 0, "FILE holds only Intel PT packets" },
+	{ "cpu", KEY_CPU, "FAMILY/MODEL[/STEPPING]", 0, "The CPU that made them, for its errata" },
+	{ "image", KEY_IMAGE, "FILE:OFFSET:VADDR", 0,
+	  "The code at VADDR is in FILE from OFFSET on; may be repeated" },
+	{ .doc = "On a terminal:", .group = 13 },
+	{ "color", KEY_COLOUR, "WHEN", 0, "`auto` (the default), `always` or `never`" },
+	{ "no-pager", KEY_NO_PAGER, NULL, 0, "Do not start a pager" },
+	{ 0 },
+};
+
+static const struct argp_option filter_options[] = {
+	{ .doc = "Which calls:", .group = 5 },
+	{ "depth", 'd', "N", 0, "Only N levels below the root" },
+	{ "min-duration", KEY_MIN_DURATION, "TIME", 0, "Only those that took TIME or longer" },
+	{ 0 },
+};
+
+u64 reading_parse_number(const struct argp_state *state, const char *what, const char *text,
+			 u64 min, u64 max)
+{
+	u64 number = 0;
+	int err = count_parse(text, &number);
+
+	if (err == -EINVAL || (!err && number < min))
+		argp_error(state, "%s must be a whole number, %" PRIu64 " or more, not '%s'", what,
+			   min, text);
+	else if (err || number > max)
+		argp_error(state, "%s must be at most %" PRIu64, what, max);
+	return number;
+}
+
+static void parse_windows(const struct argp_state *state, char *text, struct reading *reading)
+{
+	struct flow_options *selection = &reading->report.selection;
+
+	selection->first_window = selection->last_window = 0;
+	reading->choice = strcmp(text, "median") == 0  ? CHOOSE_MEDIAN :
+			  strcmp(text, "slowest") == 0 ? CHOOSE_SLOWEST :
+							 CHOOSE_BY_NUMBER;
+	if (reading->choice != CHOOSE_BY_NUMBER)
+		return;
+	if (!isdigit((u8)*text))
+		argp_error(state, "--window takes N, N-M, `median` or `slowest`, not '%s'", text);
+
+	u64 first = reading_parse_number(state, "--window", strsep(&text, "-"), 1, UINT64_MAX);
+
+	selection->first_window = first;
+	if (!text)
+		selection->last_window = first;
+	else if (*text)
+		selection->last_window =
+			reading_parse_number(state, "the last window", text, first, UINT64_MAX);
+}
+
+/* Seconds, as perf and the reports print them, unless there is a unit. Empty is no bound. */
+static u64 parse_instant(const struct argp_state *state, const char *text)
+{
+	char seconds[64];
+	u64 ns = 0;
+
+	if (!*text || !time_parse(text, &ns))
+		return ns;
+	if (text[strspn(text, "0123456789.")] ||
+	    snprintf(seconds, sizeof(seconds), "%ss", text) >= (int)sizeof(seconds) ||
+	    time_parse(seconds, &ns))
+		argp_error(state, "'%s' is not a time; write seconds, as in --time=12.5,12.75",
+			   text);
+	return ns;
+}
+
+static void parse_times(const struct argp_state *state, char *text, struct flow_options *selection)
+{
+	const char *from = strsep(&text, ",");
+
+	if (!text) {
+		argp_error(state, "--time needs a comma: A,B or A, or ,B");
+		return;
+	}
+	selection->from_ns = parse_instant(state, from);
+	selection->to_ns = parse_instant(state, text);
+	if (*text && selection->to_ns < selection->from_ns)
+		argp_error(state, "--time ends before it starts");
+	/* To the decoder, 0 would be no bound at all. */
+	if (*text && !selection->to_ns)
+		selection->to_ns = 1;
+}
+
+static void parse_colour(const struct argp_state *state, const char *text, struct reading *reading)
+{
+	if (strcmp(text, "auto") == 0)
+		reading->colour = COLOUR_AUTO;
+	else if (strcmp(text, "always") == 0)
+		reading->colour = COLOUR_ALWAYS;
+	else if (strcmp(text, "never") == 0)
+		reading->colour = COLOUR_NEVER;
+	else
+		argp_error(state, "--color takes `auto`, `always` or `never`, not '%s'", text);
+}
+
+static error_t parse_input_option(int key, char *arg, struct argp_state *state)
+{
+	struct reading *reading = state->input;
+
+	switch (key) {
+	case ARGP_KEY_ARG:
+		if (reading->input.path)
+			argp_error(state, "there can be only one FILE, and '%s' is a second", arg);
+		reading->input.path = arg;
+		return 0;
+	case KEY_SYMFS:
+		reading->input.symfs = arg;
+		return 0;
+	case KEY_RAW:
+		reading->input.raw = true;
+		return 0;
+	case KEY_CPU:
+		reading->input.cpu = arg;
+		return 0;
+	case KEY_IMAGE:
+		if (vec_push(&reading->images, arg))
+			argp_failure(state, STATUS_ERROR, ENOMEM, "--image");
+		return 0;
+	case ARGP_KEY_END:
+		if (!reading->input.raw && (reading->input.cpu || reading->images.len))
+			argp_error(state, "--cpu and --image describe a bare trace: add --raw");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static error_t parse_reading_option(int key, char *arg, struct argp_state *state)
+{
+	struct reading *reading = state->input;
+	struct flow_options *selection = &reading->report.selection;
+
+	switch (key) {
+	case 'w':
+		parse_windows(state, arg, reading);
+		return 0;
+	case KEY_TIME:
+		parse_times(state, arg, selection);
+		return 0;
+	case KEY_TID:
+		selection->tid = reading_parse_number(state, "--tid", arg, 0, INT32_MAX);
+		selection->has_tid = true;
+		return 0;
+	case 'j':
+		selection->jobs = reading_parse_number(state, "--jobs", arg, 1, JOBS_MAX);
+		return 0;
+	case KEY_COLOUR:
+		parse_colour(state, arg, reading);
+		return 0;
+	case KEY_NO_PAGER:
+		reading->no_pager = true;
+		return 0;
+	default:
+		return parse_input_option(key, arg, state);
+	}
+}
+
+static error_t parse_filter_option(int key, char *arg, struct argp_state *state)
+{
+	struct node_filter *filter = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		*filter = ALL_NODES;
+		return 0;
+	case 'd':
+		filter->max_depth = reading_parse_number(state, "--depth", arg, 0, INT32_MAX);
+		return 0;
+	case KEY_MIN_DURATION:
+		if (time_parse(arg, &filter->min_duration_ns))
+			argp_error(state, "--min-duration takes a time in " TIME_UNITS ", not '%s'",
+				   arg);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp reading_argp = { reading_options, parse_reading_option };
+static const struct argp filter_argp = { filter_options, parse_filter_option };
+
+const struct argp_child reading_children[] = { { &reading_argp }, { 0 } };
+const struct argp_child filtered_reading_children[] = { { &reading_argp },
+							{ &filter_argp },
+							{ 0 } };
