@@ -6,9 +6,8 @@
  */
 #pragma once
 
+#include "code/insn.h"
 #include "code/source.h"
-
-enum code_mode { CODE_X86_64, CODE_X86_32, CODE_X86_16, CODE_ARM64 };
 
 /* A variant is a mode, with this bit for detailed mode, where no jump is folded into a block. */
 #define VARIANT_DETAILED 4
@@ -31,6 +30,7 @@ enum block_kind {
 	BLOCK_FAR_RETURN,
 	BLOCK_NO_CODE, /* this and the next have no instructions */
 	BLOCK_BAD_INSTRUCTION,
+	BLOCK_ENDLESS, /* part of a loop that only an interrupt leaves; see `ending` */
 	BLOCK_STUB,
 };
 
@@ -41,7 +41,8 @@ struct block {
 	u8 size; /* of the branch that ends it, or 0 */
 	u8 branch; /* its enum branch_type */
 	u8 variant;
-	u16 insns;
+	u8 insns;
+	u8 ending; /* `kind` again, but never BLOCK_ENDLESS */
 	bool is_entry; /* vaddr is the function's first instruction */
 	bool is_probe_page;
 	u64 vaddr;
@@ -73,7 +74,7 @@ bool block_graph_is_probe_site(struct block_graph *graph, u64 vaddr);
 /* Copies up to @size bytes of code, and returns how many there were. */
 size_t block_graph_read(struct block_graph *graph, u64 vaddr, u8 *bytes, size_t size);
 
-/* Makes sure that @block is no stub. Returns 0 or -ENOMEM. */
+/* Makes sure that @block, and all that it leads to directly, is no stub. Returns 0 or -ENOMEM. */
 int block_fill(const struct block *block);
 /* Writes the instruction at @vaddr, of @block's graph and mode, as text. Returns its size or 0. */
 size_t block_disassemble(const struct block *block, u64 vaddr, char *text, size_t text_size);
@@ -82,6 +83,14 @@ static inline enum block_kind block_kind(const struct block *block)
 {
 	/* Acquire: pairs with the store that ends block_fill(). */
 	return __atomic_load_n(&block->kind, __ATOMIC_ACQUIRE);
+}
+
+/* Whether a filled block goes on to succ[1] with nothing in the trace to say so. */
+static inline bool block_is_direct(const struct block *block)
+{
+	return block->ending == BLOCK_CALL || block->ending == BLOCK_JUMP ||
+	       block->ending == BLOCK_CONTINUE || block->ending == BLOCK_PTWRITE ||
+	       block->ending == BLOCK_SET_CR3;
 }
 
 /* The address of instruction @index of a filled block, such as that of a STEP_RUN. */

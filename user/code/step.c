@@ -66,7 +66,6 @@ const char *event_type_name(enum event_type type)
 		[EVENT_MAINTENANCE] = "mnt",
 		[EVENT_TRACE_STOP] = "trace-stop",
 		[EVENT_TRIGGER] = "trigger",
-		[EVENT_CONTEXT] = "context",
 	};
 
 	return names[type];

@@ -85,7 +85,6 @@ enum event_type {
 	EVENT_MAINTENANCE, /* value: the payload of MNT */
 	EVENT_TRACE_STOP,
 	EVENT_TRIGGER, /* value: the payload of TRIG */
-	EVENT_CONTEXT, /* CoreSight. value: the id of the thread that runs from here on */
 };
 
 /*

@@ -1,0 +1,394 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Builds the block graph. Writers hold the mutex, and publish with release stores. */
+#include "code/graph.h"
+
+#include <pthread.h>
+
+#include "code/arena.h"
+#include "code/step.h"
+
+#define FIRST_INDEX_SLOTS 64
+
+struct builder {
+	struct block_graph graph; /* first, so that the two convert */
+	pthread_mutex_t mutex;
+	struct code_space space;
+	size_t counts[VARIANTS];
+	struct arena blocks, offsets, indexes; /* apart, so that each is dense and aligned */
+	VEC(struct block *) chain; /* of the fill under way */
+	struct code_place place; /* the last one looked up, which is at place_vaddr */
+	u64 place_vaddr;
+};
+
+static const struct {
+	u64 mask;
+	const struct block *slot;
+} empty_index;
+
+static struct builder *builder_of(struct block_graph *graph)
+{
+	return (struct builder *)graph;
+}
+
+static enum code_mode mode_of(const struct block *block)
+{
+	return block->variant & ~VARIANT_DETAILED;
+}
+
+int block_graph_new(const struct code_space *space, struct block_graph **out)
+{
+	struct builder *builder = calloc(1, sizeof(*builder));
+
+	if (!builder)
+		return -ENOMEM;
+	pthread_mutex_init(&builder->mutex, NULL);
+	builder->space = *space;
+	for (int i = 0; i < VARIANTS; i++)
+		builder->graph.indexes[i] = (struct block_index *)&empty_index;
+	*out = &builder->graph;
+	return 0;
+}
+
+void block_graph_free(struct block_graph *graph)
+{
+	struct builder *builder = builder_of(graph);
+
+	if (!builder)
+		return;
+	arena_fini(&builder->blocks);
+	arena_fini(&builder->offsets);
+	arena_fini(&builder->indexes);
+	vec_fini(&builder->chain);
+	pthread_mutex_destroy(&builder->mutex);
+	free(builder);
+}
+
+static void index_insert(struct block_index *index, const struct block *block)
+{
+	u64 slot = block_hash(block->vaddr);
+
+	while (index->slots[slot & index->mask])
+		slot++;
+	__atomic_store_n(&index->slots[slot & index->mask], block, __ATOMIC_RELEASE);
+}
+
+/* Keeps an index at most a quarter full: each collision costs a reader a mispredicted branch. */
+static int index_reserve(struct builder *builder, u8 variant)
+{
+	const struct block_index *old = builder->graph.indexes[variant];
+
+	if (builder->counts[variant] * 4 < old->mask)
+		return 0;
+
+	size_t slots = MAX((old->mask + 1) * 2, FIRST_INDEX_SLOTS);
+	size_t size = sizeof(*old) + slots * sizeof(old->slots[0]);
+	struct block_index *index = arena_take(&builder->indexes, size);
+
+	if (!index)
+		return -ENOMEM;
+	memset(index, 0, size);
+	index->mask = slots - 1;
+	for (size_t i = 0; i <= old->mask; i++)
+		if (old->slots[i])
+			index_insert(index, old->slots[i]);
+	__atomic_store_n(&builder->graph.indexes[variant], index, __ATOMIC_RELEASE);
+	return 0;
+}
+
+/* Most addresses asked for lie a little after the last one, in the same function. */
+static int locate(struct builder *builder, u64 vaddr, struct code_place *out)
+{
+	u64 distance = vaddr - builder->place_vaddr;
+
+	if (!builder->place.bytes || distance >= builder->place.size ||
+	    vaddr >= builder->place.end_vaddr) {
+		builder->place = (struct code_place){ 0 };
+		builder->place_vaddr = vaddr;
+
+		int err = builder->space.locate(builder->space.context, vaddr, &builder->place);
+
+		if (err || !builder->place.bytes) {
+			builder->place.bytes = NULL;
+			builder->place.size = 0;
+		}
+		*out = builder->place;
+		return err;
+	}
+	*out = builder->place;
+	out->bytes += distance;
+	out->size -= distance;
+	return 0;
+}
+
+static size_t read_code(struct builder *builder, u64 vaddr, u8 *bytes, size_t size)
+{
+	struct code_place place;
+	size_t done = 0;
+
+	while (done < size && !locate(builder, vaddr + done, &place) && place.size) {
+		size_t part = MIN(size - done, place.size);
+
+		memcpy(bytes + done, place.bytes, part);
+		done += part;
+	}
+	return done;
+}
+
+static const struct block *get_block(struct builder *builder, u64 vaddr, u8 variant)
+{
+	const struct block *found = block_graph_find(&builder->graph, vaddr, variant);
+	struct code_place place;
+
+	if (found)
+		return found;
+	if (locate(builder, vaddr, &place) || index_reserve(builder, variant))
+		return NULL;
+
+	struct block *block = arena_take(&builder->blocks, sizeof(*block));
+
+	if (!block)
+		return NULL;
+	*block = (struct block){
+		.kind = BLOCK_STUB,
+		.ending = BLOCK_STUB,
+		.variant = variant,
+		.is_entry = place.is_entry && place.start_vaddr == vaddr,
+		.is_probe_page = place.is_probe_page,
+		.vaddr = vaddr,
+		.function = place.function,
+		.graph = &builder->graph,
+	};
+	index_insert(builder->graph.indexes[variant], block);
+	builder->counts[variant]++;
+	return block;
+}
+
+/* A block's instructions, while they are being read. */
+struct draft {
+	s32 offsets[BLOCK_MAX_INSNS];
+	size_t len;
+	struct insn last; /* INSN_PLAIN if no branch ends the block */
+	u64 next;
+	enum block_kind failure; /* why the first instruction could not be read */
+};
+
+static bool read_insn(struct builder *builder, const struct block *block, struct draft *draft,
+		      struct code_place *place)
+{
+	u8 joined[INSN_MAX_SIZE];
+	struct insn insn;
+
+	draft->failure = BLOCK_NO_CODE;
+	if (locate(builder, draft->next, place) || place->is_probe_page)
+		return false;
+	if (!insn_decode(mode_of(block), place->bytes, place->size, draft->next, &insn)) {
+		size_t size = read_code(builder, draft->next, joined, sizeof(joined));
+
+		if (size == sizeof(joined))
+			draft->failure = BLOCK_BAD_INSTRUCTION;
+		if (!insn_decode(mode_of(block), joined, size, draft->next, &insn))
+			return false;
+	}
+	draft->offsets[draft->len++] = (s32)(draft->next - block->vaddr);
+	draft->next += insn.size;
+	draft->last = insn;
+	return true;
+}
+
+/* Whether the block can go on at @vaddr. An address occurs in it only once, as a FUP names one. */
+static bool can_extend(const struct block *block, const struct draft *draft,
+		       const struct code_place *place, u64 vaddr, bool jumped)
+{
+	s64 offset = (s64)(vaddr - block->vaddr);
+
+	if (draft->len == BLOCK_MAX_INSNS || vaddr < place->start_vaddr ||
+	    vaddr >= place->end_vaddr || offset != (s32)offset)
+		return false;
+	for (size_t i = 0; jumped && i < draft->len; i++)
+		if (draft->offsets[i] == offset)
+			return false;
+	return true;
+}
+
+static void read_draft(struct builder *builder, const struct block *block, struct draft *draft)
+{
+	struct code_place place;
+	bool jumped = false;
+
+	draft->len = 0;
+	draft->next = block->vaddr;
+	draft->last = (struct insn){ 0 };
+	while (read_insn(builder, block, draft, &place)) {
+		u64 vaddr = draft->next;
+
+		if (draft->last.kind == INSN_JUMP && !(block->variant & VARIANT_DETAILED)) {
+			vaddr = draft->last.target;
+			jumped = true;
+		} else if (draft->last.kind != INSN_PLAIN) {
+			return;
+		}
+		if (!can_extend(block, draft, &place, vaddr, jumped))
+			return;
+		draft->next = vaddr;
+		draft->last = (struct insn){ 0 };
+	}
+}
+
+static enum block_kind ending_of(const struct block *block, const struct insn *last)
+{
+	static const u8 plain[] = {
+		[INSN_RETURN] = BLOCK_RETURN,
+		[INSN_INDIRECT_JUMP] = BLOCK_INDIRECT_JUMP,
+		[INSN_INDIRECT_CALL] = BLOCK_INDIRECT_CALL,
+		[INSN_FAR_CALL] = BLOCK_FAR_CALL,
+		[INSN_FAR_RETURN] = BLOCK_FAR_RETURN,
+		[INSN_PTWRITE] = BLOCK_PTWRITE,
+		[INSN_SET_CR3] = BLOCK_SET_CR3,
+	};
+	bool leaves = block->succ[1] && block->succ[1]->function != block->function;
+
+	switch (last->kind) {
+	case INSN_PLAIN:
+		return leaves ? BLOCK_JUMP : BLOCK_CONTINUE;
+	case INSN_JUMP:
+		return leaves || block->variant & VARIANT_DETAILED ? BLOCK_JUMP : BLOCK_CONTINUE;
+	case INSN_CONDITIONAL:
+		leaves |= block->succ[0]->function != block->function;
+		return leaves ? BLOCK_CONDITIONAL_AWAY : BLOCK_CONDITIONAL;
+	case INSN_CALL:
+		/* Code that only wants its own address. The CPU does not expect a return either. */
+		return last->target == block->next ? BLOCK_JUMP : BLOCK_CALL;
+	default:
+		return plain[last->kind];
+	}
+}
+
+static int link_block(struct builder *builder, struct block *block, const struct insn *last)
+{
+	u8 kind = last->kind;
+	bool has_target = kind == INSN_CONDITIONAL || kind == INSN_JUMP || kind == INSN_CALL;
+
+	if (kind == INSN_CONDITIONAL || kind == INSN_CALL || kind == INSN_INDIRECT_CALL) {
+		block->succ[0] = get_block(builder, block->next, block->variant);
+		if (!block->succ[0])
+			return -ENOMEM;
+	}
+	if (has_target || last->branch == BRANCH_NONE) {
+		block->succ[1] =
+			get_block(builder, has_target ? last->target : block->next, block->variant);
+		if (!block->succ[1])
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Sets everything but `kind`. */
+static int build_block(struct builder *builder, struct block *block)
+{
+	struct draft draft;
+
+	read_draft(builder, block, &draft);
+	block->next = draft.next;
+	if (!draft.len) {
+		block->ending = draft.failure;
+		return 0;
+	}
+
+	s32 *offsets = arena_take(&builder->offsets, draft.len * sizeof(*offsets));
+
+	if (!offsets || link_block(builder, block, &draft.last))
+		return -ENOMEM;
+	block->offsets = memcpy(offsets, draft.offsets, draft.len * sizeof(*offsets));
+	block->insns = draft.len;
+	block->branch = draft.last.branch;
+	block->size = draft.last.branch == BRANCH_NONE ? 0 : draft.last.size;
+	block->ending = ending_of(block, &draft.last);
+	return 0;
+}
+
+/*
+ * Builds @block and the stubs that follow it directly. A loop of direct branches is thus always
+ * found within one call, and marked before anyone can enter it: walkers need not count their hops.
+ */
+static int fill_chain(struct builder *builder, struct block *block)
+{
+	builder->chain.len = 0;
+	while (block && block->ending == BLOCK_STUB) {
+		if (vec_push(&builder->chain, block) || build_block(builder, block)) {
+			vec_for_each(built, &builder->chain)
+				(*built)->ending = BLOCK_STUB;
+			return -ENOMEM;
+		}
+		block = block_is_direct(block) ? (struct block *)block->succ[1] : NULL;
+	}
+
+	bool endless = block && block_kind(block) == BLOCK_STUB;
+
+	for (size_t i = builder->chain.len; i--;) {
+		struct block *built = builder->chain.at[i];
+
+		__atomic_store_n(&built->kind, endless ? BLOCK_ENDLESS : built->ending,
+				 __ATOMIC_RELEASE);
+		endless &= built != block;
+	}
+	return 0;
+}
+
+int block_fill(const struct block *block)
+{
+	struct builder *builder = builder_of(block->graph);
+
+	if (block_kind(block) != BLOCK_STUB)
+		return 0;
+	pthread_mutex_lock(&builder->mutex);
+
+	int err = fill_chain(builder, (struct block *)block);
+
+	pthread_mutex_unlock(&builder->mutex);
+	return err;
+}
+
+const struct block *block_graph_get(struct block_graph *graph, u64 vaddr, u8 variant)
+{
+	const struct block *block = block_graph_find(graph, vaddr, variant);
+	struct builder *builder = builder_of(graph);
+
+	if (block)
+		return block;
+	pthread_mutex_lock(&builder->mutex);
+	block = get_block(builder, vaddr, variant);
+	pthread_mutex_unlock(&builder->mutex);
+	return block;
+}
+
+bool block_graph_is_probe_site(struct block_graph *graph, u64 vaddr)
+{
+	struct builder *builder = builder_of(graph);
+
+	if (!builder->space.is_probe_site)
+		return false;
+	pthread_mutex_lock(&builder->mutex);
+
+	bool is_site = builder->space.is_probe_site(builder->space.context, vaddr);
+
+	pthread_mutex_unlock(&builder->mutex);
+	return is_site;
+}
+
+size_t block_graph_read(struct block_graph *graph, u64 vaddr, u8 *bytes, size_t size)
+{
+	struct builder *builder = builder_of(graph);
+
+	pthread_mutex_lock(&builder->mutex);
+	size = read_code(builder, vaddr, bytes, size);
+	pthread_mutex_unlock(&builder->mutex);
+	return size;
+}
+
+size_t block_disassemble(const struct block *block, u64 vaddr, char *text, size_t text_size)
+{
+	u8 bytes[INSN_MAX_SIZE];
+	size_t size = block_graph_read(block->graph, vaddr, bytes, sizeof(bytes));
+
+	return insn_format(mode_of(block), bytes, size, vaddr, text, text_size);
+}

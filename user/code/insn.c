@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Classifies and prints instructions: x86 through Zydis, Arm's few branches by their bits. */
+#include "code/insn.h"
+
+#include <Zydis/Zydis.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "code/step.h"
+
+/* Instructions of 64-bit mode that are newer than Zydis 4.0. */
+static const struct recent_insn {
+	u8 opcode[4], opcode_size;
+	const char *name;
+	struct insn insn;
+} recent_insns[] = {
+	{ { 0xf2, 0x0f, 0x01, 0xca }, 4, "erets", { 4, INSN_FAR_RETURN, BRANCH_IRET } },
+	{ { 0xf3, 0x0f, 0x01, 0xca }, 4, "eretu", { 4, INSN_FAR_RETURN, BRANCH_IRET } },
+	/* Its target is in the instruction, but the CPU traces it like an indirect jump. */
+	{ { 0xd5, 0x00, 0xa1 }, 3, "jmpabs", { 11, INSN_INDIRECT_JUMP, BRANCH_JUMP } },
+};
+
+static ZydisDecoder decoders[CODE_ARM64], minimal_decoders[CODE_ARM64];
+static ZydisFormatter formatter;
+static pthread_once_t zydis_once = PTHREAD_ONCE_INIT;
+
+static void init_zydis(void)
+{
+	ZydisDecoderInit(&decoders[CODE_X86_64], ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderInit(&decoders[CODE_X86_32], ZYDIS_MACHINE_MODE_LEGACY_32,
+			 ZYDIS_STACK_WIDTH_32);
+	ZydisDecoderInit(&decoders[CODE_X86_16], ZYDIS_MACHINE_MODE_LEGACY_16,
+			 ZYDIS_STACK_WIDTH_16);
+	for (size_t i = 0; i < ARRAY_SIZE(decoders); i++) {
+		minimal_decoders[i] = decoders[i];
+		ZydisDecoderEnableMode(&minimal_decoders[i], ZYDIS_DECODER_MODE_MINIMAL, true);
+	}
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+				  ZYDIS_PADDING_DISABLED);
+}
+
+static const struct recent_insn *find_recent(enum code_mode mode, const u8 *bytes, size_t size)
+{
+	for (size_t i = 0; mode == CODE_X86_64 && i < ARRAY_SIZE(recent_insns); i++) {
+		const struct recent_insn *recent = &recent_insns[i];
+
+		if (size >= recent->insn.size && bytes[0] == recent->opcode[0] &&
+		    !memcmp(bytes, recent->opcode, recent->opcode_size))
+			return recent;
+	}
+	return NULL;
+}
+
+static void classify(struct insn *insn, enum insn_kind kind, enum branch_type branch)
+{
+	insn->kind = kind;
+	insn->branch = branch;
+}
+
+/* The instructions that change flow without being a near branch (SDM, "COFI Tracing"). */
+static void classify_system(const ZydisDecodedInstruction *x86, struct insn *insn)
+{
+	switch (x86->mnemonic) {
+	case ZYDIS_MNEMONIC_SYSCALL:
+	case ZYDIS_MNEMONIC_SYSENTER:
+		return classify(insn, INSN_FAR_CALL, BRANCH_SYSCALL);
+	case ZYDIS_MNEMONIC_INT:
+	case ZYDIS_MNEMONIC_INT1:
+	case ZYDIS_MNEMONIC_INT3:
+		return classify(insn, INSN_FAR_CALL, BRANCH_INT);
+	case ZYDIS_MNEMONIC_SYSRET:
+	case ZYDIS_MNEMONIC_SYSEXIT:
+		return classify(insn, INSN_FAR_RETURN, BRANCH_SYSRET);
+	case ZYDIS_MNEMONIC_IRET:
+	case ZYDIS_MNEMONIC_IRETD:
+	case ZYDIS_MNEMONIC_IRETQ:
+	case ZYDIS_MNEMONIC_UIRET:
+	case ZYDIS_MNEMONIC_RSM:
+		return classify(insn, INSN_FAR_RETURN, BRANCH_IRET);
+	case ZYDIS_MNEMONIC_VMLAUNCH:
+	case ZYDIS_MNEMONIC_VMRESUME:
+		return classify(insn, INSN_FAR_RETURN, BRANCH_VM_ENTRY);
+	case ZYDIS_MNEMONIC_PTWRITE:
+		return classify(insn, INSN_PTWRITE, BRANCH_NONE);
+	case ZYDIS_MNEMONIC_MOV:
+		if (x86->opcode_map == ZYDIS_OPCODE_MAP_0F && x86->opcode == 0x22 &&
+		    x86->raw.modrm.reg == 3)
+			classify(insn, INSN_SET_CR3, BRANCH_NONE);
+		return;
+	default:
+		return;
+	}
+}
+
+static void classify_x86(const ZydisDecodedInstruction *x86, struct insn *insn)
+{
+	bool relative = x86->raw.imm[0].is_relative;
+	bool far = x86->opcode == 0x9a || x86->opcode == 0xea || x86->opcode == 0xca ||
+		   x86->opcode == 0xcb || (x86->opcode == 0xff && x86->raw.modrm.reg & 1);
+
+	switch (x86->mnemonic) {
+	case ZYDIS_MNEMONIC_CALL:
+		if (far)
+			return classify(insn, INSN_FAR_CALL, BRANCH_CALL);
+		return classify(insn, relative ? INSN_CALL : INSN_INDIRECT_CALL, BRANCH_CALL);
+	case ZYDIS_MNEMONIC_JMP:
+		if (far)
+			return classify(insn, INSN_FAR_RETURN, BRANCH_JUMP);
+		return classify(insn, relative ? INSN_JUMP : INSN_INDIRECT_JUMP, BRANCH_JUMP);
+	case ZYDIS_MNEMONIC_RET:
+		return classify(insn, far ? INSN_FAR_RETURN : INSN_RETURN, BRANCH_RETURN);
+	case ZYDIS_MNEMONIC_XBEGIN: /* only an abort goes to its target */
+		return;
+	default:
+		if (relative)
+			return classify(insn, INSN_CONDITIONAL, BRANCH_CONDITIONAL);
+		return classify_system(x86, insn);
+	}
+}
+
+static bool decode_x86(enum code_mode mode, const u8 *bytes, size_t size, u64 vaddr,
+		       struct insn *out)
+{
+	const struct recent_insn *recent = find_recent(mode, bytes, size);
+	ZydisDecodedInstruction x86;
+
+	if (recent) {
+		*out = recent->insn;
+		return true;
+	}
+	pthread_once(&zydis_once, init_zydis);
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&minimal_decoders[mode], NULL, bytes, size,
+						      &x86)))
+		return false;
+
+	*out = (struct insn){ .size = x86.length,
+			      .vex = x86.encoding > ZYDIS_INSTRUCTION_ENCODING_3DNOW };
+	classify_x86(&x86, out);
+	if (out->kind >= INSN_CONDITIONAL && out->kind <= INSN_CALL) {
+		out->target = vaddr + x86.length + x86.raw.imm[0].value.u;
+		if (mode != CODE_X86_64)
+			out->target = (u32)out->target;
+	}
+	return true;
+}
+
+/* The target of an Arm branch whose word offset is the @bits bits of @word from bit @low. */
+static u64 arm_target(u64 vaddr, u32 word, int low, int bits)
+{
+	return vaddr + (u64)((s32)(word << (32 - low - bits)) >> (32 - bits)) * 4;
+}
+
+static void decode_arm(u32 word, u64 vaddr, struct insn *insn)
+{
+	*insn = (struct insn){ .size = 4 };
+	if ((word & 0x7c000000) == 0x14000000) { /* B, BL */
+		classify(insn, word >> 31 ? INSN_CALL : INSN_JUMP,
+			 word >> 31 ? BRANCH_CALL : BRANCH_JUMP);
+		insn->target = arm_target(vaddr, word, 0, 26);
+	} else if (word >> 24 == 0x54 || (word & 0x7e000000) == 0x34000000) { /* B.cond, CB(N)Z */
+		classify(insn, INSN_CONDITIONAL, BRANCH_CONDITIONAL);
+		insn->target = arm_target(vaddr, word, 5, 19);
+	} else if ((word & 0x7e000000) == 0x36000000) { /* TB(N)Z */
+		classify(insn, INSN_CONDITIONAL, BRANCH_CONDITIONAL);
+		insn->target = arm_target(vaddr, word, 5, 14);
+	} else if ((word & 0xfeff0000) == 0xd61f0000) { /* BR, with or without authentication */
+		classify(insn, INSN_INDIRECT_JUMP, BRANCH_JUMP);
+	} else if ((word & 0xfeff0000) == 0xd63f0000) {
+		classify(insn, INSN_INDIRECT_CALL, BRANCH_CALL);
+	} else if (word >> 16 == 0xd65f) {
+		classify(insn, INSN_RETURN, BRANCH_RETURN);
+	} else if (word >> 16 == 0xd69f) {
+		classify(insn, INSN_FAR_RETURN, BRANCH_IRET);
+	}
+}
+
+bool insn_decode(enum code_mode mode, const u8 *bytes, size_t size, u64 vaddr, struct insn *out)
+{
+	u32 word;
+
+	if (mode != CODE_ARM64)
+		return size && decode_x86(mode, bytes, size, vaddr, out);
+	if (size < sizeof(word))
+		return false;
+	memcpy(&word, bytes, sizeof(word));
+	decode_arm(word, vaddr, out);
+	return true;
+}
+
+size_t insn_format(enum code_mode mode, const u8 *bytes, size_t size, u64 vaddr, char *text,
+		   size_t text_size)
+{
+	const struct recent_insn *recent = find_recent(mode, bytes, size);
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction x86;
+	u32 word;
+
+	if (recent) {
+		snprintf(text, text_size, "%s", recent->name);
+		return recent->insn.size;
+	}
+	if (mode == CODE_ARM64) {
+		if (size < sizeof(word))
+			return 0;
+		memcpy(&word, bytes, sizeof(word));
+		snprintf(text, text_size, ".inst 0x%08x", word);
+		return sizeof(word);
+	}
+	pthread_once(&zydis_once, init_zydis);
+	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoders[mode], bytes, size, &x86, operands)) ||
+	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &x86, operands,
+							x86.operand_count_visible, text, text_size,
+							vaddr, NULL)))
+		return 0;
+	return x86.length;
+}
