@@ -30,3 +30,14 @@ struct pt_config {
 };
 
 u64 pt_tsc_to_ns(const struct pt_config *config, u64 time_tsc);
+
+/* The errata that need a work-around which would misread another CPU's trace, by Intel's names. */
+enum pt_erratum {
+	ERRATUM_BDM64 = 1 << 0, /* the last branch before a TSX abort may be wrong */
+	ERRATUM_SKD007 = 1 << 1, /* an OVF may replace the second byte of a CYC */
+	ERRATUM_SKD022 = 1 << 2, /* a VM entry that stops tracing has a FUP */
+	ERRATUM_SKL014 = 1 << 3, /* a direct branch out of an address filter may lack its target */
+	ERRATUM_SKZ84 = 1 << 4, /* in a guest a TMA may be corrupt, and a byte too long */
+};
+
+u8 pt_errata(const struct pt_config *config);

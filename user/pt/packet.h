@@ -54,6 +54,7 @@ struct packet {
 /* What the reading of a packet depends on. Starts zeroed. */
 struct packet_context {
 	u8 item_size; /* inside a PEBS block, else 0 */
+	u8 errata; /* optional: from pt_errata() */
 };
 
 /*
@@ -67,6 +68,9 @@ const char *packet_name(enum pt_type type);
 void packet_format(const struct packet *packet, char *text, size_t text_size);
 /* Expands the IP of a TIP or FUP into *@last_ip. Returns false if the IP is suppressed. */
 bool packet_ip(const struct packet *packet, u64 *last_ip);
+
+/* Writes the packet to @bytes, which hold PT_PACKET_MAX, and returns its size. */
+size_t packet_write(const struct packet *packet, u8 *bytes);
 
 /* Returns the offset of the first PSB, or @size. */
 size_t pt_find_psb(const u8 *bytes, size_t size);

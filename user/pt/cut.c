@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Cuts a trace at places where its packets alone tell the whole state: wherever tracing is off, and
+ * right after a packet that gives the address. A stretch gets a made-up PSB+ with that state.
+ */
+#include "pt/cut.h"
+
+#include "pt/clock.h"
+#include "pt/encoding.h"
+
+/* A place between two packets, and the state there. Offsets count from the first byte ever fed. */
+struct place {
+	u64 offset;
+	struct pt_clock clock;
+	struct packet_context context;
+	u64 last_ip;
+	u8 mode, tsx; /* the payloads of the last MODE packets */
+	bool synced, enabled, in_psb;
+	bool lost; /* trace is missing between the clock's time and the next TSC */
+	bool clean; /* a stretch can start or end here */
+	bool has_cycles;
+};
+
+struct pt_cutter {
+	struct pt_config config;
+	byte_vec bytes;
+	u64 bytes_offset; /* of the first of them */
+	VEC(u64) losses; /* the offsets, from the start's on, before which trace is missing */
+	struct place start; /* no stretch will start before it */
+};
+
+int pt_cutter_new(const struct pt_config *config, struct pt_cutter **out)
+{
+	struct pt_cutter *cutter = calloc(1, sizeof(*cutter));
+
+	if (!cutter)
+		return -ENOMEM;
+	cutter->config = *config;
+	cutter->start.context.errata = pt_errata(config);
+	cutter->start.mode = EXEC_64;
+	*out = cutter;
+	return 0;
+}
+
+void pt_cutter_free(struct pt_cutter *cutter)
+{
+	if (!cutter)
+		return;
+	vec_fini(&cutter->bytes);
+	vec_fini(&cutter->losses);
+	free(cutter);
+}
+
+static u64 end_offset(const struct pt_cutter *cutter)
+{
+	return cutter->bytes_offset + cutter->bytes.len;
+}
+
+static const u8 *bytes_at(const struct pt_cutter *cutter, u64 offset)
+{
+	return cutter->bytes.at + (offset - cutter->bytes_offset);
+}
+
+size_t pt_cutter_size(const struct pt_cutter *cutter)
+{
+	return end_offset(cutter) - cutter->start.offset;
+}
+
+int pt_cutter_feed(struct pt_cutter *cutter, const u8 *bytes, size_t size)
+{
+	return vec_append(&cutter->bytes, bytes, size);
+}
+
+int pt_cutter_lose(struct pt_cutter *cutter)
+{
+	static const u8 pad = OP_PAD;
+
+	/* A byte of its own gives the loss a place that a reader is either before or after. */
+	if (vec_append(&cutter->bytes, &pad, 1))
+		return -ENOMEM;
+	return vec_push(&cutter->losses, end_offset(cutter) - 1);
+}
+
+/* How many bytes follow @offset without a loss. */
+static size_t unbroken_size(const struct pt_cutter *cutter, u64 offset)
+{
+	vec_for_each(loss, &cutter->losses)
+		if (*loss >= offset)
+			return *loss - offset;
+	return end_offset(cutter) - offset;
+}
+
+static void track(const struct pt_cutter *cutter, struct place *place, const struct packet *packet)
+{
+	switch (packet->type) {
+	case PT_PSB:
+		place->in_psb = true;
+		place->enabled = place->clean = false;
+		place->last_ip = 0;
+		break;
+	case PT_PSBEND:
+		place->in_psb = place->lost = false;
+		place->clean = true;
+		break;
+	case PT_TIP:
+	case PT_TIP_PGE:
+		place->enabled = true;
+		place->clean = packet_ip(packet, &place->last_ip);
+		break;
+	case PT_TIP_PGD:
+		packet_ip(packet, &place->last_ip);
+		place->enabled = false;
+		place->clean = true;
+		break;
+	case PT_FUP:
+		packet_ip(packet, &place->last_ip);
+		place->enabled |= place->in_psb;
+		place->clean &= !place->enabled;
+		break;
+	case PT_OVF:
+		place->enabled = true;
+		place->in_psb = place->clean = place->lost = false;
+		place->last_ip = 0;
+		break;
+	case PT_MODE_EXEC:
+	case PT_MODE_TSX:
+		*(packet->type == PT_MODE_EXEC ? &place->mode : &place->tsx) = packet->payload;
+		place->clean &= !place->enabled;
+		break;
+	default:
+		place->has_cycles |= packet->type == PT_CYC;
+		if (!clock_update(&place->clock, &cutter->config, packet) && packet->type != PT_PAD)
+			place->clean &= !place->enabled;
+	}
+}
+
+/* Reads the packet at @place and moves past it, and any loss before it. False at the end. */
+static bool read_next(const struct pt_cutter *cutter, struct place *place, struct packet *packet)
+{
+	while (place->offset < end_offset(cutter)) {
+		const u8 *bytes = bytes_at(cutter, place->offset);
+		size_t size = unbroken_size(cutter, place->offset);
+		size_t skip = place->synced ? 0 : pt_find_psb(bytes, size);
+		int result = packet_read(&place->context, bytes + skip, size - skip, packet);
+
+		if (result > 0) {
+			place->offset += skip + result;
+			place->synced = true;
+			track(cutter, place, packet);
+			return true;
+		}
+		if (!result && place->offset + size == end_offset(cutter)) {
+			if (!place->synced)
+				place->offset += size - MIN(size, PT_PSB_SIZE - 1);
+			return false;
+		}
+		place->offset += result ? 1 : size + 1;
+		place->synced = place->enabled = place->clean = false;
+		place->lost = true;
+	}
+	return false;
+}
+
+/* Passes over whole PSB periods that end by @time_ns, without reading their packets. */
+static void skip_periods(const struct pt_cutter *cutter, struct place *place, u64 time_ns)
+{
+	for (u64 offset = place->offset; offset < end_offset(cutter);) {
+		const u8 *bytes = bytes_at(cutter, offset);
+		size_t size = unbroken_size(cutter, offset), psb = pt_find_psb(bytes, size);
+		u64 psb_ns;
+
+		if (psb == size) {
+			offset += size + 1;
+			continue;
+		}
+		if (!pt_psb_time(&cutter->config, bytes + psb, size - psb, &psb_ns) ||
+		    psb_ns > time_ns)
+			return;
+		place->offset = offset + psb;
+		place->synced = place->enabled = place->clean = place->lost = false;
+		offset += psb + PT_PSB_SIZE;
+	}
+}
+
+static void release_bytes(struct pt_cutter *cutter)
+{
+	size_t dead = cutter->start.offset - cutter->bytes_offset, passed = 0;
+
+	while (passed < cutter->losses.len && cutter->losses.at[passed] < cutter->start.offset)
+		passed++;
+	if (passed) {
+		cutter->losses.len -= passed;
+		memmove(cutter->losses.at, cutter->losses.at + passed,
+			cutter->losses.len * sizeof(u64));
+	}
+	if (dead && dead >= cutter->bytes.len / 2) {
+		cutter->bytes.len -= dead;
+		cutter->bytes_offset += dead;
+		memmove(cutter->bytes.at, cutter->bytes.at + dead, cutter->bytes.len);
+	}
+}
+
+void pt_cutter_forget(struct pt_cutter *cutter, u64 time_ns)
+{
+	struct packet packet;
+
+	skip_periods(cutter, &cutter->start, time_ns);
+
+	struct place place = cutter->start, clean = place;
+
+	while (read_next(cutter, &place, &packet) && clock_ns(&place.clock) <= time_ns) {
+		if (place.clean)
+			clean = place;
+		/* Without cycles, a packet is only known to be older once an MTC follows it. */
+		if (place.has_cycles ? place.clean : packet.type == PT_MTC || packet.type == PT_TSC)
+			cutter->start = clean;
+	}
+	if (!cutter->start.synced && !place.synced && !place.lost)
+		cutter->start = place;
+	release_bytes(cutter);
+}
+
+/* A stretch being written. Errors stick. */
+struct stretch {
+	byte_vec *out;
+	int err;
+	bool needs_full_ip; /* the IP that the next one is compressed against is not in the stretch
+			     */
+	bool has_flow;
+};
+
+static void put(struct stretch *stretch, enum pt_type type, u64 payload, u16 extra)
+{
+	struct packet packet = { .type = type, .payload = payload, .extra = extra };
+	u8 bytes[PT_PACKET_MAX];
+	size_t size = packet_write(&packet, bytes);
+
+	stretch->err = stretch->err ?: vec_append(stretch->out, bytes, size);
+}
+
+static void put_ip(struct stretch *stretch, enum pt_type type, u64 ip)
+{
+	put(stretch, type, ip, ip_expand(IP_SIGNED_48, ip, 0) == ip ? IP_SIGNED_48 : IP_FULL);
+	stretch->needs_full_ip = false;
+}
+
+static void put_header(struct stretch *stretch, const struct place *place)
+{
+	const struct pt_clock *clock = &place->clock;
+	u64 fast_counter =
+		clock->ctc_source == CTC_FROM_TMA ? clock->base_tsc - clock->origin_tsc : 0;
+
+	put(stretch, PT_PSB, 0, 0);
+	stretch->needs_full_ip = true;
+	if (clock->base_ns)
+		put(stretch, PT_TSC, clock->base_tsc, 0);
+	if (clock->ctc_source != CTC_UNKNOWN)
+		put(stretch, PT_TMA, clock->ctc, fast_counter & 0x1ff);
+	if (clock->bus_ratio)
+		put(stretch, PT_CBR, clock->bus_ratio, 0);
+	if (clock->cycles)
+		put(stretch, PT_CYC, clock->cycles, 0);
+	if (place->tsx & TSX_INSIDE)
+		put(stretch, PT_MODE_TSX, TSX_INSIDE, 0);
+	put(stretch, PT_MODE_EXEC, place->mode, 0);
+	if (place->enabled)
+		put_ip(stretch, PT_FUP, place->last_ip);
+	put(stretch, PT_PSBEND, 0, 0);
+}
+
+/* Copies @packet, which ends at @place. */
+static void copy_packet(const struct pt_cutter *cutter, struct stretch *stretch,
+			const struct place *place, const struct packet *packet)
+{
+	bool has_ip = packet->type >= PT_TIP && packet->type <= PT_FUP && packet->extra;
+
+	stretch->has_flow |= place->enabled || packet->type == PT_TIP_PGD;
+	if (has_ip && stretch->needs_full_ip)
+		put_ip(stretch, packet->type, place->last_ip);
+	else if (packet->type != PT_PAD && !stretch->err)
+		stretch->err = vec_append(
+			stretch->out, bytes_at(cutter, place->offset - packet->size), packet->size);
+}
+
+/* Copies from @place to the first clean place after @end_ns. Returns CUT_ flags. */
+static int copy_until(const struct pt_cutter *cutter, struct stretch *stretch, struct place *place,
+		      u64 end_ns)
+{
+	struct packet packet;
+	bool was_lost = false;
+	int flags = 0;
+
+	while (!(place->clean && clock_ns(&place->clock) > end_ns)) {
+		u64 before_ns = clock_ns(&place->clock), psb_ns = 0;
+
+		if (!read_next(cutter, place, &packet))
+			return flags | (place->lost && before_ns <= end_ns ? CUT_LOST_END : 0);
+		if (place->lost && (!was_lost || packet.type == PT_PSB)) {
+			u64 offset = place->offset - packet.size;
+
+			pt_psb_time(&cutter->config, bytes_at(cutter, offset),
+				    unbroken_size(cutter, offset), &psb_ns);
+			if (before_ns > end_ns || psb_ns > end_ns)
+				return flags | (before_ns <= end_ns ? CUT_LOST_END : 0);
+			if (stretch->has_flow)
+				put(stretch, PT_OVF, 0, 0);
+			else
+				flags |= CUT_LOST_START;
+		}
+		was_lost = place->lost;
+		copy_packet(cutter, stretch, place, &packet);
+	}
+	if (place->enabled) {
+		put_ip(stretch, PT_FUP, place->last_ip);
+		put(stretch, PT_TIP_PGD, 0, IP_SUPPRESSED);
+	}
+	return flags;
+}
+
+int pt_cutter_cut(struct pt_cutter *cutter, u64 start_ns, u64 end_ns, byte_vec *out)
+{
+	size_t old_len = out->len;
+
+	pt_cutter_forget(cutter, start_ns);
+
+	struct place place = cutter->start;
+	struct stretch stretch = { .out = out };
+
+	if (place.synced)
+		put_header(&stretch, &place);
+
+	int flags = copy_until(cutter, &stretch, &place, end_ns);
+
+	if (stretch.err || !stretch.has_flow)
+		out->len = old_len;
+	return stretch.err ?: flags;
+}
