@@ -85,6 +85,7 @@ enum event_type {
 	EVENT_MAINTENANCE, /* value: the payload of MNT */
 	EVENT_TRACE_STOP,
 	EVENT_TRIGGER, /* value: the payload of TRIG */
+	EVENT_TYPES,
 };
 
 /*

@@ -33,7 +33,6 @@ static const struct layout {
 	{ EVENT_PEBS_ITEM, "payload", 0, 64 },
 	{ EVENT_MAINTENANCE, "payload", 0, 64 },
 	{ EVENT_TRIGGER, "payload", 0, 64 },
-	{ EVENT_CONTEXT, "id", 0, 32 },
 };
 
 /* What the step's `size` means, where it means something. */
@@ -54,7 +53,7 @@ u64 events_named(const char *name)
 		return EVENTS_GAP;
 	if (strcmp(name, "switch") == 0)
 		return EVENTS_SWITCH;
-	for (int type = 0; type <= EVENT_CONTEXT; type++)
+	for (int type = 0; type < EVENT_TYPES; type++)
 		if (strcmp(name, event_type_name(type)) == 0)
 			bits |= 1ULL << type;
 	return bits;
