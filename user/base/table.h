@@ -21,3 +21,13 @@ void *table_remove(struct table *table, u64 key);
 void *table_next(const struct table *table, size_t *cursor);
 /* Frees the table, but not its values. */
 void table_fini(struct table *table);
+
+#define HASH_START 0xcbf29ce484222325
+
+/* Folds @bytes into @hash, to make a key of them (FNV-1a). */
+static inline u64 hash_bytes(u64 hash, const void *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const u8 *)bytes)[i]) * 0x100000001b3;
+	return hash;
+}

@@ -32,7 +32,8 @@ struct trace_span {
 	const u8 *bytes;
 	size_t size;
 	u64 offset; /* among the bytes of its stream */
-	u64 reference_tsc; /* from about when it was made, for the bits that TSC packets lack; or 0 */
+	u64 reference_tsc; /* from about when it was made, for the bits that TSC packets lack; or 0
+			    */
 	bool lost_before;
 };
 

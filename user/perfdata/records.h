@@ -28,10 +28,12 @@ struct perf_file_header {
 
 enum perf_feature {
 	FEATURE_BUILD_ID = 2,
+	FEATURE_OSRELEASE = 4,
 	FEATURE_ARCH = 6,
 	FEATURE_CPUDESC = 8,
 	FEATURE_CPUID = 9,
 	FEATURE_DIR_FORMAT = 24,
+	FEATURE_BPF_PROG_INFO = 25,
 	FEATURE_LIMIT = 256,
 };
 

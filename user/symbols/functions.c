@@ -125,3 +125,17 @@ bool image_find_symbol(struct image *image, u64 vaddr, struct symbol *out)
 	*out = (struct symbol){ frame->vaddr, frame->size, "", SYMBOL_UNNAMED };
 	return true;
 }
+
+u64 image_next_function(struct image *image, u64 vaddr, bool unnamed)
+{
+	size_t len;
+
+	image_symbols(image, &len);
+	u64 next = symbols_next(&image->symbols, vaddr);
+	if (!unnamed)
+		return next;
+
+	const struct frame_range *before = elf_frame_before(image, vaddr);
+	size_t index = before ? before - image->frames.at + 1 : 0;
+	return index < image->frames.len ? MIN(next, image->frames.at[index].vaddr) : next;
+}

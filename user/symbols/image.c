@@ -4,6 +4,9 @@
 
 #include "symbols/elf.h"
 
+#define NOTES_MAX 32
+#define SECTIONS_MAX (1 << 17)
+
 /* An address or offset, whose size depends on the file's class. */
 static u64 read_word(const struct image *image, struct reader *reader)
 {
@@ -20,7 +23,7 @@ static struct reader read_from(const struct image *image, u64 file_off)
 
 static void find_build_id(struct image *image, struct reader notes)
 {
-	while (reader_left(&notes) && !image->build_id.size) {
+	for (int i = 0; i < NOTES_MAX && reader_left(&notes) && !image->build_id.size; i++) {
 		u64 name_size = reader_u32(&notes), size = reader_u32(&notes);
 		u32 type = reader_u32(&notes);
 		const u8 *name = reader_take(&notes, roundup(name_size, 4));
@@ -95,7 +98,7 @@ static int read_sections(struct image *image, u64 file_off, u64 count, u64 names
 
 	/* The first section holds the numbers that are too large for the file's header. */
 	read_section(image, &reader, &section);
-	count = MIN(count ?: section.size, 1 << 20);
+	count = MIN(count ?: section.size, SECTIONS_MAX);
 	if (names_index == SHN_XINDEX)
 		names_index = section.link;
 	if (!range_fits(file_off, count * entry_size, image->size))
@@ -179,6 +182,13 @@ int image_open(const char *path, const char *root, struct image **out)
 	file = (struct mapped){ 0 };
 	*out = TAKE(image);
 	return 0;
+}
+
+void image_limit_sections(struct image *image, u64 stored)
+{
+	vec_for_each(section, &image->sections)
+		if (section->size > stored)
+			section->bytes = NULL;
 }
 
 void image_free(struct image *image)

@@ -44,6 +44,11 @@ int image_open(const char *path, const char *root, struct image **out);
 int image_from_memory(const char *name, void *bytes, size_t size, struct image **out);
 /* Takes over @debug as the separate debug file. Call it before asking for any symbol. */
 void image_set_debug(struct image *image, struct image *debug);
+/*
+ * Forgets the sections larger than @stored, the number of bytes that a sparse image was given: such
+ * a table is only zeros, however long it claims to be. Call it before asking for any symbol.
+ */
+void image_limit_sections(struct image *image, u64 stored);
 void image_free(struct image *image);
 DEFINE_AUTO(image_free)
 
@@ -78,6 +83,8 @@ bool image_section(const struct image *image, const char *name, struct image_sec
 const struct symbol *image_symbols(struct image *image, size_t *len);
 /* The function that holds @vaddr: its best name, else its bounds from .eh_frame. */
 bool image_find_symbol(struct image *image, u64 vaddr, struct symbol *out);
+/* Where the first function after @vaddr starts, or UINT64_MAX. @unnamed counts .eh_frame's too. */
+u64 image_next_function(struct image *image, u64 vaddr, bool unnamed);
 
 /*
  * Returns the C++ or Rust @name as written in source, to be freed, or NULL if it is not mangled.

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the files that a trace from perf names: in place, under --symfs, or in perf's cache. */
+#include "input/files.h"
+
+#include <elf.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+
+#include "base/diag.h"
+#include "input/module.h"
+
+struct search {
+	const struct catalog *catalog;
+	struct module *module;
+	int err; /* of the first place tried */
+	struct build_id other_id; /* of a file that has the name, but is another build */
+};
+
+bool build_id_cache_path(const char *symfs, char path[PATH_MAX])
+{
+	const char *chosen = getenv("PERF_BUILDID_DIR"), *parent = symfs ?: getenv("HOME");
+
+	if (chosen && !symfs)
+		return snprintf(path, PATH_MAX, "%s", chosen) < PATH_MAX;
+	return parent && snprintf(path, PATH_MAX, "%s/.debug", parent) < PATH_MAX;
+}
+
+/* Takes over @image, and keeps it if it is the build that was traced. */
+static bool offer(struct search *search, struct image *image)
+{
+	struct module *module = search->module;
+	size_t size;
+
+	if (build_id_differs(&module->build_id, image_build_id(image)) ||
+	    (module->build_id.size && !image_build_id(image)->size)) {
+		search->other_id = *image_build_id(image);
+		search->err = -ESTALE;
+		image_free(image);
+		return false;
+	}
+	module->image = image;
+	module->bytes = image_bytes(image, &size);
+	module->size = size;
+	return true;
+}
+
+PRINTF(2, 3) static bool try_path(struct search *search, const char *format, ...)
+{
+	struct module *module = search->module;
+	struct image *image;
+	char path[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	size_t len = vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+
+	int err = len < sizeof(path) ? image_open(path, search->catalog->symfs, &image) :
+				       -ENAMETOOLONG;
+	if (!err)
+		return offer(search, image);
+	/* Any file can be mapped as code. */
+	if (err == -ENOEXEC && !module->build_id.size && !mapped_open(path, &module->memory)) {
+		module->bytes = module->memory.bytes;
+		module->size = module->memory.size;
+		return true;
+	}
+	search->err = search->err ?: err;
+	return false;
+}
+
+static bool try_cache(struct search *search, const char *symfs)
+{
+	const char *file = strncmp(search->module->name, "[vdso", 5) ? "elf" : "vdso";
+	char cache[PATH_MAX], id[2 * BUILD_ID_MAX + 1];
+
+	build_id_format(&search->module->build_id, id);
+	return *id && build_id_cache_path(symfs, cache) &&
+	       (try_path(search, "%s/.build-id/%.2s/%s/%s", cache, id, id + 2, file) ||
+		try_path(search, "%s/.build-id/%.2s/%s", cache, id, id + 2));
+}
+
+/* Our own vDSO serves only if it is known to be the same: a wrong one decodes to nonsense. */
+static bool try_own_vdso(struct search *search)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr)
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	struct module *module = search->module;
+	struct image *image;
+
+	if (!header || strcmp(module->name, "[vdso]") != 0 ||
+	    (!module->build_id.size && !search->catalog->same_kernel))
+		return false;
+
+	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	if (mapped_zeros(size, &module->memory))
+		return false;
+	memcpy(module->memory.bytes, header, size);
+	return !image_from_memory(module->name, module->memory.bytes, size, &image) &&
+	       offer(search, image);
+}
+
+static void report_missing(const struct search *search)
+{
+	const struct module *module = search->module;
+	char wanted[2 * BUILD_ID_MAX + 1], found[2 * BUILD_ID_MAX + 1];
+
+	build_id_format(&module->build_id, wanted);
+	build_id_format(&search->other_id, found);
+	if (*module->name == '[') {
+		diag("the traced machine's %s is not at hand, so its code is not decoded",
+		     module->name);
+		diag_hint("copy its build-id cache, ~/.debug, with `perf archive`");
+		return;
+	}
+	if (search->err == -ESTALE)
+		diag("%s has build id %s, but %s was traced, so its code is not decoded",
+		     module->name, *found ? found : "none", wanted);
+	else
+		diag("cannot read %s (%s), so its code is not decoded", module->name,
+		     search->err == -ENODEV ? "not a regular file" : strerror(-search->err));
+	diag_hint("put the traced file under a folder, and pass that as --symfs");
+}
+
+void module_find_file(const struct catalog *catalog, struct module *module)
+{
+	struct search search = { catalog, module };
+	const char *symfs = catalog->symfs, *name = module->name;
+	bool found;
+
+	if (*name == '[')
+		found = try_own_vdso(&search);
+	else if (symfs) /* Without a build id, a file outside --symfs could be any version. */
+		found = try_path(&search, "%s/%s", symfs, name) ||
+			try_path(&search, "%s/%s", symfs, basename(name)) ||
+			(module->build_id.size && try_path(&search, "%s", name));
+	else
+		found = try_path(&search, "%s", name);
+	if (!found && !(symfs && try_cache(&search, symfs)) && !try_cache(&search, NULL))
+		report_missing(&search);
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What a file says of the CPU and the event that made an Intel PT trace, and seeking by time. */
+#include <stdio.h>
+
+#include "input/state.h"
+#include "pt/packet.h"
+
+/* The lab puts this in the brand string of its CPU. */
+#define EMULATED_CPU_MARK "ptsnap"
+
+void intel_pt_read_info(struct trace *trace, struct reader fields)
+{
+	struct pt_config *config = &trace->info.pt;
+	u64 field[PT_INFO_FIELDS];
+
+	for (size_t i = 0; i < ARRAY_SIZE(field); i++)
+		field[i] = reader_u64(&fields);
+	trace->pmu_type = field[PT_INFO_PMU_TYPE];
+	trace->tsc_bit = field[PT_INFO_TSC_BIT];
+	trace->mtc_period_bits = field[PT_INFO_MTC_FREQ_BITS];
+	trace->snapshots = field[PT_INFO_SNAPSHOT_MODE];
+	trace->per_cpu = field[PT_INFO_PER_CPU_MMAPS];
+	trace->has_clock = field[PT_INFO_CAP_USER_TIME_ZERO] && field[PT_INFO_TIME_SHIFT] < 64 &&
+			   (u32)field[PT_INFO_TIME_MULT];
+	if (trace->has_clock) {
+		config->time_shift = field[PT_INFO_TIME_SHIFT];
+		config->time_mult = field[PT_INFO_TIME_MULT];
+		config->time_zero = field[PT_INFO_TIME_ZERO];
+	}
+	if ((u32)field[PT_INFO_TSC_CTC_N] && (u32)field[PT_INFO_TSC_CTC_D]) {
+		config->tsc_ctc_n = field[PT_INFO_TSC_CTC_N];
+		config->tsc_ctc_d = field[PT_INFO_TSC_CTC_D];
+	}
+	config->max_nonturbo_ratio = field[PT_INFO_MAX_NONTURBO_RATIO];
+}
+
+u64 intel_pt_ns_to_tsc(const struct pt_config *config, u64 time_ns)
+{
+	if (!config->time_mult || !time_ns)
+		return 0;
+	return ((unsigned __int128)(time_ns - config->time_zero) << config->time_shift) /
+	       config->time_mult;
+}
+
+/* FEATURE_CPUID is "GenuineIntel,6,85,4", or the same with dashes and in hex. */
+static void read_cpu(struct pt_config *config, const char *cpuid)
+{
+	unsigned int family, model, stepping = 0;
+
+	if (sscanf(cpuid, "GenuineIntel,%5u,%3u,%3u", &family, &model, &stepping) < 2 &&
+	    sscanf(cpuid, "GenuineIntel-%5u-%2x-%2x", &family, &model, &stepping) < 2)
+		return;
+	config->cpu_family = family;
+	config->cpu_model = model;
+	config->cpu_stepping = stepping;
+}
+
+void intel_pt_configure(struct trace *trace)
+{
+	struct trace_info *info = &trace->info;
+	u64 period_bits = trace->mtc_period_bits;
+
+	info->timeless = !trace->has_clock;
+	vec_for_each(event, &trace->file->events) {
+		const struct perf_event_attr *attr = &(*event)->attr;
+
+		if (attr->type != trace->pmu_type)
+			continue;
+		if (period_bits)
+			info->pt.mtc_period =
+				(attr->config & period_bits) >> __builtin_ctzll(period_bits) & 0xf;
+		info->timeless |=
+			!(attr->config & trace->tsc_bit) || !(attr->sample_type & PERF_SAMPLE_TIME);
+		if (!info->capture)
+			info->kernel |= !attr->exclude_kernel;
+	}
+	if (info->capture) {
+		info->timeless = false;
+		return;
+	}
+	read_cpu(&info->pt, perf_feature_string(trace->file, FEATURE_CPUID));
+	info->emulated =
+		strstr(perf_feature_string(trace->file, FEATURE_CPUDESC), EMULATED_CPU_MARK);
+}
+
+/* Finds the first PSB with a time from *@offset on that starts before @limit. */
+static bool next_timed_psb(const struct trace *trace, const struct trace_stream *stream,
+			   u64 *offset, u64 limit, u64 *time_ns)
+{
+	size_t index = vec_partition(&stream->spans, span, span->offset + span->size <= *offset);
+
+	while (index < stream->spans.len && *offset < limit) {
+		const struct trace_span *span = &stream->spans.at[index];
+		const u8 *bytes = span->bytes + (*offset - span->offset);
+		size_t left = span->offset + span->size - *offset;
+		size_t size = MIN(left, limit - *offset + PT_PSB_SIZE - 1);
+		size_t at = pt_find_psb(bytes, size);
+
+		*offset += at;
+		if (at == size) {
+			index++;
+			continue;
+		}
+		if (pt_psb_time(&trace->info.pt, bytes + at, left - at, time_ns))
+			return *offset < limit;
+		*offset += PT_PSB_SIZE;
+	}
+	return false;
+}
+
+u64 trace_seek(const struct trace *trace, const struct trace_stream *stream, u64 time_ns)
+{
+	u64 low = 0, high = stream->size, best = 0;
+
+	/* The answer is `best`, or a PSB that starts in [low, high). */
+	while (low < high) {
+		u64 middle = low + (high - low) / 2, psb = middle, psb_ns;
+
+		if (next_timed_psb(trace, stream, &psb, high, &psb_ns) && psb_ns < time_ns) {
+			best = psb;
+			low = psb + PT_PSB_SIZE;
+		} else {
+			high = middle;
+		}
+	}
+	return best;
+}

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The kernel's code for a file from perf. The kernel patches itself, so vmlinux does not serve:
+ * only a copy of /proc/kcore does, or /proc/kcore itself in the same boot.
+ */
+#include <glob.h>
+#include <linux/bpf.h>
+#include <stdio.h>
+
+#include "input/files.h"
+#include "input/kcore.h"
+#include "input/mmaps.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+#define MODULE_SIZE_MAX (1 << 30)
+
+/* The record of the kernel proper. Its name ends with a symbol's, and its offset is the address. */
+static const struct mmap_event *find_kernel(const struct mmaps *mmaps)
+{
+	vec_for_each(event, &mmaps->kernel)
+		if (!strncmp(event->name, KERNEL_NAME, strlen(KERNEL_NAME)))
+			return event;
+	return NULL;
+}
+
+/* The kernel lies at a random address, so that address tells one boot from another. */
+static bool is_same_boot(const struct mmap_event *kernel, const struct mapped *kallsyms)
+{
+	char line[128];
+	size_t len = snprintf(line, sizeof(line), "%016" PRIx64 " T %.64s\n", kernel->offset,
+			      kernel->name + strlen(KERNEL_NAME));
+
+	return kernel->offset && kallsyms->size &&
+	       memmem(kallsyms->bytes, kallsyms->size, line, len);
+}
+
+static int use_names(struct trace *trace, struct mapped *kallsyms)
+{
+	trace->kernel.names = name_list_of_text(&trace->catalog, kallsyms, true);
+	return trace->kernel.names ? 0 : -ENOMEM;
+}
+
+/* Returns 1 if @folder holds a kcore and its kallsyms, of the boot of @kernel unless that is NULL.
+ */
+static int map_copy(struct trace *trace, const char *folder, const struct mmap_event *kernel)
+{
+	SCOPED(mapped_fini) struct mapped kallsyms = { 0 };
+	AUTO(image_free) struct image *image = NULL;
+	char path[PATH_MAX + 16];
+	size_t len;
+
+	snprintf(path, sizeof(path), "%s/kallsyms", folder);
+	if (mapped_open(path, &kallsyms) || (kernel && !is_same_boot(kernel, &kallsyms)))
+		return 0;
+
+	struct module *core = module_new(&trace->catalog, MODULE_BYTES, "[kernel]");
+	if (!core)
+		return -ENOMEM;
+	snprintf(path, sizeof(path), "%s/kcore", folder);
+	if (mapped_open(path, &core->memory) ||
+	    image_from_memory(path, core->memory.bytes, core->memory.size, &image))
+		return 0;
+	core->bytes = core->memory.bytes;
+	core->size = core->memory.size;
+
+	const struct image_segment *segments = image_segments(image, &len);
+	for (size_t i = 0; i < len; i++)
+		if (process_map(&trace->kernel, 0, segments[i].vaddr, segments[i].file_size, core,
+				segments[i].file_off))
+			return -ENOMEM;
+	return use_names(trace, &kallsyms) ?: 1;
+}
+
+/* From `perf record --kcore`. */
+static int map_copy_beside(struct trace *trace)
+{
+	char folder[PATH_MAX];
+
+	if (strcmp(basename(trace->path), "data") != 0)
+		return 0;
+	snprintf(folder, sizeof(folder), "%.*skcore_dir",
+		 (int)(basename(trace->path) - trace->path), trace->path);
+	return map_copy(trace, folder, NULL);
+}
+
+/* From `perf buildid-cache --kcore`, which names its folders by date. */
+static int map_cached_copy(struct trace *trace, const struct mmap_event *kernel,
+			   const struct build_id *id)
+{
+	char cache[PATH_MAX], pattern[PATH_MAX + 64], text[2 * BUILD_ID_MAX + 1];
+	glob_t found;
+	int status = 0;
+
+	build_id_format(id, text);
+	if (!build_id_cache_path(trace->symfs, cache))
+		return 0;
+	snprintf(pattern, sizeof(pattern), "%s/\\[kernel.kcore\\]/%s/*", cache, text);
+	if (glob(pattern, 0, NULL, &found))
+		return 0;
+	for (size_t i = found.gl_pathc; i-- && !status;)
+		status = map_copy(trace, found.gl_pathv[i], kernel);
+	globfree(&found);
+	return status;
+}
+
+static int map_live(struct trace *trace, const struct mmap_event *kernel)
+{
+	SCOPED(mapped_fini) struct mapped kallsyms = { 0 };
+
+	if (!trace->catalog.same_kernel || access("/proc/kcore", R_OK) ||
+	    kallsyms_read_live(&kallsyms) || !is_same_boot(kernel, &kallsyms))
+		return 0;
+	vec_for_each(event, &trace->mmaps->kernel) {
+		struct module *module = module_new(&trace->catalog, MODULE_KCORE,
+						   event == kernel ? "[kernel]" : event->name);
+
+		if (!module || process_map(&trace->kernel, 0, event->vaddr, event->size, module, 0))
+			return -ENOMEM;
+		module->kcore_vaddr = event->vaddr;
+		module->size = MIN(event->size, MODULE_SIZE_MAX);
+	}
+	return use_names(trace, &kallsyms) ?: 1;
+}
+
+/* Returns 1 if the code was found. */
+static int map_text(struct trace *trace)
+{
+	const struct mmap_event *kernel = find_kernel(trace->mmaps);
+	int status = map_copy_beside(trace);
+
+	if (status || !kernel)
+		return status;
+
+	const struct build_id *id = mmaps_build_id(trace->mmaps, KERNEL_NAME) ?: &kernel->build_id;
+	return map_cached_copy(trace, kernel, id) ?: map_live(trace, kernel);
+}
+
+/* Adds the functions of one BPF program to @code, by address. Its pointers are offsets in @data. */
+static int add_bpf_program(struct trace *trace, const struct bpf_prog_info *info,
+			   struct reader data, struct table *code)
+{
+	struct reader insns = data, addresses = data, sizes = data;
+
+	reader_take(&insns, info->jited_prog_insns);
+	reader_take(&addresses, info->jited_ksyms);
+	reader_take(&sizes, info->jited_func_lens);
+	insns = reader_split(&insns, info->jited_prog_len);
+	for (u32 i = 0; i < MIN(info->nr_jited_ksyms, info->nr_jited_func_lens); i++) {
+		u64 vaddr = reader_u64(&addresses);
+		struct reader function = reader_split(&insns, reader_u32(&sizes));
+
+		if (addresses.failed || !reader_left(&function))
+			break;
+
+		struct reader *kept = trace_allocate(trace, sizeof(*kept));
+		if (!kept || table_put(code, vaddr, kept))
+			return -ENOMEM;
+		*kept = function;
+	}
+	return 0;
+}
+
+static int read_bpf_programs(struct trace *trace, struct table *code)
+{
+	struct reader feature = trace->file->features[FEATURE_BPF_PROG_INFO];
+
+	for (u32 count = reader_u32(&feature); count && !feature.failed; count--) {
+		u32 info_size = reader_u32(&feature), data_size = reader_u32(&feature);
+		struct bpf_prog_info info = { 0 };
+
+		reader_u64(&feature); /* which arrays there are: the others have no length */
+		struct reader fields = reader_split(&feature, info_size);
+		reader_copy(&fields, &info, MIN(info_size, sizeof(info)));
+		if (add_bpf_program(trace, &info, reader_split(&feature, data_size), code))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* BPF programs and trampolines. The code of the latter comes as a text poke. */
+static int map_symbols(struct trace *trace)
+{
+	SCOPED(table_fini) struct table programs = { 0 };
+	struct process *kernel = &trace->kernel;
+
+	if (read_bpf_programs(trace, &programs) ||
+	    (!kernel->names && !(kernel->names = name_list_new(&trace->catalog, NULL, true))))
+		return -ENOMEM;
+	vec_for_each(event, &trace->mmaps->kernel_symbols) {
+		const struct reader *code = table_get(&programs, event->vaddr);
+
+		if (vec_push(&kernel->names->symbols,
+			     (struct symbol){ event->vaddr, event->size, event->name }))
+			return -ENOMEM;
+		if (!code)
+			continue;
+
+		struct module *module =
+			module_of_bytes(&trace->catalog, event->name, code->at, reader_left(code));
+		if (!module || process_map(kernel, trace->info.timeless ? 0 : event->time_ns,
+					   event->vaddr, module->size, module, 0))
+			return -ENOMEM;
+		module->is_function = true;
+	}
+	return 0;
+}
+
+static int compare_pokes(const void *left, const void *right)
+{
+	const struct text_poke *a = left, *b = right;
+
+	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+static int map_bytes(struct trace *trace, u64 time_ns, u64 vaddr, const u8 *bytes, size_t size)
+{
+	return process_map(&trace->kernel, time_ns, vaddr, size,
+			   module_of_bytes(&trace->catalog, "[kernel]", bytes, size), 0);
+}
+
+/* The copy may be from any time, so each place starts with the bytes that its first poke found. */
+static int map_pokes(struct trace *trace)
+{
+	struct text_poke *pokes = trace->mmaps->pokes.at;
+	size_t len = trace->info.timeless ? 0 : trace->mmaps->pokes.len;
+	int err = 0;
+
+	if (len)
+		qsort(pokes, len, sizeof(*pokes), compare_pokes);
+	for (size_t i = len; i-- && !err;)
+		err = map_bytes(trace, 0, pokes[i].vaddr, pokes[i].bytes, pokes[i].old_size);
+	for (size_t i = 0; i < len && !err; i++)
+		err = map_bytes(trace, pokes[i].time_ns, pokes[i].vaddr,
+				pokes[i].bytes + pokes[i].old_size, pokes[i].new_size);
+	return err;
+}
+
+int kernel_map(struct trace *trace)
+{
+	int found = map_text(trace);
+
+	if (found < 0)
+		return found;
+	trace->kernel_missing = !found;
+	return map_symbols(trace) ?: map_pokes(trace);
+}

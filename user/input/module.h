@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Modules: whatever can be mapped as code. Their bytes and names are read on first use. */
+#pragma once
+
+#include "base/mapped.h"
+#include "base/table.h"
+#include "code/source.h"
+#include "symbols/table.h"
+
+enum module_kind {
+	MODULE_UNKNOWN, /* memory whose contents were not recorded */
+	MODULE_FILE, /* a file of the traced machine, to be found by name and build id */
+	MODULE_SAVED, /* an image in a capture */
+	MODULE_BYTES, /* bare code that is already in memory */
+	MODULE_KCORE, /* the running kernel's memory, from kcore_vaddr on */
+};
+
+/* Some of the bytes of a saved image. */
+struct chunk {
+	u64 offset, size;
+	const u8 *bytes;
+};
+
+struct module {
+	enum module_kind kind;
+	char *name; /* a path, or the name of its only function */
+	bool is_function; /* all of it is one function: compiled at run time, or a BPF program */
+	bool is_elf; /* of a saved image */
+	struct build_id build_id; /* that the file must have */
+	u64 kcore_vaddr;
+	VEC(struct chunk) chunks; /* once loaded: the ranges that hold code, by offset */
+	struct module *debug; /* the saved debug file */
+	struct table probes; /* by offset */
+
+	bool loaded;
+	const u8 *bytes; /* NULL if they could not be had */
+	u64 size;
+	struct mapped memory;
+	struct image *image; /* or NULL */
+	struct table functions; /* by start */
+	struct function *unnamed;
+};
+
+/* Names for code outside ELF files: the kernel's, or those of a perf map. */
+struct name_list {
+	struct module *text; /* that lists them, or NULL */
+	bool is_kallsyms, parsed;
+	symbol_vec symbols;
+	struct table functions; /* by start */
+};
+
+/* All the modules and functions of one trace. Callers keep to one thread at a time. */
+struct catalog {
+	const char *symfs; /* or NULL */
+	bool same_kernel; /* the trace is from the kernel release that runs here */
+	bool hides_probes; /* ptsnap's probes were attached */
+	VEC(struct module *) modules;
+	VEC(struct name_list *) name_lists;
+	VEC(struct function *) functions;
+	struct table by_name; /* by a hash of name and build id */
+	struct module *nowhere; /* stands for unmapped addresses */
+};
+
+int catalog_init(struct catalog *catalog, const char *symfs);
+void catalog_fini(struct catalog *catalog);
+
+/* These return NULL when out of memory. @name is copied, and @bytes are not. */
+struct module *module_new(struct catalog *catalog, enum module_kind kind, const char *name);
+struct module *module_of_bytes(struct catalog *catalog, const char *name, const u8 *bytes,
+			       u64 size);
+/* The one module of this kind, name and build id. */
+struct module *module_get(struct catalog *catalog, enum module_kind kind, const char *name,
+			  const struct build_id *id);
+struct name_list *name_list_new(struct catalog *catalog, struct module *text, bool is_kallsyms);
+/* The same, and takes over @text. */
+struct name_list *name_list_of_text(struct catalog *catalog, struct mapped *text, bool is_kallsyms);
+
+/* Gets the bytes and the image of @module, or warns, once, that it cannot. */
+void module_load(struct catalog *catalog, struct module *module);
+/* The known bytes of a loaded module from @offset on, or NULL. */
+const u8 *module_code_at(const struct module *module, u64 offset, size_t *size);
+/* Finds the file of a MODULE_FILE. */
+void module_find_file(const struct catalog *catalog, struct module *module);
+
+/*
+ * Fills in the function and its range for @vaddr, at which lies @offset of the loaded @module.
+ * @names may be NULL. Returns 0 or -ENOMEM.
+ */
+int module_name_place(struct catalog *catalog, struct module *module, struct name_list *names,
+		      u64 vaddr, u64 offset, struct code_place *place);
+/* The enum function_role bits of the function with this symbol name. */
+u32 function_roles(const char *name, bool hides_probes);

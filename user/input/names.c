@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Makes the functions of modules, one for each symbol that the trace reaches. */
+#include <stdio.h>
+
+#include "input/module.h"
+
+#define PROBE_PAGE "[uprobes]"
+
+/* Where a symbol comes from: its neighbours, and the functions made of them so far. */
+struct origin {
+	struct catalog *catalog;
+	struct module *module;
+	const struct symbol *symbols;
+	size_t symbols_len;
+	struct table *functions;
+};
+
+static struct function *function_new(struct catalog *catalog, const char *name, size_t name_len)
+{
+	AUTO(free) struct function *function = calloc(1, sizeof(*function) + name_len + 1);
+
+	if (!function || vec_push(&catalog->functions, function))
+		return NULL;
+	function->id = catalog->functions.len - 1;
+	function->name = memcpy(function + 1, name, name_len);
+	return TAKE(function);
+}
+
+static struct function *function_named(const struct origin *origin, const struct symbol *symbol)
+{
+	AUTO(free) char *made = NULL;
+
+	if (!(symbol->flags & SYMBOL_UNNAMED))
+		made = symbol_demangle(symbol->name, false);
+	else if (asprintf(&made, "%s+%#" PRIx64, basename(origin->module->name), symbol->vaddr) < 0)
+		made = NULL;
+
+	const char *name = made ?: symbol->name;
+	bool versioned = origin->module->image && !(symbol->flags & SYMBOL_PLT) && *symbol->name;
+	return function_new(origin->catalog, name, versioned ? strcspn(name, "@") : strlen(name));
+}
+
+/* The function that @symbol was split from, if it is NAME.cold or NAME.cold.N. */
+static const struct symbol *find_hot_part(const struct origin *origin, const struct symbol *symbol)
+{
+	const char *suffix = strstr(symbol->name, ".cold");
+
+	if (!suffix || (suffix[5] && suffix[5] != '.'))
+		return NULL;
+
+	size_t len = suffix - symbol->name;
+	const struct symbol *nearest = NULL;
+	for (size_t i = 0; i < origin->symbols_len; i++) {
+		const struct symbol *other = &origin->symbols[i];
+
+		/* Of static functions with one name, the kernel lays each before its cold part. */
+		if (!strncmp(other->name, symbol->name, len) && !other->name[len] &&
+		    (!nearest || other->vaddr < symbol->vaddr))
+			nearest = other;
+	}
+	return nearest;
+}
+
+static struct function *function_get(const struct origin *origin, const struct symbol *symbol)
+{
+	struct function *function = table_get(origin->functions, symbol->vaddr);
+	if (function)
+		return function;
+
+	function = function_named(origin, symbol);
+	if (!function || table_put(origin->functions, symbol->vaddr, function))
+		return NULL;
+	function->start = symbol->vaddr;
+	function->end = symbol->vaddr + symbol->size;
+	function->image = origin->module;
+	function->roles = symbol->flags & SYMBOL_PLT ?
+				  ROLE_HIDDEN :
+				  function_roles(symbol->name, origin->catalog->hides_probes);
+
+	const struct symbol *hot = find_hot_part(origin, symbol);
+	if (hot && hot->vaddr != symbol->vaddr) {
+		/* It goes by the best of its names, which is the first. */
+		while (hot > origin->symbols && hot[-1].vaddr == hot->vaddr)
+			hot--;
+		if (!strstr(hot->name, ".cold"))
+			function->parent = function_get(origin, hot);
+	}
+	return function;
+}
+
+/* @own is @vaddr in the addresses of @symbol, and no other function starts before @next. */
+static int place_symbol(const struct origin *origin, const struct symbol *symbol, u64 vaddr,
+			u64 own, u64 next, struct code_place *place)
+{
+	u64 before = own - symbol->vaddr;
+
+	place->function = function_get(origin, symbol);
+	place->start_vaddr = vaddr - MIN(before, vaddr);
+	place->end_vaddr = vaddr + MIN(MIN(symbol->size - before, next - own), UINT64_MAX - vaddr);
+	place->is_entry = before <= vaddr;
+	return place->function ? 0 : -ENOMEM;
+}
+
+/* Code without a symbol goes by its module's name. It runs on for @size bytes. */
+static int place_unnamed(struct catalog *catalog, struct module *module, u64 vaddr, u64 size,
+			 struct code_place *place)
+{
+	if (!module->unnamed) {
+		char name[NAME_MAX + 3];
+
+		if (*module->name == '[')
+			snprintf(name, sizeof(name), "%s", module->name);
+		else
+			snprintf(name, sizeof(name), "[%.*s]", NAME_MAX, basename(module->name));
+		module->unnamed = function_new(catalog, name, strlen(name));
+		if (!module->unnamed)
+			return -ENOMEM;
+		module->unnamed->roles = ROLE_UNNAMED | (place->is_probe_page ? ROLE_HIDDEN : 0);
+		module->unnamed->image = module;
+	}
+	place->function = module->unnamed;
+	place->start_vaddr = vaddr;
+	place->end_vaddr = vaddr + MIN(size, UINT64_MAX - vaddr);
+	return 0;
+}
+
+static int place_in_image(struct origin *origin, u64 vaddr, u64 own, struct code_place *place)
+{
+	struct image *image = origin->module->image;
+	struct symbol symbol;
+
+	origin->symbols = image_symbols(image, &origin->symbols_len);
+	if (!image_find_symbol(image, own, &symbol))
+		return place_unnamed(origin->catalog, origin->module, vaddr,
+				     image_next_function(image, own, true) - own, place);
+	return place_symbol(origin, &symbol, vaddr, own, image_next_function(image, own, false),
+			    place);
+}
+
+static int parse_names(struct catalog *catalog, struct name_list *names)
+{
+	struct module *text = names->text;
+	size_t size = 0;
+
+	names->parsed = true;
+	if (text) {
+		module_load(catalog, text);
+		if (module_code_at(text, 0, &size))
+			size = MIN(size, text->memory.size);
+	}
+
+	char *bytes = size ? (char *)text->memory.bytes : NULL;
+	return names->is_kallsyms ? symbols_from_kallsyms(bytes, size, &names->symbols) :
+				    symbols_from_perf_map(bytes, size, &names->symbols);
+}
+
+static int place_in_list(struct origin *origin, struct name_list *names, u64 vaddr,
+			 struct code_place *place)
+{
+	if (!names->parsed && parse_names(origin->catalog, names))
+		return -ENOMEM;
+
+	const struct symbol *found = symbols_find(&names->symbols, vaddr);
+	u64 next = symbols_next(&names->symbols, vaddr);
+	if (!found)
+		return place_unnamed(origin->catalog, origin->module, vaddr, next - vaddr, place);
+
+	struct symbol symbol = *found;
+	symbol.size = symbol.size ?: next - symbol.vaddr;
+	origin->symbols = names->symbols.at;
+	origin->symbols_len = names->symbols.len;
+	origin->functions = &names->functions;
+	return place_symbol(origin, &symbol, vaddr, vaddr, next, place);
+}
+
+int module_name_place(struct catalog *catalog, struct module *module, struct name_list *names,
+		      u64 vaddr, u64 offset, struct code_place *place)
+{
+	struct origin origin = { catalog, module, .functions = &module->functions };
+	u64 own;
+
+	place->is_probe_page = !strcmp(module->name, PROBE_PAGE);
+	if (module->image && image_offset_to_vaddr(module->image, offset, &own))
+		return place_in_image(&origin, vaddr, own, place);
+	if (module->is_function && offset < module->size)
+		return place_symbol(&origin, &(struct symbol){ 0, module->size, module->name },
+				    vaddr, offset, UINT64_MAX, place);
+	if (names && !module->image)
+		return place_in_list(&origin, names, vaddr, place);
+	return place_unnamed(catalog, module, vaddr, UINT64_MAX, place);
+}
