@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Decodes routes ahead of one reader, on several threads and in bounded memory. The reader is one
+ * of the jobs: when its next chunk is not ready, it decodes instead of waiting.
+ */
+#pragma once
+
+#include "flow/flow.h"
+#include "flow/unit.h"
+
+struct pipeline;
+
+/* @options and @routes must outlive the pipeline. Returns 0 or -ENOMEM. */
+int pipeline_new(struct trace *trace, const struct flow_options *options, bool detailed,
+		 const struct route *routes, size_t routes_len, struct pipeline **out);
+void pipeline_free(struct pipeline *pipeline);
+DEFINE_AUTO(pipeline_free)
+
+/*
+ * Takes back *@chunk, unless it is NULL, and replaces it with the next one of route @index, or with
+ * NULL at its end. The reader may change a chunk; the pipeline frees it. Returns 0 or -ENOMEM.
+ */
+int pipeline_next(struct pipeline *pipeline, size_t index, struct chunk **chunk);
+/* Says that no more of route @index will be read. */
+void pipeline_abandon(struct pipeline *pipeline, size_t index);
+/* The size of the trace behind the chunks that have been read. */
+u64 pipeline_bytes_read(const struct pipeline *pipeline);

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Feeds the spans of a unit to a decoder. */
+#include "flow/unit.h"
+
+#include "pt/decoder.h"
+#include "pt/packet.h"
+
+/* A chunk stays in the second-level cache, and is long enough to pay for a lock. */
+#define CHUNK_STEPS 4096
+#define FEED_BYTES 2048
+/* Dropping pages costs every thread a TLB flush, so it is done in large pieces. */
+#define RELEASE_BYTES (8 << 20)
+
+#define SAMPLE_BYTES (256 << 10)
+#define CYC_RESOLUTION_NS 10
+#define TSC_RESOLUTION_NS 100000
+
+void unit_start(struct unit *unit, const struct route *route, struct position from,
+		struct position end)
+{
+	unit->route = route;
+	unit->at = from;
+	unit->end = end;
+	unit->started = unit->done = false;
+}
+
+static const struct trace_window *window_of(const struct unit *unit)
+{
+	return unit->route->stream ? NULL : unit->route->windows[unit->at.window];
+}
+
+static int start_span(struct unit *unit, const struct trace_span *span, step_vec *steps)
+{
+	const struct trace_window *window = window_of(unit);
+	bool opens_window = window && !unit->at.span && !unit->at.offset;
+	bool lost = window ? window->stretches[unit->at.span].note.flags & STRETCH_LOST_BEFORE :
+			     span->lost_before;
+
+	if (!unit->started || opens_window)
+		pt_decoder_reset(unit->decoder, window ? trace_thread_code(window->thread) :
+							 unit->route->stream->code);
+	unit->started = true;
+	if (lost && !unit->at.offset)
+		return pt_decoder_break(unit->decoder, true, steps);
+	if (opens_window &&
+	    (window->note.start == START_USER_CALL || window->note.start == START_USER_PROBE))
+		pt_decoder_expect_probe(unit->decoder, window->note.probe_vaddr);
+	return 0;
+}
+
+static int end_span(struct unit *unit, struct chunk *chunk)
+{
+	const struct trace_window *window = window_of(unit);
+	bool lost = window && (window->stretches[unit->at.span].note.flags & STRETCH_LOST_AFTER);
+
+	unit->at = route_next_span(unit->route, unit->at);
+	if (!window)
+		return 0;
+	return pt_decoder_break(unit->decoder, lost, &chunk->steps) ?:
+		       vec_push(&chunk->stretch_ends, chunk->steps.len);
+}
+
+static int finish(struct unit *unit, step_vec *steps)
+{
+	const struct route *route = unit->route;
+
+	unit->done = true;
+	if (unit->end.offset) {
+		const struct trace_span *span = route_span(route, unit->end);
+
+		return pt_decoder_join(unit->decoder, span->bytes + unit->end.offset,
+				       span->size - unit->end.offset, steps);
+	}
+	if (!route->stream)
+		return 0;
+	return pt_decoder_break(unit->decoder,
+				route->stream->lost_at_end && route_ends_at(route, unit->end),
+				steps);
+}
+
+static int feed(struct unit *unit, const struct trace_span *span, struct chunk *chunk)
+{
+	bool is_last = unit->at.window == unit->end.window && unit->at.span == unit->end.span;
+	size_t offset = unit->at.offset;
+	size_t size = MIN((is_last ? unit->end.offset : span->size) - offset, FEED_BYTES);
+	size_t pieces = offset / RELEASE_BYTES;
+
+	unit->at.offset += size;
+	chunk->trace_bytes += size;
+	if (pieces && unit->at.offset / RELEASE_BYTES > pieces)
+		trace_release(unit->trace, span->bytes + (pieces - 1) * RELEASE_BYTES,
+			      RELEASE_BYTES);
+	return size ? pt_decoder_feed(unit->decoder, span->bytes + offset, size, &chunk->steps) : 0;
+}
+
+static int advance(struct unit *unit, struct chunk *chunk)
+{
+	if (position_equals(unit->at, unit->end))
+		return finish(unit, &chunk->steps);
+
+	const struct trace_span *span = route_span(unit->route, unit->at);
+	int err = 0;
+
+	if (!span) {
+		unit->at = route_next_span(unit->route, unit->at);
+		return 0;
+	}
+	if (!unit->started || !unit->at.offset)
+		err = start_span(unit, span, &chunk->steps);
+	err = err ?: feed(unit, span, chunk);
+	return err || unit->at.offset < span->size ? err : end_span(unit, chunk);
+}
+
+int unit_decode(struct unit *unit, struct chunk *chunk)
+{
+	int err = 0;
+
+	chunk->steps.len = chunk->stretch_ends.len = chunk->trace_bytes = 0;
+	if (!unit->decoder)
+		err = pt_decoder_new(&trace_info(unit->trace)->pt, unit->detailed, &unit->decoder);
+	while (!err && !unit->done && chunk->steps.len < CHUNK_STEPS)
+		err = advance(unit, chunk);
+	return err;
+}
+
+void unit_fini(struct unit *unit)
+{
+	if (unit->decoder)
+		pt_decoder_free(TAKE(unit->decoder));
+}
+
+void chunk_free(struct chunk *chunk)
+{
+	vec_fini(&chunk->steps);
+	vec_fini(&chunk->stretch_ends);
+	free(chunk);
+}
+
+/* Adds the types of @span's first packets to the set @types, and returns how many bytes it read. */
+static size_t sample_types(const struct trace_span *span, u64 *types)
+{
+	size_t size = MIN(span->size, SAMPLE_BYTES / 16);
+	struct packet_context context = { 0 };
+	struct packet packet;
+
+	for (size_t at = size ? pt_find_psb(span->bytes, size) : 0;
+	     at < size && packet_read(&context, span->bytes + at, size - at, &packet) > 0;
+	     at += packet.size)
+		*types |= 1ULL << packet.type;
+	return size + 1;
+}
+
+/* A file need not say which timing packets were enabled, so this looks at some of the trace. */
+u64 trace_resolution_ns(const struct trace *trace)
+{
+	const struct trace_info *info = trace_info(trace);
+	const struct pt_config *config = &info->pt;
+	size_t sampled = 0;
+	u64 types = 0;
+
+	if (info->format != TRACE_INTEL_PT)
+		return 0;
+	vec_for_each(stream, &info->streams)
+		for (size_t i = 0; i < stream->spans.len && sampled < SAMPLE_BYTES; i++)
+			sampled += sample_types(&stream->spans.at[i], &types);
+	for (size_t i = 0; i < info->windows.len && sampled < SAMPLE_BYTES / 16; i++)
+		if (info->windows.at[i].stretches_len)
+			sampled += sample_types(&info->windows.at[i].stretches->span, &types);
+
+	if (!info->capture && !(types & 1ULL << PT_TSC))
+		return 0;
+	if (types & 1ULL << PT_CYC)
+		return CYC_RESOLUTION_NS;
+	if (!config->tsc_ctc_d || !(info->capture || (types & 1ULL << PT_MTC)))
+		return TSC_RESOLUTION_NS;
+
+	u64 period_tsc = ((u64)config->tsc_ctc_n << (config->mtc_period & 15)) / config->tsc_ctc_d;
+
+	return MAX(pt_tsc_to_ns(config, period_tsc) - pt_tsc_to_ns(config, 0), 1);
+}
