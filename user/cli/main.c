@@ -14,6 +14,9 @@ struct command {
 
 /* In the order of --help. */
 static const struct command commands[] = {
+	{ "show", show_main, "Print the timed call tree of each window" },
+	{ "stats", stats_main, "Print latency histograms, and the time of each function" },
+	{ "dump", dump_main, "List packets, events, branches or instructions" },
 	{ NULL },
 };
 
