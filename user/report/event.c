@@ -29,7 +29,7 @@ static const struct layout {
 	{ EVENT_VMCS, "address", 0, 64 },
 	{ EVENT_MODE, "bits", 0, 8 },
 	{ EVENT_INTERRUPT_FLAG, "if", 0, 1 },
-	{ EVENT_PEBS_BEGIN, "type", 0, 8 },
+	{ EVENT_PEBS_BEGIN, "block", 0, 8 },
 	{ EVENT_PEBS_ITEM, "payload", 0, 64 },
 	{ EVENT_MAINTENANCE, "payload", 0, 64 },
 	{ EVENT_TRIGGER, "payload", 0, 64 },
@@ -37,7 +37,7 @@ static const struct layout {
 
 /* What the step's `size` means, where it means something. */
 static const char *const size_names[] = {
-	[EVENT_DATA] = "type",
+	[EVENT_DATA] = "id",
 	[EVENT_PTWRITE] = "size",
 	[EVENT_PAGING] = "guest",
 	[EVENT_PEBS_ITEM] = "id",
