@@ -125,6 +125,7 @@ void frame_open_call(struct stack *stack, const struct function *function, u64 r
 				  .return_vaddr = return_vaddr,
 				  .function = function,
 				  .traits = (function->roles & ROLE_HIDDEN ? FRAME_HIDDEN : 0) |
+					    (function->roles & ROLE_SWITCHER ? FRAME_SWITCHER : 0) |
 					    (tail ? FRAME_TAIL : 0),
 				  .kind = NODE_CALL,
 				  .flags = flags,

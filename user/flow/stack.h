@@ -17,6 +17,7 @@ struct parking;
 #define FRAME_TAIL 4 /* it returns together with the frame below */
 #define FRAME_ROOT 8 /* the call that a window is about */
 #define FRAME_LATE 16 /* it was revealed by a return, and adopted what ran before */
+#define FRAME_SWITCHER 32 /* its return may be that of another fiber */
 
 /* What a frame remembers for later jumps. */
 #define HINT_CALLED_SETJMP 1
