@@ -55,6 +55,8 @@ bool elf_symbol_at(const struct image *image, const struct elf_section *table, u
 struct image *elf_debug_image(struct image *image);
 /* Adds a symbol for each PLT stub. */
 int elf_add_plt_symbols(struct image *image);
+/* Adds the functions in the table of Go's runtime, if there is one. */
+int elf_add_go_symbols(struct image *image);
 /* The last entry of .eh_frame that starts at or before @vaddr, or NULL. */
 const struct frame_range *elf_frame_before(struct image *image, u64 vaddr);
 

@@ -66,6 +66,8 @@ static int read_symbols(struct image *image)
 
 	if (!elf_section_named(image, ".symtab"))
 		full = elf_debug_image(image) ?: image;
+	if (!elf_section_named(full, ".symtab") && elf_add_go_symbols(image))
+		return -ENOMEM;
 	if (add_table(&image->symbols, full, ".symtab", NULL) ||
 	    add_table(&image->symbols, image, ".dynsym",
 		      elf_section_named(image, ".gnu.version")) ||

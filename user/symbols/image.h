@@ -77,8 +77,8 @@ struct image_section {
 bool image_section(const struct image *image, const char *name, struct image_section *out);
 
 /*
- * Every function, by address: from .symtab, .dynsym, the separate debug file and the PLT. Aliases
- * are all there, the best name first. Out of memory, there are none.
+ * Every function, by address: from .symtab, .dynsym, the separate debug file, Go's table and the
+ * PLT. Aliases are all there, the best name first. Out of memory, there are none.
  */
 const struct symbol *image_symbols(struct image *image, size_t *len);
 /* The function that holds @vaddr: its best name, else its bounds from .eh_frame. */
