@@ -84,7 +84,9 @@ static __always_inline bool string_is(__u64 vaddr, __u32 index)
 
 		/* Counts the bytes before the NUL without a branch, which would multiply paths. */
 		size += (((word | ((word & 0x7f7f7f7f7f7f7f) + 0x7f7f7f7f7f7f7f)) >> 7 &
-			  0x01010101010101) * 0x0101010101010101) >> 56;
+			  0x01010101010101) *
+			 0x0101010101010101) >>
+			56;
 		if (load(vaddr + i * 8, size) != word)
 			return false;
 		if (!(word >> 56))

@@ -67,7 +67,8 @@ __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 		if (hook->window != window || (!above && (hook->flags & HOOK_LOOPS)))
 			return STILL_OPEN;
 		/* A deeper call is a recursion only while the outer return address is in place. */
-		if ((__s64)slot->frame > 0 && load(slot->frame, word_size(hit)) != slot->return_vaddr)
+		if ((__s64)slot->frame > 0 &&
+		    load(slot->frame, word_size(hit)) != slot->return_vaddr)
 			return BY_UNWINDING;
 	} else if (!above && role <= HOOK_RETURNED) {
 		return BY_RETURN;

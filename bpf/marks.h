@@ -31,7 +31,7 @@ struct shared {
 	__u32 manual_round; /* how often they have been opened */
 	__u32 looking_back; /* a look-back window is open, or its trace is not yet copied */
 	__u32 frozen;
-	__u32 unused;
+	__u32 closing; /* no more windows may open */
 	__u64 open_windows;
 	__u64 hits, opened, discarded;
 	__u64 matched[MAX_WINDOWS], kept[MAX_WINDOWS];
@@ -48,16 +48,21 @@ enum mark_type {
 #define MARK_KEEP 1
 #define MARK_DAMAGED 2 /* some of the window's marks were lost */
 #define MARK_PREEMPTED 4
+#define MARK_LATE 8 /* the window ended before this mark, as its duration says */
 
 /* The values of enum window_end, and one that leaves windows open until they are due. */
 enum mark_end { BY_RETURN, BY_PROBE, BY_UNWINDING, BY_TIMEOUT, BY_EXIT, BY_DETACH, BY_DEADLINE };
 
-/* Every mark ends the stretch of trace on its CPU, and starts one for traced_tid unless that is 0. */
+/* Every mark ends the stretch of trace on its CPU, and starts one for traced_tid unless that is 0.
+ */
 struct mark {
 	__u8 type, window, flags, end;
 	__u32 pid, tid;
 	__u32 traced_tid;
-	__s32 syscall; /* of MARK_SWITCH */
+	union {
+		__s32 syscall; /* of MARK_SWITCH */
+		__u32 serial; /* the same in a window's MARK_OPEN and MARK_CLOSE */
+	};
 	__u32 hook; /* of MARK_OPEN */
 };
 
@@ -81,4 +86,29 @@ struct long_mark {
  */
 struct request {
 	__u64 tid, windows, end;
+};
+
+#define OFF_CPU 0xffffffff
+
+/* One window of one thread. */
+struct slot {
+	__u64 args[MAX_ARGS];
+	__u64 start_ns;
+	__u64 frame; /* the stack pointer at entry; in Go, minus the top of the stack */
+	__u64 return_vaddr;
+	__u64 goroutine;
+	__u64 returned_ns, retval; /* its goroutine has returned on another thread */
+	__u32 manual_round;
+	__u32 serial; /* counts its openings */
+};
+
+struct thread {
+	__u32 pid, tid;
+	__u32 open, damaged; /* a bit for each window */
+	__u64 busy; /* a program is changing this thread's windows, and owns `mark` */
+	__u32 cpu; /* while it has a window open; or OFF_CPU */
+	__u32 unused;
+	__u64 locals[MAX_LOCALS];
+	struct slot slots[MAX_WINDOWS];
+	struct long_mark mark;
 };

@@ -153,14 +153,14 @@ static __always_inline void follow_switch(void *ctx, bool preempted, struct task
 	};
 
 	if (entering)
-		entering->off_cpu = false;
+		entering->cpu = bpf_get_smp_processor_id();
 	if (traced_tid && (*traced_tid || mark.traced_tid)) {
 		mark.syscall = ((struct pt_regs *)bpf_task_pt_regs(prev))->orig_ax;
 		if (!announce(ctx, &mark, sizeof(mark)) && leaving)
 			leaving->damaged = -1;
 	}
 	if (leaving)
-		leaving->off_cpu = true;
+		leaving->cpu = OFF_CPU;
 }
 
 SEC("tp_btf/sched_switch")
@@ -258,7 +258,7 @@ int on_request(struct request *request)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_find(request->tid);
 
-	if (thread && (thread->off_cpu || thread->tid == task->pid))
+	if (thread && (thread->cpu == OFF_CPU || thread->tid == task->pid))
 		end_windows(request, thread, request->windows, request->end);
 	if (!request->tid) {
 		current_is_target(task->tgid);

@@ -14,27 +14,6 @@ const volatile struct settings settings;
 struct shared shared;
 __u64 globals[MAX_GLOBALS];
 
-/* One window of one thread. */
-struct slot {
-	__u64 args[MAX_ARGS];
-	__u64 start_ns;
-	__u64 frame; /* the stack pointer at entry; in Go, minus the top of the stack */
-	__u64 return_vaddr;
-	__u64 goroutine;
-	__u64 returned_ns, retval; /* its goroutine has returned on another thread */
-	__u32 manual_round, unused;
-};
-
-struct thread {
-	__u32 pid, tid;
-	__u32 open, damaged; /* a bit for each window */
-	__u64 busy; /* a program is changing this thread's windows, and owns `mark` */
-	__u32 off_cpu, unused;
-	__u64 locals[MAX_LOCALS];
-	struct slot slots[MAX_WINDOWS];
-	struct long_mark mark;
-};
-
 /*
  * A hash, not task storage: the recorder must reach a sleeping thread's windows by its id. Only
  * threads that have matched a probe are in it.
@@ -85,7 +64,7 @@ struct {
 	__type(value, __u32);
 } trace_events SEC(".maps"), mark_events SEC(".maps");
 
-struct thread blank_thread;
+static struct thread blank_thread;
 
 static __always_inline struct thread *thread_find(__u32 tid)
 {

@@ -26,7 +26,7 @@ static __always_inline bool window_is_spent(__u32 window)
 {
 	__u64 count = rule_of(window)->count;
 
-	return count && shared.kept[window % MAX_WINDOWS] >= count;
+	return shared.closing || (count && shared.kept[window % MAX_WINDOWS] >= count);
 }
 
 static __always_inline bool window_is_due(struct thread *thread, __u32 window)
@@ -101,12 +101,14 @@ static __noinline void window_open(void *ctx, struct thread *thread, __u32 windo
 	__sync_fetch_and_add(&shared.open_windows, 1);
 	thread->damaged &= ~(1 << window);
 	thread->open |= 1 << window;
+	thread->cpu = bpf_get_smp_processor_id();
 	*mark = (struct mark){
 		.type = MARK_OPEN,
 		.window = window,
 		.pid = thread->pid,
 		.tid = thread->tid,
 		.traced_tid = thread->tid,
+		.serial = ++slot->serial,
 		.hook = hook,
 	};
 	/* The recorder takes the close of a window whose opening it missed for a loss. */
@@ -124,14 +126,17 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	struct slot *slot = slot_of(thread, window);
 	struct long_mark *mark = &thread->mark;
 	__u64 probe_ax = hit->regs[PT_AX], count = rule->count;
+	__u8 flags = (thread->damaged >> window & 1) * MARK_DAMAGED;
 
 	hit->duration_ns = (slot->returned_ns ?: bpf_ktime_get_ns()) - slot->start_ns;
 	if (slot->returned_ns) {
 		end = BY_RETURN;
+		flags |= MARK_LATE;
 		hit->regs[PT_AX] = slot->retval;
 	}
 	if (hit->duration_ns >= rule->timeout_ns) {
 		end = settings.looks_back ? BY_PROBE : BY_TIMEOUT;
+		flags |= MARK_LATE;
 		hit->duration_ns = rule->timeout_ns;
 	}
 	if (end > BY_PROBE)
@@ -140,8 +145,10 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	hit->saved_args = (__u64)slot->args;
 	bool keep = hit_run(hit, rule->keep);
 
-	if (keep && count)
-		keep = __sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], 1) < count;
+	if (keep && count && __sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], 1) >= count) {
+		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
+		keep = false;
+	}
 	if (keep)
 		window_take_notes(hit, thread, window, true);
 
@@ -150,10 +157,11 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	mark->head = (struct mark){
 		.type = MARK_CLOSE,
 		.window = window,
-		.flags = keep * MARK_KEEP | (thread->damaged >> window & 1) * MARK_DAMAGED,
+		.flags = keep * MARK_KEEP | flags,
 		.end = end,
 		.pid = thread->pid,
 		.tid = thread->tid,
+		.serial = slot->serial,
 	};
 	hit->saved_args = 0;
 	hit->regs[PT_AX] = probe_ax;

@@ -6,13 +6,13 @@
  * programs run under RCU. Each stretch from a resume to a pause starts at a synchronisation point
  * and is in the AUX ring as soon as the pause returns, so it can be decoded or dropped alone.
  */
+#include <asm/msr.h>
 #include <linux/bpf.h>
 #include <linux/btf.h>
 #include <linux/btf_ids.h>
 #include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
-#include <asm/msr.h>
 
 #define LOCK_PATIENCE_US 100
 

@@ -15,6 +15,8 @@ enum exit_status {
 /* The exit status for 0 or -errno. Reports -ENOMEM, which no other layer does. */
 int exit_status_of(int err);
 
+int record_main(int argc, char **argv);
+int mark_main(int argc, char **argv);
 int show_main(int argc, char **argv);
 int stats_main(int argc, char **argv);
 int diff_main(int argc, char **argv);

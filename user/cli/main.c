@@ -14,9 +14,11 @@ struct command {
 
 /* In the order of --help. */
 static const struct command commands[] = {
+	{ "record", record_main, "Trace windows of a program or the kernel; the default" },
 	{ "show", show_main, "Print the timed call tree of each window" },
 	{ "stats", stats_main, "Print latency histograms, and the time of each function" },
 	{ "dump", dump_main, "List packets, events, branches or instructions" },
+	{ "mark", mark_main, "Open or close the manual windows of a running ptsnap" },
 	{ NULL },
 };
 

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Choosing the way in which the trace is switched. */
+#pragma once
+
+#include "capture/tracer.h"
+#include "marks.h"
+
+#define GATE_BEST (-1)
+
+const char *gate_name(enum gate gate);
+/* Returns the gate with that name, or -EINVAL. */
+int gate_parse(const char *name);
+/*
+ * Returns @wanted, or the best gate there is for GATE_BEST, and loads the module if it is installed
+ * and needed. Reports why a gate cannot be used.
+ */
+int gate_choose(const struct tracer *tracer, int wanted, bool has_tracepoints);

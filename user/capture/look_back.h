@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Fills a look-back window from the rings that its trigger has frozen. */
+#pragma once
+
+#include "capture/lane.h"
+
+typedef VEC(struct lane *) lane_vec;
+
+/* The part of a thread's past that is wanted. */
+struct look_back {
+	u32 tid;
+	u64 start_ns, end_ns;
+	bool cut_short; /* it would start earlier, but an earlier trigger had frozen the trace */
+};
+
+/* Adds the thread's stretches to its open window. Lanes that are NULL are passed over. */
+int look_back_collect(const lane_vec *lanes, struct windows *windows, struct look_back wanted);
+/* Forgets the stretches that ended before @time_ns. */
+void look_back_forget(struct lane *lane, u64 time_ns);

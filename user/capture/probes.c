@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Attaches the BPF programs to uprobes, kprobes and tracepoints. */
+#include "capture/probes.h"
+
+#include "base/diag.h"
+#include "capture/perf_event.h"
+
+struct trace_event {
+	struct probes *probes;
+	struct bpf_program *program;
+	u32 id, hook;
+	bool attached;
+};
+
+static int keep_link(struct probes *probes, struct bpf_link *link)
+{
+	if (!link)
+		return errno ? -errno : -EIO;
+	if (!vec_push(&probes->links, link))
+		return 0;
+	bpf_link__destroy(link);
+	return -ENOMEM;
+}
+
+/*
+ * The kernel puts a uprobe's breakpoints only in processes that have an event for it, so each
+ * thread gets one, and passes it on to its children. The program is the trace event's, and is
+ * attached once.
+ */
+static int open_for_thread(void *context, pid_t tid)
+{
+	struct trace_event *event = context;
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.config = event->id,
+		.inherit = tid > 0,
+	};
+	AUTO(close) int fd = perf_event_open(&attr, tid, tid > 0 ? -1 : 0, -1);
+
+	if (fd < 0)
+		return fd;
+	if (event->attached)
+		return vec_push(&event->probes->fds, TAKE_FD(fd));
+
+	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = event->hook);
+	struct bpf_link *link = bpf_program__attach_perf_event_opts(event->program, fd, &options);
+
+	if (link)
+		fd = -1;
+	event->attached = true;
+	return keep_link(event->probes, link);
+}
+
+static int attach_uprobes(struct probes *probes, const struct attachment *attachment)
+{
+	if (!attachment->sites.len)
+		return 0;
+
+	int id = tracefs_add_uprobes(probes->tracefs, attachment->sites.at, attachment->sites.len);
+
+	if (id < 0)
+		return id;
+
+	struct trace_event event = { probes, probes->programs->on_probe, id, attachment->hook };
+	int err = probes->target->scope == SCOPE_PROCESSES ?
+			  target_each_thread(probes->target, open_for_thread, &event) :
+			  open_for_thread(&event, -1);
+
+	if (!err)
+		return 0;
+	diag_errno(err, "cannot attach to %s", attachment->sites.at[0].path);
+	if (err == -EMFILE)
+		diag_hint("raise the limit on open files (ulimit -n)");
+	else
+		diag_hint("the kernel refuses to probe some instructions; try another function");
+	return err;
+}
+
+static int attach_kprobe(struct probes *probes, const struct attachment *attachment)
+{
+	u64 vaddr = strncmp(attachment->name, "0x", 2) ? 0 : strtoull(attachment->name, NULL, 16);
+	LIBBPF_OPTS(bpf_kprobe_opts, options, .bpf_cookie = attachment->hook, .offset = vaddr,
+		    .retprobe = attachment->kind == ATTACH_KRETPROBE);
+	int err = keep_link(probes, bpf_program__attach_kprobe_opts(probes->programs->on_probe,
+								    vaddr ? NULL : attachment->name,
+								    &options));
+
+	if (err) {
+		diag_errno(err, "cannot attach to the kernel function %s", attachment->name);
+		diag_hint("the kernel forbids probes in some functions; try its caller");
+	}
+	return err;
+}
+
+static int attach_tracepoint(struct probes *probes, const struct attachment *attachment)
+{
+	int id = tracefs_event_id(probes->tracefs, attachment->name);
+	struct trace_event event = { probes, probes->programs->on_tracepoint, id,
+				     attachment->hook };
+	int err = id < 0 ? id : open_for_thread(&event, -1);
+
+	return err ? fail_errno(err, "cannot attach to the tracepoint %s", attachment->name) : 0;
+}
+
+int probes_attach(struct probes *probes, const struct attachment *attachment)
+{
+	switch (attachment->kind) {
+	case ATTACH_UPROBE:
+		return attach_uprobes(probes, attachment);
+	case ATTACH_KPROBE:
+	case ATTACH_KRETPROBE:
+		return attach_kprobe(probes, attachment);
+	case ATTACH_TRACEPOINT:
+		return attach_tracepoint(probes, attachment);
+	default: /* Signals and manual windows are in the programs' settings. */
+		return 0;
+	}
+}
+
+void probes_fini(struct probes *probes)
+{
+	vec_for_each(fd, &probes->fds)
+		close(*fd);
+	vec_for_each(link, &probes->links)
+		bpf_link__destroy(*link);
+	vec_fini(&probes->fds);
+	vec_fini(&probes->links);
+}

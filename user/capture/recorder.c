@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The recorder's loop: drain the rings, watch the deadlines, and know when to stop. */
+#include "capture/recorder.h"
+
+#include <poll.h>
+
+#include "base/diag.h"
+#include "capture/control.h"
+#include "capture/recording.h"
+
+#define ROUND_MS 20
+#define CHORES_NS 500000000
+/* A window that is still open after so many rounds of being told to end has lost its closing mark.
+ */
+#define REMINDERS_MAX 100
+#define GO_ON (-1)
+
+struct loop {
+	struct recording *recording;
+	struct drain *drain;
+	volatile struct shared *shared;
+	VEC(struct pollfd) fds;
+	u64 start_ns, chores_ns;
+	struct note_counts written;
+};
+
+static struct note_counts current_counts(const struct loop *loop, bool final)
+{
+	struct note_counts counts = { .final = final };
+
+	/* In this order, no window is seen to end before it is seen to open. */
+	for (int window = 0; window < MAX_WINDOWS; window++)
+		counts.kept += loop->drain->kept[window];
+	counts.discarded = loop->shared->discarded + loop->drain->over_size;
+	counts.opened = loop->shared->opened;
+	counts.hits = loop->shared->hits;
+	counts.lost = counts.opened - counts.kept - counts.discarded;
+	return counts;
+}
+
+static int flush(struct loop *loop, bool final)
+{
+	const struct record_options *options = loop->recording->options;
+	struct note_counts counts = current_counts(loop, final);
+	bool has_new_windows = counts.kept != loop->written.kept;
+	int err = notes_flush(loop->drain->notes, counts);
+
+	if (err) {
+		diag_errno(err, "cannot write %s", options->output);
+		diag_hint("it opens up to its last whole window; -o and --max-size limit the next");
+		return err;
+	}
+	loop->written = counts;
+	if (has_new_windows && options->on_windows)
+		options->on_windows(options->context);
+	return 0;
+}
+
+/* Ticks reach only running threads, and a goroutine may have returned on another thread. */
+static void remind_windows(struct loop *loop)
+{
+	struct drain *drain = loop->drain;
+	struct open_window *stale = NULL;
+	size_t cursor = 0;
+
+	for (struct open_window *window; (window = table_next(&drain->windows.open, &cursor));) {
+		const struct mark *mark = &window->opening.head;
+		bool due = drain->drained_ns - window->start_ns >
+			   drain->plan->rules.windows[mark->window].timeout_ns;
+
+		if (due || drain->programs->settings.has_go)
+			programs_end_windows(drain->programs, mark->tid, 1 << mark->window,
+					     BY_DEADLINE);
+		if (due && ++window->reminders > REMINDERS_MAX)
+			stale = window;
+	}
+	if (stale)
+		windows_drop(&drain->windows, stale);
+}
+
+static int end_windows(struct loop *loop, u32 windows, enum mark_end end)
+{
+	int err = 0;
+
+	for (int try = 0; !err && try < REMINDERS_MAX; try++) {
+		if (!programs_end_all_windows(loop->drain->programs, windows, end))
+			break;
+		err = drain_round(loop->drain);
+		/* A thread that was stopped within its probe holds its windows until it runs. */
+		if (try > 1)
+			usleep(ROUND_MS * 1000);
+	}
+	return err;
+}
+
+static int serve_marks(struct loop *loop)
+{
+	enum control_command command;
+	int fd = loop->recording->control_fd, err = 0;
+
+	fd = fd < 0 ? fd : control_accept(fd, &command);
+	if (fd < 0)
+		return 0;
+	if (command == CONTROL_OPEN) {
+		loop->shared->manual_round++;
+		loop->shared->manual_open = true;
+		drain_sync_gates(loop->drain);
+	} else {
+		loop->shared->manual_open = false;
+		err = end_windows(loop, loop->recording->demands.manual_closes, BY_PROBE);
+	}
+	control_answer(fd);
+	return err;
+}
+
+static int do_chores(struct loop *loop)
+{
+	if (loop->drain->drained_ns - loop->chores_ns < CHORES_NS)
+		return current_counts(loop, false).kept == loop->written.kept ? 0 :
+										flush(loop, false);
+	loop->chores_ns = loop->drain->drained_ns;
+	drain_forget(loop->drain);
+
+	int err = recording_follow_cpus(loop->recording);
+	struct note_counts counts = current_counts(loop, false);
+
+	if (err || memcmp(&counts, &loop->written, sizeof(counts)) == 0)
+		return err;
+	return flush(loop, false);
+}
+
+static int wait_for_work(struct loop *loop)
+{
+	struct recording *recording = loop->recording;
+	int err = 0;
+
+	loop->fds.len = 0;
+	vec_for_each(lane, &loop->drain->lanes)
+		if (*lane)
+			err = err   ?:
+				      vec_push(
+					      &loop->fds,
+					      (struct pollfd){ (*lane)->events->trace_fd, POLLIN });
+	err = err ?: vec_push(&loop->fds, (struct pollfd){ recording->control_fd, POLLIN });
+	err = err ?: vec_push(&loop->fds, (struct pollfd){ recording->options->stop_fd, POLLIN });
+	if (!err)
+		poll(loop->fds.at, loop->fds.len, ROUND_MS);
+	return err;
+}
+
+static int reason_to_stop(const struct loop *loop)
+{
+	const struct record_options *options = loop->recording->options;
+	const struct rules *rules = &options->plan->rules;
+	u32 spent = 0;
+
+	for (u32 window = 0; window < rules->windows_len; window++)
+		spent += rules->windows[window].count &&
+			 loop->drain->kept[window] >= rules->windows[window].count;
+	if (spent == rules->windows_len)
+		return STOP_COUNT;
+	if (drain_is_over_size(loop->drain))
+		return STOP_SIZE;
+	if (options->duration_ns &&
+	    loop->drain->drained_ns - loop->start_ns >= options->duration_ns)
+		return STOP_DURATION;
+	if (poll(&(struct pollfd){ options->stop_fd, POLLIN }, 1, 0) > 0)
+		return STOP_ASKED;
+	return target_has_ended(loop->recording->target) ? STOP_TARGET_ENDED : GO_ON;
+}
+
+static int start(struct loop *loop)
+{
+	struct recording *recording = loop->recording;
+	int err = drain_round(loop->drain) ?: flush(loop, false);
+
+	if (err)
+		return err;
+	loop->start_ns = loop->chores_ns = loop->drain->armed_ns = loop->drain->drained_ns;
+	loop->shared->phase = recording->target->command_name ? PHASE_BEFORE_EXEC : PHASE_RECORDING;
+	drain_sync_gates(loop->drain);
+	err = target_start(recording->target) ?: output_publish(&recording->output);
+	if (!err && recording->options->on_ready)
+		recording->options->on_ready(recording->options->context);
+	return err;
+}
+
+static int run(struct loop *loop, enum stop_reason *reason)
+{
+	for (;;) {
+		int err = wait_for_work(loop) ?: drain_round(loop->drain);
+
+		err = err ?: serve_marks(loop);
+		err = err ?: do_chores(loop);
+		if (err)
+			return err;
+		remind_windows(loop);
+
+		int stop = reason_to_stop(loop);
+
+		if (stop != GO_ON) {
+			*reason = stop;
+			return 0;
+		}
+	}
+}
+
+/* A probe that was under way may open one more window, so they are ended again after detaching. */
+static int stop(struct loop *loop)
+{
+	loop->shared->closing = true;
+
+	int err = end_windows(loop, -1, BY_DETACH) ?: drain_round(loop->drain);
+
+	probes_fini(&loop->recording->probes);
+	err = err ?: end_windows(loop, -1, BY_DETACH);
+	loop->shared->phase = PHASE_STOPPED;
+	drain_sync_gates(loop->drain);
+	err = err ?: drain_round(loop->drain);
+	return err ?: flush(loop, true);
+}
+
+int record(const struct record_options *options, struct target *target,
+	   struct record_result *result)
+{
+	AUTO(recording_free) struct recording *recording = NULL;
+	int err = recording_new(options, target, &recording);
+
+	*result = (struct record_result){ .reason = STOP_ERROR };
+	if (err)
+		return err;
+
+	struct loop loop = { recording, &recording->drain, recording->programs->shared };
+
+	err = start(&loop);
+	result->started = !err;
+	err = err ?: run(&loop, &result->reason);
+	err = err ?: stop(&loop);
+	vec_fini(&loop.fds);
+
+	/* After an error, the windows that did not reach the file are lost. */
+	result->counts = current_counts(&loop, true);
+	result->counts.lost += result->counts.kept - loop.written.kept;
+	result->counts.kept = loop.written.kept;
+	result->gate = recording->demands.settings.gate;
+	result->damaged = loop.drain->damaged;
+	result->lost_records = loop.drain->lost_records;
+	result->trace_bytes = loop.drain->trace_bytes;
+	result->file_size = notes_file_size(loop.drain->notes);
+	return err;
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* `ptsnap record`: from flags to a script, to a plan, to a capture. */
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
+#include "base/diag.h"
+#include "capture/checks.h"
+#include "capture/tracefs.h"
+#include "cli/commands.h"
+#include "cli/record_live.h"
+#include "cli/record_summary.h"
+#include "script/script.h"
+
+/* Ctrl-C reaches the command too, and it is given this long to act on it. */
+#define COMMAND_GRACE_MS 1000
+
+struct run {
+	struct record_args *args;
+	struct live_printer printer;
+	int err;
+};
+
+static void on_ready(void *context)
+{
+	struct run *run = context;
+	const struct record_args *args = run->args;
+
+	if (args->live)
+		run->err = live_printer_start(&run->printer, args->record.output, args->json);
+	if (!args->target.command && isatty(STDERR_FILENO))
+		diag("recording; Ctrl-C stops");
+	if (args->ready_fd >= 0)
+		dprintf(args->ready_fd, "%d\n", getpid());
+	if (args->ready_fd > STDERR_FILENO)
+		close(args->ready_fd);
+}
+
+static void on_windows(void *context)
+{
+	live_printer_wake(&((struct run *)context)->printer);
+}
+
+/* Returns a descriptor that can be read once we are asked to stop. */
+static int catch_signals(void)
+{
+	struct sigaction hangup;
+	sigset_t signals;
+
+	/* A closed pipe or a full disk must end in an error and a summary. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+
+	int fd = signalfd(-1, &signals, SFD_CLOEXEC);
+
+	return fd < 0 ? fail_errno(-errno, "cannot catch signals") : fd;
+}
+
+/* The command is never stopped: it runs on untraced, and we wait unless we are told not to. */
+static bool await_command(struct target *target, int stop_fd, int *status)
+{
+	if (!target->command_name)
+		return false;
+
+	struct pollfd fds[] = { { target->root_fds.at[0], POLLIN }, { stop_fd, POLLIN } };
+
+	if (poll(fds, ARRAY_SIZE(fds), COMMAND_GRACE_MS) == 0) {
+		diag("recording is over; waiting for %s to exit", target->command_name);
+		poll(fds, ARRAY_SIZE(fds), -1);
+	}
+	poll(fds, 1, COMMAND_GRACE_MS);
+	return target_reap(target, status);
+}
+
+static int record_plan(struct record_args *args)
+{
+	AUTO(target_free) struct target *target = NULL;
+	struct record_options *options = &args->record;
+	struct record_result result;
+	struct run run = { args };
+	int status, err = target_new(&args->target, strcmp(options->output, "-") == 0, &target);
+	AUTO(close) int stop_fd = err ?: catch_signals();
+
+	if (stop_fd < 0)
+		return exit_status_of(stop_fd);
+	options->stop_fd = stop_fd;
+	options->on_ready = on_ready;
+	options->on_windows = on_windows;
+	options->context = &run;
+	err = record(options, target, &result);
+	run.err = live_printer_finish(&run.printer) ?: run.err;
+	if (result.started)
+		record_summary_print(args, &result,
+				     await_command(target, stop_fd, &status) ? &status : NULL);
+	if (err || run.err)
+		return exit_status_of(err ?: run.err);
+	return result.counts.kept ? STATUS_DONE : STATUS_NO_WINDOW;
+}
+
+static int usage_status_of(int err)
+{
+	return err == -EINVAL ? STATUS_USAGE : exit_status_of(err);
+}
+
+/* The script's mistakes are told first, so that it can be written on any machine. */
+static int record_script(struct record_args *args, const struct script *script)
+{
+	struct tracer tracer;
+	bool has_tracer = !tracer_probe(&tracer);
+
+	if (has_tracer && (check_privileges() || check_kernel()))
+		return STATUS_ERROR;
+
+	AUTO(close) int tracefs_fd = tracefs_open(has_tracer);
+	AUTO(plan_free) struct plan *plan = NULL;
+	struct plan_target where = { args->target.command, args->target.pids.at,
+				     args->target.pids.len, MAX(tracefs_fd, -1) };
+	int err = plan_new(script, &where, &plan);
+
+	if (check_tracer(&tracer) || err)
+		return err ? usage_status_of(err) : STATUS_ERROR;
+	if (tracefs_fd < 0)
+		return exit_status_of(fail_errno(tracefs_fd, "cannot mount tracefs"));
+	args->record.plan = plan;
+	args->record.tracer = &tracer;
+	args->record.tracefs_fd = tracefs_fd;
+	return record_plan(args);
+}
+
+static bool is_stream(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") == 0 || (!stat(path, &status) && !S_ISREG(status.st_mode));
+}
+
+int record_main(int argc, char **argv)
+{
+	SCOPED(record_args_fini) struct record_args args = { 0 };
+	AUTO(script_free) struct script *script = NULL;
+	AUTO(free) char *text = NULL;
+
+	record_args_parse(argc, argv, &args);
+	if (args.live && is_stream(args.record.output))
+		return fail(STATUS_USAGE, "--live reads the capture back, so -o must be a file");
+
+	int err = window_flags_lower(&args.windows, &text);
+
+	err = err ?: script_parse(window_flags_name(&args.windows), text, strlen(text), &script);
+	if (err)
+		return usage_status_of(err);
+	if (!args.dry_run)
+		return record_script(&args, script);
+	fputs(text, stdout);
+	return STATUS_DONE;
+}

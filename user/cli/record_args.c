@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Parses and checks the arguments of `ptsnap record`. */
+#include "cli/record_args.h"
+
+#include <argp.h>
+#include <fcntl.h>
+
+#include "base/units.h"
+#include "capture/gates.h"
+#include "cli/commands.h"
+
+#define AUX_SIZE_MIN (8 << 10)
+#define AUX_SIZE_MAX (1 << 30)
+
+/* The key of a window flag tells which field of struct window_flags takes its text. */
+#define WINDOW_KEYS 0x1000
+#define WINDOW_KEY(field) (WINDOW_KEYS + (int)offsetof(struct window_flags, field))
+
+enum { CGROUP = 0x100, DURATION, MAX_SIZE, KERNEL, LIVE, JSON, GATE, DRY_RUN, AUX_SIZE, READY_FD };
+
+static const struct argp_option options[] = {
+	{ .doc = "Windows:", .group = 1 },
+	{ "trigger", WINDOW_KEY(trigger), "PROBE", 0,
+	  "A call, from its entry to its return. Any PROBE may be followed by a /PREDICATE/" },
+	{ "open", WINDOW_KEY(open), "PROBE", 0, "From this probe to --close, or for --for" },
+	{ "close", WINDOW_KEY(close), "PROBE", 0, "Where an --open window ends" },
+	{ "for", WINDOW_KEY(for_time), "TIME", 0, "How long an --open window lasts" },
+	{ "at", WINDOW_KEY(at), "PROBE", 0, "Look back from this probe" },
+	{ "before", WINDOW_KEY(before), "TIME", 0, "How far --at looks back" },
+	{ "after", WINDOW_KEY(after), "TIME", 0, "How long --at goes on afterwards" },
+	{ "script", 'e', "SCRIPT", 0, "The windows of this script" },
+	{ "file", 'f', "FILE", 0, "The windows of the script in this file" },
+	{ .doc = "Which windows to keep:", .group = 2 },
+	{ "keep", WINDOW_KEY(keep), "EXPR", 0, "Those for which EXPR holds at the close" },
+	{ "slower-than", WINDOW_KEY(slower_than), "TIME", 0, "Those that took longer than TIME" },
+	{ "count", WINDOW_KEY(count), "N", 0, "Stop after N are kept" },
+	{ "skip", WINDOW_KEY(skip), "N", 0, "Pass over the first N matches" },
+	{ "every", WINDOW_KEY(every), "N", 0, "Open only one in N" },
+	{ "timeout", WINDOW_KEY(timeout), "TIME", 0, "End a window that is open this long" },
+	{ .doc = "Target, unless it is a COMMAND:", .group = 3 },
+	{ "pid", 'p', "PID[,PID]", 0, "These processes, and their children" },
+	{ "all", 'a', NULL, 0, "Every process" },
+	{ "cgroup", CGROUP, "PATH", 0, "The processes of this cgroup" },
+	{ .doc = "Recording:", .group = 4 },
+	{ "output", 'o', "FILE", 0, "Write to FILE, not ptsnap.data; - is standard output" },
+	{ "kernel", KERNEL, NULL, 0, "Trace the kernel too" },
+	{ "duration", DURATION, "TIME", 0, "Stop after TIME" },
+	{ "max-size", MAX_SIZE, "BYTES", 0, "Stop once the file is this large" },
+	{ "live", LIVE, NULL, 0, "Print each kept window as it closes" },
+	{ "json", JSON, NULL, 0, "With --live, print JSON" },
+	{ "gate", GATE, "GATE", 0, "kfunc, aux-action or always; by default the best there is" },
+	{ "aux-size", AUX_SIZE, "BYTES", 0, "The trace ring of each CPU" },
+	{ "ready-fd", READY_FD, "N", 0, "Write ptsnap's PID to descriptor N once probes are armed" },
+	{ "dry-run", DRY_RUN, NULL, 0, "Print the script that the flags stand for, and stop" },
+	{ 0 },
+};
+
+static void parse_pids(struct argp_state *state, const char *arg, pid_vec *pids)
+{
+	for (const char *at = arg; at;) {
+		char *end;
+		long pid = strtol(at, &end, 10);
+
+		if (pid <= 0 || pid > INT_MAX || (*end && !strchr(", \n", *end)))
+			argp_error(state, "-p takes process ids, such as 4121 or 4121,4122");
+		if (vec_push(pids, pid))
+			argp_failure(state, STATUS_ERROR, ENOMEM, "-p");
+		at = *end ? end + 1 : NULL;
+	}
+}
+
+static size_t parse_aux_size(struct argp_state *state, const char *arg)
+{
+	size_t rounded = AUX_SIZE_MIN;
+	u64 size = 0;
+
+	if (size_parse(arg, &size) || !size || size > AUX_SIZE_MAX)
+		argp_error(state, "--aux-size takes a size of up to 1G, such as 64K or 128M");
+	while (rounded < size)
+		rounded *= 2;
+	return rounded;
+}
+
+static int parse_ready_fd(struct argp_state *state, const char *arg)
+{
+	u64 fd = 0;
+
+	if (count_parse(arg, &fd) || fd > INT_MAX || fcntl(fd, F_GETFD) < 0)
+		argp_error(state, "--ready-fd takes an open descriptor, as in --ready-fd=3 3>FIFO");
+	if (fd > STDERR_FILENO)
+		fcntl(fd, F_SETFD, FD_CLOEXEC);
+	return fd;
+}
+
+static void check_args(struct argp_state *state, const struct record_args *args)
+{
+	const struct target_options *target = &args->target;
+	int targets = !!target->command + !!target->pids.len + !!target->cgroup + target->all;
+
+	if (targets > 1)
+		argp_error(state, "give only one of -- COMMAND, -p, -a and --cgroup");
+	if (!targets && !args->dry_run)
+		argp_error(state, "say where to trace, with -- COMMAND, -p PID, -a or --cgroup");
+	if (args->json && !args->live)
+		argp_error(state, "--json goes with --live; `ptsnap show --json` reads a capture");
+	if (!*args->record.output)
+		argp_error(state, "-o needs the name of a file");
+}
+
+static void set_once(struct argp_state *state, int key, const char **field, const char *arg)
+{
+	const struct argp_option *option = options;
+
+	while (option->key != key)
+		option++;
+	if (*field)
+		argp_error(state, "--%s is given twice; a script can hold several windows",
+			   option->name);
+	*field = arg;
+}
+
+static bool parse_recording_option(int key, char *arg, struct argp_state *state)
+{
+	struct record_args *args = state->input;
+	struct record_options *record = &args->record;
+
+	switch (key) {
+	case 'o':
+		record->output = arg;
+		return true;
+	case DURATION:
+		if (time_parse(arg, &record->duration_ns) || !record->duration_ns)
+			argp_error(state, "--duration takes a time with a unit (" TIME_UNITS ")");
+		return true;
+	case MAX_SIZE:
+		if (size_parse(arg, &record->max_size) || !record->max_size)
+			argp_error(state, "--max-size takes a size, such as 500M");
+		return true;
+	case GATE:
+		record->gate = gate_parse(arg);
+		if (record->gate < 0)
+			argp_error(state, "--gate takes kfunc, aux-action or always");
+		return true;
+	case AUX_SIZE:
+		record->aux_size = parse_aux_size(state, arg);
+		return true;
+	case READY_FD:
+		args->ready_fd = parse_ready_fd(state, arg);
+		return true;
+	default:
+		record->kernel |= key == KERNEL;
+		args->live |= key == LIVE;
+		args->json |= key == JSON;
+		args->dry_run |= key == DRY_RUN;
+		return key == KERNEL || key == LIVE || key == JSON || key == DRY_RUN;
+	}
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct record_args *args = state->input;
+
+	if (key >= WINDOW_KEYS && key < WINDOW_KEYS + (int)sizeof(args->windows)) {
+		set_once(state, key, (const char **)((u8 *)&args->windows + key - WINDOW_KEYS), arg);
+		return 0;
+	}
+	switch (key) {
+	case 'e':
+	case 'f':
+		set_once(state, key, key == 'e' ? &args->windows.script : &args->windows.file, arg);
+		return 0;
+	case 'p':
+		parse_pids(state, arg, &args->target.pids);
+		return 0;
+	case 'a':
+		args->target.all = true;
+		return 0;
+	case CGROUP:
+		args->target.cgroup = arg;
+		return 0;
+	case ARGP_KEY_ARG:
+		args->target.command = &state->argv[state->next - 1];
+		state->next = state->argc;
+		return 0;
+	case ARGP_KEY_END:
+		check_args(state, args);
+		return 0;
+	default:
+		return parse_recording_option(key, arg, state) ? 0 : ARGP_ERR_UNKNOWN;
+	}
+}
+
+void record_args_parse(int argc, char **argv, struct record_args *args)
+{
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse_option,
+		.args_doc = "[-- COMMAND...]",
+		.doc = "Traces windows of a program's or the kernel's work, and keeps those that "
+		       "matter.\v"
+		       "Examples:\n"
+		       "  ptsnap --trigger=handle_request --slower-than=2ms -- ./server\n"
+		       "  ptsnap --trigger='libc.so.6:qsort /arg1 > 1000/' --count=5 -p 4121\n"
+		       "  ptsnap --trigger='kprobe:vfs_read /arg2 > 65536/' -a --duration=1s\n"
+		       "  ptsnap --at=signal:SIGSEGV --before=5ms -- ./crasher\n"
+		       "\nExit status: 0 done, 1 error, 2 bad usage or script, 3 no window kept.",
+	};
+
+	*args = (struct record_args){
+		.record = { .output = "ptsnap.data", .gate = GATE_BEST },
+		.ready_fd = -1,
+	};
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, args);
+}
+
+void record_args_fini(struct record_args *args)
+{
+	vec_fini(&args->target.pids);
+}

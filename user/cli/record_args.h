@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The arguments of `ptsnap record`. */
+#pragma once
+
+#include "capture/recorder.h"
+#include "script/flags.h"
+
+struct record_args {
+	struct window_flags windows;
+	struct target_options target;
+	struct record_options record;
+	bool live, json, dry_run;
+	int ready_fd;
+};
+
+/* Bad usage ends the process, as argp does. */
+void record_args_parse(int argc, char **argv, struct record_args *args);
+void record_args_fini(struct record_args *args);

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Sums a recording up, and says what to do next. */
+#include "cli/record_summary.h"
+
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/diag.h"
+#include "capture/gates.h"
+
+#define TEXT_SIZE 32
+
+static const char *format_size(char text[TEXT_SIZE], u64 bytes)
+{
+	if (bytes < 10 << 10)
+		snprintf(text, TEXT_SIZE, "%" PRIu64 " bytes", bytes);
+	else if (bytes < 1 << 20)
+		snprintf(text, TEXT_SIZE, "%" PRIu64 " KiB", bytes >> 10);
+	else
+		snprintf(text, TEXT_SIZE, "%.1f MiB", (double)bytes / (1 << 20));
+	return text;
+}
+
+static void print_command(const char *name, const int *status)
+{
+	if (!status)
+		diag("%s is still running", name);
+	else if (WIFEXITED(*status))
+		diag("%s exited with status %d", name, WEXITSTATUS(*status));
+	else
+		diag("%s was killed by signal %d (SIG%s)", name, WTERMSIG(*status),
+		     sigabbrev_np(WTERMSIG(*status)) ?: "RT");
+}
+
+static void print_losses(const struct record_result *result)
+{
+	if (result->damaged || result->lost_records)
+		diag("%" PRIu64 " of the kept windows lack some trace; the kernel dropped %" PRIu64
+		     " records",
+		     result->damaged, result->lost_records);
+	if (result->damaged || result->counts.lost)
+		diag_hint("to lose less, raise --aux-size, or trace less with a predicate or --every");
+}
+
+static void print_next_step(const char *path, const struct note_counts *counts)
+{
+	const char *quote = strpbrk(path, " \t\"$&()*;<>?[]\\`|") ? "'" : "";
+
+	if (!counts->kept && counts->discarded)
+		diag_hint("no window was kept: loosen --slower-than or the keep clause");
+	else if (!counts->kept && !counts->opened && counts->hits)
+		diag_hint("no window was kept: no hit passed the predicate, skip and every");
+	else if (!counts->kept && !counts->opened)
+		diag_hint("no window was kept: the probe never fired; `ptsnap list` shows others");
+	else if (counts->kept && strcmp(path, "ptsnap.data") == 0)
+		diag("next: ptsnap show");
+	else if (counts->kept && strcmp(path, "-") != 0)
+		diag("next: ptsnap show %s%s%s", quote, path, quote);
+}
+
+void record_summary_print(const struct record_args *args, const struct record_result *result,
+			  const int *command_status)
+{
+	const struct note_counts *counts = &result->counts;
+	char trace[TEXT_SIZE], file[TEXT_SIZE];
+
+	if (result->reason == STOP_SIZE)
+		diag("stopped at --max-size");
+	diag("%" PRIu64 " probe hit%s; windows: %" PRIu64 " opened, %" PRIu64 " kept, %" PRIu64
+	     " discarded, %" PRIu64 " lost",
+	     counts->hits, counts->hits == 1 ? "" : "s", counts->opened, counts->kept,
+	     counts->discarded, counts->lost);
+	diag("%s of trace in %s (%s with the code); gate %s%s",
+	     format_size(trace, result->trace_bytes), args->record.output,
+	     format_size(file, result->file_size), gate_name(result->gate),
+	     args->record.tracer->emulated ? "; emulated PT, so times are not a real CPU's" : "");
+	print_losses(result);
+	if (args->target.command)
+		print_command(args->target.command[0], command_status);
+	print_next_step(args->record.output, counts);
+}
