@@ -72,6 +72,28 @@ static void a_window_has_its_stretches_thread_and_code(void **state)
 	assert_int_equal(perf_file_code_at(file, PID, 100, BASE + 0x10000), -1);
 }
 
+static void add_perf_map(struct perf_file *file, u32 id, const char *text)
+{
+	struct note_image image = { id, SAVED_PERF_MAP, strlen(text), .name_size = 1 };
+	struct note_image_bytes bytes = { id, strlen(text) };
+
+	perf_file_note(file, NOTE_IMAGE, &image, sizeof(image), "", 1);
+	perf_file_note(file, NOTE_IMAGE_BYTES, &bytes, sizeof(bytes), text, bytes.size);
+}
+
+static void the_parts_of_a_perf_map_add_up(void **state)
+{
+	struct perf_file *file = start(state, CAPTURE_VERSION);
+
+	add_image(file, 1, 4096, "//anon", "code");
+	add_perf_map(file, 2, "400000 2 first\n400002 2 old\n");
+	add_perf_map(file, 3, "400002 2 second\n");
+	add_window(file, 1, 6);
+	perf_file_open(file);
+	assert_string_equal(perf_file_name_at(file, PID, 100, BASE + 1), "first");
+	assert_string_equal(perf_file_name_at(file, PID, 100, BASE + 2), "second");
+}
+
 static void a_cut_at_any_byte_leaves_the_whole_windows(void **state)
 {
 	struct perf_file *file = start(state, CAPTURE_VERSION);
@@ -203,6 +225,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		perf_file_test(a_window_has_its_stretches_thread_and_code),
+		perf_file_test(the_parts_of_a_perf_map_add_up),
 		perf_file_test(a_cut_at_any_byte_leaves_the_whole_windows),
 		perf_file_test(a_growing_file_is_read_as_it_grows),
 		perf_file_test(a_stretch_longer_than_its_trace_is_marked),

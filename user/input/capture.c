@@ -11,7 +11,7 @@
 /* A note that names a process, and waits for the sideband to say which one had that id. */
 struct process_note {
 	struct note_mapping mapping;
-	struct name_list *perf_map; /* in place of a mapping */
+	struct module *names; /* in place of a mapping: more of its perf map, or of kallsyms */
 };
 
 struct capture {
@@ -93,12 +93,9 @@ static int read_image(struct trace *trace, struct reader body, const struct perf
 	if (note.kind != SAVED_KALLSYMS && note.kind != SAVED_PERF_MAP)
 		return 0;
 
-	struct name_list *names =
-		name_list_new(&trace->catalog, module, note.kind == SAVED_KALLSYMS);
-	struct process_note pending = { { sample->pid, .time_ns = sample->time_ns }, names };
-	if (note.kind == SAVED_KALLSYMS)
-		pending.mapping.pid = NOTE_KERNEL_PID;
-	return names ? vec_push(&capture->process_notes, pending) : -ENOMEM;
+	u32 pid = note.kind == SAVED_KALLSYMS ? NOTE_KERNEL_PID : (u32)sample->pid;
+	return vec_push(&capture->process_notes,
+			(struct process_note){ { pid, .time_ns = sample->time_ns }, module });
 }
 
 static int read_image_bytes(struct trace *trace, const struct perf_record *record,
@@ -265,10 +262,9 @@ static int apply_process_note(struct trace *trace, const struct process_note *pe
 
 	if (!process)
 		return -ENOMEM;
-	if (pending->perf_map) {
-		process->names = pending->perf_map;
-		return 0;
-	}
+	if (pending->names)
+		return name_list_add(&trace->catalog, &process->names, process == &trace->kernel,
+				     pending->names);
 	if (!module)
 		module = module_get(&trace->catalog, MODULE_UNKNOWN, "[not saved]",
 				    &(struct build_id){ 0 });

@@ -44,8 +44,8 @@ static int locate_locked(const struct view *view, u64 vaddr, struct code_place *
 	u64 offset = vaddr - mapping->start + mapping->offset;
 	module_load(catalog, mapping->module);
 	place->bytes = module_code_at(mapping->module, offset, &place->size);
-	int err = module_name_place(catalog, mapping->module, view->process->names, vaddr, offset,
-				    place);
+	int err = module_name_place(catalog, mapping->module, view->process->names_in_use, vaddr,
+				    offset, place);
 	clip(place, mapping, vaddr);
 	return err;
 }

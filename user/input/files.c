@@ -12,7 +12,7 @@
 #include "input/module.h"
 
 struct search {
-	const struct catalog *catalog;
+	struct catalog *catalog;
 	struct module *module;
 	int err; /* of the first place tried */
 	struct build_id other_id; /* of a file that has the name, but is another build */
@@ -121,10 +121,12 @@ static void report_missing(const struct search *search)
 	else
 		diag("cannot read %s (%s), so its code is not decoded", module->name,
 		     search->err == -ENODEV ? "not a regular file" : strerror(-search->err));
-	diag_hint("put the traced file under a folder, and pass that as --symfs");
+	if (!search->catalog->hinted_symfs)
+		diag_hint("put the traced files under a folder, and pass that as --symfs");
+	search->catalog->hinted_symfs = true;
 }
 
-void module_find_file(const struct catalog *catalog, struct module *module)
+void module_find_file(struct catalog *catalog, struct module *module)
 {
 	struct search search = { catalog, module };
 	const char *symfs = catalog->symfs, *name = module->name;

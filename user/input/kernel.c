@@ -36,8 +36,7 @@ static bool is_same_boot(const struct mmap_event *kernel, const struct mapped *k
 
 static int use_names(struct trace *trace, struct mapped *kallsyms)
 {
-	trace->kernel.names = name_list_of_text(&trace->catalog, kallsyms, true);
-	return trace->kernel.names ? 0 : -ENOMEM;
+	return name_list_take(&trace->catalog, &trace->kernel.names, true, kallsyms);
 }
 
 /* Returns 1 if @folder holds a kcore and its kallsyms, of the boot of @kernel unless that is NULL.
@@ -184,12 +183,12 @@ static int map_symbols(struct trace *trace)
 	struct process *kernel = &trace->kernel;
 
 	if (read_bpf_programs(trace, &programs) ||
-	    (!kernel->names && !(kernel->names = name_list_new(&trace->catalog, NULL, true))))
+	    name_list_add(&trace->catalog, &kernel->names, true, NULL))
 		return -ENOMEM;
 	vec_for_each(event, &trace->mmaps->kernel_symbols) {
 		const struct reader *code = table_get(&programs, event->vaddr);
 
-		if (vec_push(&kernel->names->symbols,
+		if (vec_push(&kernel->names->extra,
 			     (struct symbol){ event->vaddr, event->size, event->name }))
 			return -ENOMEM;
 		if (!code)

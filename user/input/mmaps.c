@@ -179,8 +179,7 @@ static int read_perf_map(struct trace *trace, struct process *process)
 	snprintf(path, sizeof(path), "%s/tmp/perf-%d.map", trace->symfs ?: "", process->pid);
 	if (process->names || mapped_open(path, &text))
 		return 0;
-	process->names = name_list_of_text(&trace->catalog, &text, false);
-	return process->names ? 0 : -ENOMEM;
+	return name_list_take(&trace->catalog, &process->names, false, &text);
 }
 
 static struct module *file_module(struct trace *trace, const struct mmap_event *event)

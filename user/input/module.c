@@ -38,6 +38,9 @@ void catalog_fini(struct catalog *catalog)
 	vec_for_each(list, &catalog->name_lists) {
 		table_fini(&(*list)->functions);
 		vec_fini(&(*list)->symbols);
+		vec_fini(&(*list)->text);
+		vec_fini(&(*list)->extra);
+		vec_fini(&(*list)->parts);
 		free(*list);
 	}
 	vec_for_each(function, &catalog->functions)
@@ -90,26 +93,31 @@ struct module *module_get(struct catalog *catalog, enum module_kind kind, const 
 	return module;
 }
 
-struct name_list *name_list_new(struct catalog *catalog, struct module *text, bool is_kallsyms)
+int name_list_add(struct catalog *catalog, struct name_list **names, bool is_kallsyms,
+		  struct module *text)
 {
-	AUTO(free) struct name_list *list = calloc(1, sizeof(*list));
+	if (!*names) {
+		AUTO(free) struct name_list *list = calloc(1, sizeof(*list));
 
-	if (!list || vec_push(&catalog->name_lists, list))
-		return NULL;
-	list->text = text;
-	list->is_kallsyms = is_kallsyms;
-	return TAKE(list);
+		if (!list || vec_push(&catalog->name_lists, list))
+			return -ENOMEM;
+		list->is_kallsyms = is_kallsyms;
+		*names = TAKE(list);
+	}
+	(*names)->parsed = false;
+	return text ? vec_push(&(*names)->parts, text) : 0;
 }
 
-struct name_list *name_list_of_text(struct catalog *catalog, struct mapped *text, bool is_kallsyms)
+int name_list_take(struct catalog *catalog, struct name_list **names, bool is_kallsyms,
+		   struct mapped *text)
 {
 	struct module *module = module_of_bytes(catalog, "names", text->bytes, text->size);
 	if (!module)
-		return NULL;
+		return -ENOMEM;
 
 	module->memory = *text;
 	*text = (struct mapped){ 0 };
-	return name_list_new(catalog, module, is_kallsyms);
+	return name_list_add(catalog, names, is_kallsyms, module);
 }
 
 static int compare_chunks(const void *left, const void *right)

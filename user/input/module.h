@@ -43,8 +43,12 @@ struct module {
 
 /* Names for code outside ELF files: the kernel's, or those of a perf map. */
 struct name_list {
-	struct module *text; /* that lists them, or NULL */
-	bool is_kallsyms, parsed;
+	bool is_kallsyms;
+	VEC(struct module *) parts; /* the text that lists them */
+	symbol_vec extra; /* those that it lacks */
+
+	bool parsed; /* the next two follow from the above */
+	VEC(char) text;
 	symbol_vec symbols;
 	struct table functions; /* by start */
 };
@@ -54,6 +58,7 @@ struct catalog {
 	const char *symfs; /* or NULL */
 	bool same_kernel; /* the trace is from the kernel release that runs here */
 	bool hides_probes; /* ptsnap's probes were attached */
+	bool hinted_symfs;
 	VEC(struct module *) modules;
 	VEC(struct name_list *) name_lists;
 	VEC(struct function *) functions;
@@ -71,16 +76,19 @@ struct module *module_of_bytes(struct catalog *catalog, const char *name, const 
 /* The one module of this kind, name and build id. */
 struct module *module_get(struct catalog *catalog, enum module_kind kind, const char *name,
 			  const struct build_id *id);
-struct name_list *name_list_new(struct catalog *catalog, struct module *text, bool is_kallsyms);
+/* Makes *@names unless it exists, and adds @text, which may be NULL. Returns 0 or -ENOMEM. */
+int name_list_add(struct catalog *catalog, struct name_list **names, bool is_kallsyms,
+		  struct module *text);
 /* The same, and takes over @text. */
-struct name_list *name_list_of_text(struct catalog *catalog, struct mapped *text, bool is_kallsyms);
+int name_list_take(struct catalog *catalog, struct name_list **names, bool is_kallsyms,
+		   struct mapped *text);
 
 /* Gets the bytes and the image of @module, or warns, once, that it cannot. */
 void module_load(struct catalog *catalog, struct module *module);
 /* The known bytes of a loaded module from @offset on, or NULL. */
 const u8 *module_code_at(const struct module *module, u64 offset, size_t *size);
 /* Finds the file of a MODULE_FILE. */
-void module_find_file(const struct catalog *catalog, struct module *module);
+void module_find_file(struct catalog *catalog, struct module *module);
 
 /*
  * Fills in the function and its range for @vaddr, at which lies @offset of the loaded @module.

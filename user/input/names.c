@@ -139,19 +139,25 @@ static int place_in_image(struct origin *origin, u64 vaddr, u64 own, struct code
 
 static int parse_names(struct catalog *catalog, struct name_list *names)
 {
-	struct module *text = names->text;
-	size_t size = 0;
+	symbol_vec *symbols = &names->symbols;
 
-	names->parsed = true;
-	if (text) {
-		module_load(catalog, text);
-		if (module_code_at(text, 0, &size))
-			size = MIN(size, text->memory.size);
+	names->text.len = symbols->len = 0;
+	vec_for_each(part, &names->parts) {
+		size_t size;
+
+		module_load(catalog, *part);
+		const char *text = (const char *)module_code_at(*part, 0, &size);
+		if (text && vec_append(&names->text, text, strnlen(text, size)))
+			return -ENOMEM;
 	}
+	if (vec_append(symbols, names->extra.at, names->extra.len))
+		return -ENOMEM;
 
-	char *bytes = size ? (char *)text->memory.bytes : NULL;
-	return names->is_kallsyms ? symbols_from_kallsyms(bytes, size, &names->symbols) :
-				    symbols_from_perf_map(bytes, size, &names->symbols);
+	int err = names->is_kallsyms ?
+			  symbols_from_kallsyms(names->text.at, names->text.len, symbols) :
+			  symbols_from_perf_map(names->text.at, names->text.len, symbols);
+	names->parsed = !err;
+	return err;
 }
 
 static int place_in_list(struct origin *origin, struct name_list *names, u64 vaddr,

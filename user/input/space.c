@@ -188,9 +188,10 @@ static int build_one(struct process *process)
 {
 	struct replay replay = { process };
 
+	process->names_in_use = process->names;
 	if (!process->names && process->parent)
-		process->names = process->parent->names;
-	replay.hash = mix(2, (uintptr_t)process->names);
+		process->names_in_use = process->parent->names_in_use;
+	replay.hash = mix(2, (uintptr_t)process->names_in_use);
 	int err = replay_events(&replay);
 	vec_fini(&replay.live);
 	if (err)

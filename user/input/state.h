@@ -34,6 +34,7 @@ struct trace {
 	char *path; /* of that file */
 	char *symfs; /* or NULL */
 	bool bare; /* the file is only packets */
+	bool has_samples;
 	u32 auxtrace_type; /* 0 until the file names one */
 	u32 pmu_type; /* of the trace's event */
 	u64 tsc_bit, mtc_period_bits; /* masks of that event's config */

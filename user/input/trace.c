@@ -61,6 +61,7 @@ static int add_record(struct trace *trace, const struct perf_record *record)
 	case RECORD_AUXTRACE:
 		return (capture ? capture_add : rings_add)(trace, record, &sample);
 	case PERF_RECORD_SAMPLE:
+		trace->has_samples = true;
 		if (capture_is_note(&sample))
 			return capture_add(trace, record, &sample);
 		return capture ? 0 : rings_add(trace, record, &sample);
@@ -93,7 +94,12 @@ static int fail_no_trace(const struct trace *trace)
 {
 	const struct perf_reader *file = trace->file;
 
-	if (file->damaged_at) {
+	if (!trace->auxtrace_type && (trace->has_samples || !file->cut)) {
+		diag("%s holds no processor trace: it is an ordinary profile, for `perf report`",
+		     file->name);
+		diag_hint("record a trace with `ptsnap --trigger=FUNCTION -- COMMAND` "
+			  "or `perf record -e intel_pt//u -- COMMAND`");
+	} else if (file->damaged_at) {
 		diag("%s is damaged at byte %" PRIu64 ", before any trace", file->name,
 		     file->damaged_at);
 		diag_hint("copy it again, or record it again");
@@ -104,15 +110,10 @@ static int fail_no_trace(const struct trace *trace)
 		diag("%s holds a kind of hardware trace (type %u) that this ptsnap cannot decode",
 		     file->name, trace->auxtrace_type);
 		diag_hint("read it with `perf script`");
-	} else if (trace->auxtrace_type) {
+	} else {
 		diag("%s was recorded with Intel PT, but holds no trace", file->name);
 		diag_hint(
 			"check that the target ran while it was traced, and that a snapshot was taken");
-	} else {
-		diag("%s holds no processor trace: it is an ordinary profile, for `perf report`",
-		     file->name);
-		diag_hint(
-			"record a trace with `ptsnap --trigger=FUNCTION -- COMMAND` or `perf record -e intel_pt//u -- COMMAND`");
 	}
 	return -ENODATA;
 }
