@@ -194,10 +194,8 @@ static void take_psb(struct pt_decoder *decoder)
 {
 	struct stream_state *now = &decoder->now;
 
-	if (!now->overflowed)
-		control_start(decoder);
 	events_release(decoder, 0);
-	now->start_pending = now->psb_has_ip = false;
+	now->psb_has_ip = false;
 	now->in_psb = true;
 	now->last_ip = 0;
 }
@@ -209,6 +207,8 @@ static void take_psbend(struct pt_decoder *decoder)
 
 	if (!now->in_psb)
 		return;
+	now->start_pending &= now->psb_has_ip;
+	control_start(decoder);
 	settle(decoder);
 	now->fup_role = FUP_ASYNC;
 	if (now->psb_has_ip)

@@ -161,7 +161,7 @@ static bool read_next(const struct pt_cutter *cutter, struct place *place, struc
 	return false;
 }
 
-/* Passes over whole PSB periods that end by @time_ns, without reading their packets. */
+/* Passes over whole PSB periods that end before @time_ns, without reading their packets. */
 static void skip_periods(const struct pt_cutter *cutter, struct place *place, u64 time_ns)
 {
 	for (u64 offset = place->offset; offset < end_offset(cutter);) {
@@ -174,7 +174,7 @@ static void skip_periods(const struct pt_cutter *cutter, struct place *place, u6
 			continue;
 		}
 		if (!pt_psb_time(&cutter->config, bytes + psb, size - psb, &psb_ns) ||
-		    psb_ns > time_ns)
+		    psb_ns >= time_ns)
 			return;
 		place->offset = offset + psb;
 		place->synced = place->enabled = place->clean = place->lost = false;
@@ -208,7 +208,7 @@ void pt_cutter_forget(struct pt_cutter *cutter, u64 time_ns)
 
 	struct place place = cutter->start, clean = place;
 
-	while (read_next(cutter, &place, &packet) && clock_ns(&place.clock) <= time_ns) {
+	while (read_next(cutter, &place, &packet) && clock_ns(&place.clock) < time_ns) {
 		if (place.clean)
 			clean = place;
 		/* Without cycles, a packet is only known to be older once an MTC follows it. */
@@ -223,7 +223,9 @@ void pt_cutter_forget(struct pt_cutter *cutter, u64 time_ns)
 /* A stretch being written. Errors stick. */
 struct stretch {
 	byte_vec *out;
-	int err;
+	size_t out_start;
+	u64 start_ns, end_ns;
+	int flags, err;
 	bool needs_full_ip; /* the IP that the next one is compressed against is not in the stretch
 			     */
 	bool has_flow;
@@ -282,56 +284,73 @@ static void copy_packet(const struct pt_cutter *cutter, struct stretch *stretch,
 			stretch->out, bytes_at(cutter, place->offset - packet->size), packet->size);
 }
 
-/* Copies from @place to the first clean place after @end_ns. Returns CUT_ flags. */
-static int copy_until(const struct pt_cutter *cutter, struct stretch *stretch, struct place *place,
-		      u64 end_ns)
+/* After an older address, branches before @end_ns may still be waiting in the CPU's TNT buffer. */
+static bool can_end(const struct place *place, const struct packet *last, u64 end_ns)
 {
-	struct packet packet;
-	bool was_lost = false;
-	int flags = 0;
+	return place->clean && clock_ns(&place->clock) > end_ns &&
+	       (!place->enabled || last->type == PT_TIP || last->type == PT_PSBEND);
+}
 
-	while (!(place->clean && clock_ns(&place->clock) > end_ns)) {
-		u64 before_ns = clock_ns(&place->clock), psb_ns = 0;
+/* Trace is missing from @lost_ns to the PSB that ends at @place. Returns false to end there. */
+static bool bridge_loss(const struct pt_cutter *cutter, struct stretch *stretch,
+			const struct place *place, u64 lost_ns)
+{
+	u64 offset = place->offset - PT_PSB_SIZE, psb_ns = 0;
 
-		if (!read_next(cutter, place, &packet))
-			return flags | (place->lost && before_ns <= end_ns ? CUT_LOST_END : 0);
-		if (place->lost && (!was_lost || packet.type == PT_PSB)) {
-			u64 offset = place->offset - packet.size;
+	if (lost_ns > stretch->end_ns)
+		return false;
+	pt_psb_time(&cutter->config, bytes_at(cutter, offset), unbroken_size(cutter, offset),
+		    &psb_ns);
+	if (psb_ns > stretch->end_ns) {
+		stretch->flags |= CUT_LOST_END;
+		return false;
+	}
+	if (stretch->has_flow && lost_ns >= stretch->start_ns) {
+		put(stretch, PT_OVF, 0, 0);
+	} else {
+		stretch->flags |= CUT_LOST_START;
+		stretch->out->len = stretch->out_start;
+		stretch->has_flow = false;
+	}
+	return true;
+}
 
-			pt_psb_time(&cutter->config, bytes_at(cutter, offset),
-				    unbroken_size(cutter, offset), &psb_ns);
-			if (before_ns > end_ns || psb_ns > end_ns)
-				return flags | (before_ns <= end_ns ? CUT_LOST_END : 0);
-			if (stretch->has_flow)
-				put(stretch, PT_OVF, 0, 0);
-			else
-				flags |= CUT_LOST_START;
+static void copy_stretch(const struct pt_cutter *cutter, struct stretch *stretch,
+			 struct place *place)
+{
+	struct packet packet = { 0 };
+
+	while (!can_end(place, &packet, stretch->end_ns)) {
+		u64 before_ns = clock_ns(&place->clock);
+
+		if (!read_next(cutter, place, &packet)) {
+			if (place->lost && before_ns <= stretch->end_ns)
+				stretch->flags |= CUT_LOST_END;
+			return;
 		}
-		was_lost = place->lost;
+		if (place->lost && packet.type == PT_PSB &&
+		    !bridge_loss(cutter, stretch, place, before_ns))
+			return;
 		copy_packet(cutter, stretch, place, &packet);
 	}
 	if (place->enabled) {
 		put_ip(stretch, PT_FUP, place->last_ip);
 		put(stretch, PT_TIP_PGD, 0, IP_SUPPRESSED);
 	}
-	return flags;
 }
 
 int pt_cutter_cut(struct pt_cutter *cutter, u64 start_ns, u64 end_ns, byte_vec *out)
 {
-	size_t old_len = out->len;
+	struct stretch stretch = { out, out->len, start_ns, end_ns };
 
 	pt_cutter_forget(cutter, start_ns);
 
 	struct place place = cutter->start;
-	struct stretch stretch = { .out = out };
 
 	if (place.synced)
 		put_header(&stretch, &place);
-
-	int flags = copy_until(cutter, &stretch, &place, end_ns);
-
+	copy_stretch(cutter, &stretch, &place);
 	if (stretch.err || !stretch.has_flow)
-		out->len = old_len;
-	return stretch.err ?: flags;
+		out->len = stretch.out_start;
+	return stretch.err ?: stretch.flags;
 }
