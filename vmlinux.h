@@ -12,6 +12,10 @@ typedef struct {
 	int counter;
 } atomic_t;
 
+struct bpf_map {
+	__u32 max_entries;
+};
+
 struct signal_struct {
 	atomic_t live;
 };

@@ -4,13 +4,15 @@
 
 #include "state.h"
 
-extern int bpf_ptsnap_resume(void *events__map) __ksym __weak;
-extern int bpf_ptsnap_pause(void *events__map) __ksym __weak;
+extern int bpf_ptsnap_resume(struct bpf_map *events__map) __ksym __weak;
+extern int bpf_ptsnap_pause(struct bpf_map *events__map) __ksym __weak;
 
 static __always_inline int gate_set(bool on)
 {
+	struct bpf_map *events = (void *)&trace_events;
+
 	if (settings.gate == GATE_KFUNC)
-		return on ? bpf_ptsnap_resume(&trace_events) : bpf_ptsnap_pause(&trace_events);
+		return on ? bpf_ptsnap_resume(events) : bpf_ptsnap_pause(events);
 	/* Each token passes the filter of one event in the trace event's group. */
 	if (settings.gate == GATE_AUX_ACTION)
 		bpf_trace_printk((const char *)(on ? settings.resume_token : settings.pause_token),

@@ -9,11 +9,10 @@ int sysfile_read(int dir_fd, const char *path, char *text, size_t size)
 	AUTO(close) int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
 	ssize_t len = fd < 0 ? -1 : read(fd, text, size - 1);
 
-	text[0] = '\0';
-	if (len < 0)
-		return -errno;
-	text[len - (len && text[len - 1] == '\n')] = '\0';
-	return 0;
+	if (len > 0 && text[len - 1] == '\n')
+		len--;
+	text[MAX(len, 0)] = '\0';
+	return len < 0 ? -errno : 0;
 }
 
 s64 sysfile_number(int dir_fd, const char *path, int base, s64 fallback)
