@@ -3,8 +3,6 @@
 # Boots the machine, passes streams and signals through, and judges how it ended.
 
 readonly timed_out=124
-# Lines of the log that make a run fail.
-readonly faults='pt-emulator: |WARNING:|BUG:|Oops|Kernel panic|unchecked MSR|NMI received for unknown|UBSAN:'
 
 # quote WORD...: for busybox's shell, which lacks some of what printf %q writes.
 quote() {
@@ -31,7 +29,7 @@ write_job() {
 		done
 		echo '}'
 		echo "set -- $(quote "${environment[@]}" "PATH=$root$emulator/bin:$(lab_path):/usr/sbin:/sbin" \
-			"PTSNAP_LAB=1" /bin/sh -c 'exec "$@"' ptsnap-lab "${command[@]}")"
+			PTSNAP_LAB=1 "PTSNAP_LAB_MODULE=${module:+/run/lab$module}" /bin/sh -c 'exec "$@"' ptsnap-lab "${command[@]}")"
 	} >"$run/job"
 	cp "$scripts/init" "$scripts/shims/virtiofsd" "$run"
 }
@@ -98,8 +96,8 @@ start_machine() {
 
 # judge STATUS_OF_THE_MACHINE
 judge() {
-	if grep -Eq "$faults" "$log"; then
-		sed -En "/$faults/,\$p" "$log" | head -n 80 >&2 || true
+	if grep -Eq "$lab_faults" "$log"; then
+		sed -En "/$lab_faults/,\$p" "$log" | head -n 80 >&2 || true
 		die "the kernel or the PT emulator reported a fault, shown above"
 	fi
 	[[ ! -s $run/status ]] || exit "$(<"$run/status")"
