@@ -21,7 +21,7 @@ static int locate(void *context, u64 vaddr, struct code_place *place)
 	place->end_vaddr = place->start_vaddr + RIG_FUNCTION_SIZE;
 	place->function = &rig->functions[MIN(offset, RIG_CODE_SIZE) / RIG_FUNCTION_SIZE];
 	place->is_probe_page = (offset & ~0xfffu) == RIG_PROBE_PAGE;
-	if (offset < RIG_CODE_SIZE) {
+	if (offset < RIG_CODE_SIZE && (!rig->two_copies || vaddr + 0x10000 < 0x20000)) {
 		place->bytes = rig->code + offset;
 		place->size = place->end_vaddr - vaddr;
 		place->is_entry = true;

@@ -14,6 +14,7 @@
 /* The code repeats every 64 KiB of the address space, from 0 on. Above it nothing is mapped. */
 struct rig {
 	u8 code[RIG_CODE_SIZE];
+	bool two_copies; /* only the lowest and the highest, so that calls cannot go on for ever */
 	u64 probe_sites[4];
 	struct pt_config config;
 	struct function functions[RIG_CODE_SIZE / RIG_FUNCTION_SIZE + 1];

@@ -99,9 +99,10 @@ static inline u64 block_insn_vaddr(const struct block *block, u32 index)
 	return block->vaddr + (u64)(s64)block->offsets[index];
 }
 
+/* Code that lies together gets slots that do, which spares most of the cache misses. */
 static inline u64 block_hash(u64 vaddr)
 {
-	return vaddr * 0x9e3779b97f4a7c15 >> 32;
+	return ((vaddr >> 7) * 0x9e3779b97f4a7c15 >> 32) + (vaddr >> 2);
 }
 
 /* Like block_graph_get(), but NULL where there is no block yet. */

@@ -5,13 +5,6 @@
 #define TSC_BITS 56
 #define TMA_CTC_BITS 16
 
-static void set_base(struct pt_clock *clock, const struct pt_config *config, u64 time_tsc)
-{
-	clock->base_tsc = time_tsc;
-	clock->base_ns = pt_tsc_to_ns(config, time_tsc);
-	clock->cycles = 0;
-}
-
 static void set_cycle_length(struct pt_clock *clock, const struct pt_config *config)
 {
 	if (!clock->base_ns || !clock->bus_ratio || !config->max_nonturbo_ratio)
@@ -29,8 +22,9 @@ static void take_tsc(struct pt_clock *clock, const struct pt_config *config, u64
 
 		time_tsc = config->reference_tsc + (u64)(ahead >> (64 - TSC_BITS));
 	}
-	set_base(clock, config, time_tsc);
+	clock_set_base(clock, config, time_tsc);
 	clock->ctc_source = CTC_UNKNOWN;
+	clock->mtc_tsc = 0;
 	if (!clock->cycle_ns)
 		set_cycle_length(clock, config);
 }
@@ -57,7 +51,7 @@ static u64 ctc_elapsed(const struct pt_clock *clock, u64 ctc, unsigned int perio
 	return (ctc - clock->ctc) & ((1ull << MIN(bits, TMA_CTC_BITS)) - 1);
 }
 
-void clock_mtc(struct pt_clock *clock, const struct pt_config *config, u8 payload)
+void clock_align(struct pt_clock *clock, const struct pt_config *config, u8 payload)
 {
 	unsigned int period = config->mtc_period & 15;
 	u64 ctc = (u64)payload << period;
@@ -76,7 +70,8 @@ void clock_mtc(struct pt_clock *clock, const struct pt_config *config, u8 payloa
 	u64 ticks = clock->ctc - clock->origin_ctc + elapsed;
 	u64 last_ns = clock->base_ns, cycles = clock->cycles;
 
-	set_base(clock, config, clock->origin_tsc + ticks * config->tsc_ctc_n / config->tsc_ctc_d);
+	clock_set_base(clock, config,
+		       clock->origin_tsc + ticks * config->tsc_ctc_n / config->tsc_ctc_d);
 	/* Across a TSC or a missed MTC the core may have slept, or a CYC been dropped (SKL168). */
 	if (unlikely(!config->max_nonturbo_ratio) && cycles && clock->ctc_source == CTC_FROM_MTC &&
 	    elapsed == 1ull << period && clock->base_ns > last_ns)
@@ -84,6 +79,11 @@ void clock_mtc(struct pt_clock *clock, const struct pt_config *config, u8 payloa
 	clock->origin_ctc = ctc - ticks;
 	clock->ctc = ctc;
 	clock->ctc_source = CTC_FROM_MTC;
+
+	u64 scaled = (u64)config->tsc_ctc_n << period;
+
+	if (config->max_nonturbo_ratio && !(scaled % config->tsc_ctc_d))
+		clock->mtc_tsc = scaled / config->tsc_ctc_d;
 }
 
 bool clock_update(struct pt_clock *clock, const struct pt_config *config,
@@ -97,6 +97,7 @@ bool clock_update(struct pt_clock *clock, const struct pt_config *config,
 		clock->origin_tsc = clock->base_tsc - packet->extra;
 		clock->origin_ctc = clock->ctc = packet->payload;
 		clock->ctc_source = CTC_FROM_TMA;
+		clock->mtc_tsc = 0;
 		return true;
 	case PT_MTC:
 		clock_mtc(clock, config, packet->payload);

@@ -19,13 +19,35 @@ struct pt_clock {
 	u64 origin_tsc; /* when the crystal clock stood at origin_ctc */
 	u64 origin_ctc, ctc; /* only the low bits are the CPU's */
 	enum { CTC_UNKNOWN, CTC_FROM_TMA, CTC_FROM_MTC } ctc_source;
+	u64 mtc_tsc; /* the time between two MTCs, if that is whole and all that the next one tells
+		      */
 	u8 bus_ratio;
 };
 
 /* Takes in any packet, and returns whether it was one of the five. */
 bool clock_update(struct pt_clock *clock, const struct pt_config *config,
 		  const struct packet *packet);
-void clock_mtc(struct pt_clock *clock, const struct pt_config *config, u8 payload);
+/* For clock_mtc(). */
+void clock_align(struct pt_clock *clock, const struct pt_config *config, u8 payload);
+
+static inline void clock_set_base(struct pt_clock *clock, const struct pt_config *config,
+				  u64 time_tsc)
+{
+	clock->base_tsc = time_tsc;
+	clock->base_ns = pt_tsc_to_ns(config, time_tsc);
+	clock->cycles = 0;
+}
+
+static inline void clock_mtc(struct pt_clock *clock, const struct pt_config *config, u8 payload)
+{
+	unsigned int period = config->mtc_period & 15;
+	u64 periods = (u8)(payload - (clock->ctc >> period) - 1) + 1;
+
+	if (unlikely(!clock->mtc_tsc))
+		return clock_align(clock, config, payload);
+	clock->ctc = (u64)payload << period;
+	clock_set_base(clock, config, clock->base_tsc + periods * clock->mtc_tsc);
+}
 
 static inline u64 clock_ns(const struct pt_clock *clock)
 {

@@ -29,7 +29,13 @@ struct pt_config {
 	} filters[PT_MAX_FILTERS];
 };
 
-u64 pt_tsc_to_ns(const struct pt_config *config, u64 time_tsc);
+static inline u64 pt_tsc_to_ns(const struct pt_config *config, u64 time_tsc)
+{
+	if (!config->time_mult)
+		return time_tsc;
+	return config->time_zero +
+	       (u64)((unsigned __int128)time_tsc * config->time_mult >> (config->time_shift & 63));
+}
 
 /* The errata that need a work-around which would misread another CPU's trace, by Intel's names. */
 enum pt_erratum {

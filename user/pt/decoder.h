@@ -3,8 +3,9 @@
  * Intel PT bytes to steps. Bad trace is never an error: it gives a STEP_GAP, and decoding goes on
  * at the next address that the trace names. The only error is -ENOMEM.
  *
- * A step has the time of the packet that proved it, as in perf. One decoder serves one thread of
- * ours; it is small, and a reset is cheap.
+ * As in perf, a step has the time of the packet that proved it, except that the direct branches on
+ * the way to a TIP or a FUP have that of the packet before. One decoder serves one thread of ours;
+ * it is small, and a reset is cheap.
  */
 #pragma once
 

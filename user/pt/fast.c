@@ -8,13 +8,15 @@
 #include "pt/state.h"
 
 #define HOT static inline __attribute__((always_inline))
+#define READ_AHEAD 8 /* bytes after a packet's first that are read, whatever its size */
 #define MIN_ROOM 64 /* steps */
 #define MAX_BYTES (64 << 10) /* at a time, so that conditional branches cannot overflow a count */
 
 struct cursor {
 	const struct block *block;
 	u64 insns;
-	u64 time_ns;
+	u64 time_ns; /* for steps: the decoder's floor_ns */
+	u64 now_ns;
 	struct step *out, *limit;
 	unsigned int top;
 };
@@ -110,7 +112,7 @@ HOT bool take_tip(struct pt_decoder *decoder, struct cursor *cursor, u64 ip)
 {
 	const struct graph_lease *lease = &decoder->leases[ip_is_kernel(ip)];
 
-	if (unlikely(cursor->time_ns >= lease->until_ns))
+	if (unlikely(cursor->now_ns >= lease->until_ns))
 		return false;
 
 	const struct block *to = block_graph_find(lease->graph, ip, decoder->now.mode);
@@ -118,16 +120,19 @@ HOT bool take_tip(struct pt_decoder *decoder, struct cursor *cursor, u64 ip)
 	while (likely(to && cursor->out != cursor->limit)) {
 		enum block_kind kind = block_kind(cursor->block);
 
+		if (kind != BLOCK_INDIRECT_JUMP && kind != BLOCK_INDIRECT_CALL &&
+		    kind != BLOCK_RETURN) {
+			if (likely(pass(decoder, cursor, kind)))
+				continue;
+			break;
+		}
+		cursor->time_ns = cursor->now_ns;
 		if (kind == BLOCK_INDIRECT_JUMP)
 			branch(cursor, STEP_JUMP, BRANCH_JUMP, cursor->block->size, to);
 		else if (kind == BLOCK_INDIRECT_CALL)
 			call(decoder, cursor, to);
-		else if (kind == BLOCK_RETURN)
-			return_to(decoder, cursor, to);
-		else if (likely(pass(decoder, cursor, kind)))
-			continue;
 		else
-			break;
+			return_to(decoder, cursor, to);
 		return true;
 	}
 	return false;
@@ -138,16 +143,6 @@ static bool is_plain(const struct stream_state *now)
 	return now->tnt == TNT_EMPTY && now->fup_role == FUP_ASYNC && now->mode == now->next_mode &&
 	       !(now->in_psb | now->async | now->in_tx | now->next_in_tx | now->held_len |
 		 now->context.item_size);
-}
-
-/* Brings the decoder's steps, and the time below which none may fall, up to the cursor. */
-HOT void publish(struct pt_decoder *decoder, const struct cursor *cursor)
-{
-	size_t len = cursor->out - decoder->steps->at;
-
-	if (len != decoder->steps->len)
-		decoder->floor_ns = cursor->out[-1].time_ns;
-	decoder->steps->len = len;
 }
 
 HOT const u8 *take_packets(struct pt_decoder *decoder, struct cursor *cursor, const u8 *at,
@@ -162,6 +157,7 @@ HOT const u8 *take_packets(struct pt_decoder *decoder, struct cursor *cursor, co
 			u64 bits = (first | 1) << 1 << __builtin_clzll(first);
 
 			at++;
+			cursor->time_ns = cursor->now_ns;
 			bits = take_tnt(decoder, cursor, bits);
 			if (unlikely(bits != TNT_EMPTY)) {
 				now->tnt = bits;
@@ -183,12 +179,11 @@ HOT const u8 *take_packets(struct pt_decoder *decoder, struct cursor *cursor, co
 			if (unlikely(second & 1 || (second == OP_EXTENDED && at[2] == EXT_OVF)))
 				break;
 			now->clock.cycles += first >> 3 | second << 4;
-			cursor->time_ns = MAX(cursor->time_ns, clock_ns(&now->clock));
+			cursor->now_ns = MAX(cursor->time_ns, clock_ns(&now->clock));
 			at += 1 + longer;
 		} else if (first == OP_MTC) {
 			clock_mtc(&now->clock, &decoder->config, at[1]);
-			publish(decoder, cursor);
-			cursor->time_ns = decoder_time_ns(decoder);
+			cursor->now_ns = MAX(cursor->time_ns, clock_ns(&now->clock));
 			at += 2;
 		} else if (first == OP_PAD) {
 			at++;
@@ -203,21 +198,23 @@ const u8 *fast_decode(struct pt_decoder *decoder, const u8 *at, const u8 *end)
 {
 	step_vec *steps = decoder->steps;
 
-	if (end - at <= PT_PACKET_MAX || !is_plain(&decoder->now) ||
-	    decoder->insns >= MAX_UNCOUNTED || vec_reserve(steps, MIN_ROOM))
+	if (end - at <= READ_AHEAD || !is_plain(&decoder->now) || decoder->insns >= MAX_UNCOUNTED ||
+	    vec_reserve(steps, MIN_ROOM))
 		return at;
 
 	struct cursor cursor = {
 		.block = decoder->block,
 		.insns = decoder->insns,
-		.time_ns = decoder_time_ns(decoder),
+		.time_ns = decoder->floor_ns,
+		.now_ns = decoder_time_ns(decoder),
 		.out = steps->at + steps->len,
 		.limit = steps->at + steps->cap,
 		.top = decoder->returns.top,
 	};
 
-	at = take_packets(decoder, &cursor, at, at + MIN(end - at - PT_PACKET_MAX, MAX_BYTES));
-	publish(decoder, &cursor);
+	at = take_packets(decoder, &cursor, at, at + MIN(end - at - READ_AHEAD, MAX_BYTES));
+	steps->len = cursor.out - steps->at;
+	decoder->floor_ns = cursor.time_ns;
 	decoder->block = cursor.block;
 	decoder->insns = cursor.insns;
 	decoder->returns.top = cursor.top;

@@ -60,7 +60,8 @@ struct stream_state {
 struct pt_decoder {
 	const struct block *block; /* the position: its start. NULL if unknown, or not tracing */
 	u64 insns; /* run since the last step */
-	u64 floor_ns; /* the time of the last step */
+	u64 floor_ns; /* the time of the last step, or of the last packet that moved the position */
+	bool passing; /* a direct branch, which gets that time */
 	step_vec *steps; /* during a call */
 	int err;
 	struct stream_state now;

@@ -10,9 +10,9 @@ void walk_emit(struct pt_decoder *decoder, struct step step)
 	}
 	if (decoder->now.in_tx)
 		step.flags |= STEP_IN_TX;
-	step.time_ns =
-		step.time_ns ? MAX(step.time_ns, decoder->floor_ns) : decoder_time_ns(decoder);
-	decoder->floor_ns = step.time_ns;
+	if (!step.time_ns && !decoder->passing)
+		step.time_ns = clock_ns(&decoder->now.clock);
+	step.time_ns = decoder->floor_ns = MAX(step.time_ns, decoder->floor_ns);
 	if (vec_push(decoder->steps, step))
 		decoder->err = -ENOMEM;
 }
@@ -155,7 +155,9 @@ static void pass(struct pt_decoder *decoder)
 {
 	if (decoder->block->ending == BLOCK_CALL)
 		push_return(decoder, decoder->block->succ[0]);
+	decoder->passing = true;
 	walk_branch(decoder, decoder->block->succ[1], true);
+	decoder->passing = false;
 }
 
 /* Runs to the next block whose end the trace must explain. Returns NULL after a gap. */

@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What follows from a CPU's model and clock. */
+/* Which CPUs have which errata. */
 #include "pt/config.h"
-
-u64 pt_tsc_to_ns(const struct pt_config *config, u64 time_tsc)
-{
-	if (!config->time_mult)
-		return time_tsc;
-	return config->time_zero +
-	       (u64)((unsigned __int128)time_tsc * config->time_mult >> (config->time_shift & 63));
-}
 
 /*
  * The models are those of Intel's specification updates, as libipt applies them. BDM70, SKD010,
