@@ -2,11 +2,6 @@
 /* What calls, returns and jumps do to a stack: stubs, tail calls, throws and longjmps. */
 #include "flow/frames.h"
 
-/* Functions can jump to each other for ever. Past this many, tail calls become siblings. */
-#define TAIL_CHAIN_MAX 32
-/* The size of `jmp *%r11`, with which glibc's lazy binder leaves. */
-#define BINDER_JUMP_SIZE 3
-
 static u64 site_of(const struct step *step)
 {
 	return step->next - step->size;
@@ -125,13 +120,6 @@ static void replace_top(struct stack *stack, const struct function *function)
 			old.flags & (NODE_TAIL_CALL | NODE_GUESSED));
 }
 
-/* The lazy binder of a stripped dynamic linker can only be told by how it comes and goes. */
-static bool leaves_binder(const struct frame *top, const struct step *step)
-{
-	return (top->hints & HINT_THROUGH_STUB) && has_role(top, ROLE_UNNAMED) &&
-	       step->size == BINDER_JUMP_SIZE && step->to->function->image != top->function->image;
-}
-
 static void leave_stub(struct stack *stack, const struct step *step)
 {
 	const struct function *target = block_owner(step->to);
@@ -161,7 +149,7 @@ void follow_jump(struct stack *stack, const struct step *step)
 	if (!(target->roles & ROLE_HIDDEN)) {
 		if (has_role(top, ROLE_SWITCHER) && follow_switch(stack, step->to))
 			return;
-		if (leaves_binder(top, step))
+		if (may_leave_binder(top, step) && target->image != top->function->image)
 			return replace_top(stack, target);
 		if (!block_starts_function(step->to) && unwind(stack, step->to))
 			return;

@@ -5,6 +5,11 @@
 #include "code/graph.h"
 #include "flow/stack.h"
 
+/* Functions can jump to each other for ever. Past this many, tail calls become siblings. */
+#define TAIL_CHAIN_MAX 32
+/* The size of `jmp *%r11`, with which glibc's lazy binder leaves. */
+#define BINDER_JUMP_SIZE 3
+
 /* The function whose frame runs @block. */
 static inline const struct function *block_owner(const struct block *block)
 {
@@ -19,6 +24,13 @@ static inline bool block_starts_function(const struct block *block)
 static inline bool is_kernel_vaddr(u64 vaddr)
 {
 	return (s64)vaddr < 0;
+}
+
+/* The lazy binder of a stripped dynamic linker can only be told by how it comes and goes. */
+static inline bool may_leave_binder(const struct frame *top, const struct step *jump)
+{
+	return (top->hints & HINT_THROUGH_STUB) && jump->size == BINDER_JUMP_SIZE &&
+	       (top->function->roles & ROLE_UNNAMED);
 }
 
 /* The frame that a true call opened, below the tail calls that lead to @frame. */

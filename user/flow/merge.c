@@ -59,8 +59,8 @@ int merge_new(const struct run *run, struct merge **out)
 		merge->cursors[merge->len++].stream = stream;
 	}
 
-	int err = pipeline_new(run->trace, options, run->detailed, merge->routes, merge->len,
-			       &merge->pipeline);
+	struct unit_options decoding = run_decoding(run);
+	int err = pipeline_new(&decoding, options, merge->routes, merge->len, &merge->pipeline);
 	if (!err)
 		*out = TAKE(merge);
 	return err;

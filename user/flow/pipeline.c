@@ -39,9 +39,8 @@ struct lane {
 };
 
 struct pipeline {
-	struct trace *trace;
+	struct unit_options decoding;
 	const struct flow_options *options;
-	bool detailed;
 	size_t lane_ahead_max;
 	u64 bytes_read, bytes_reported, bytes_total; /* the reader's */
 	pthread_t workers[JOBS_MAX];
@@ -75,11 +74,10 @@ static struct task *add_task(struct pipeline *pipeline, struct lane *lane)
 		return NULL;
 	}
 	pipeline->spare_tasks = task->next;
-	lane->unclaimed = route_split(lane->route, from,
-				      pipeline->detailed ? DETAILED_UNIT_BYTES : UNIT_BYTES);
+	lane->unclaimed = route_split(
+		lane->route, from, pipeline->decoding.detailed ? DETAILED_UNIT_BYTES : UNIT_BYTES);
 	*task = (struct task){ .unit = task->unit };
-	task->unit.trace = pipeline->trace;
-	task->unit.detailed = pipeline->detailed;
+	task->unit.options = pipeline->decoding;
 	unit_start(&task->unit, lane->route, from, lane->unclaimed);
 	*(lane->first ? &lane->last->next : &lane->first) = task;
 	lane->last = task;
@@ -267,16 +265,15 @@ static size_t count_jobs(const struct flow_options *options, u64 bytes)
 	return MIN(MIN(jobs, JOBS_MAX), 1 + bytes / DETAILED_UNIT_BYTES);
 }
 
-int pipeline_new(struct trace *trace, const struct flow_options *options, bool detailed,
+int pipeline_new(const struct unit_options *decoding, const struct flow_options *options,
 		 const struct route *routes, size_t routes_len, struct pipeline **out)
 {
 	struct pipeline *pipeline = calloc(1, sizeof(*pipeline) + routes_len * sizeof(struct lane));
 	if (!pipeline)
 		return -ENOMEM;
 
-	*pipeline = (struct pipeline){ .trace = trace,
+	*pipeline = (struct pipeline){ .decoding = *decoding,
 				       .options = options,
-				       .detailed = detailed,
 				       .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 				       .room = PTHREAD_COND_INITIALIZER,
 				       .decoded = PTHREAD_COND_INITIALIZER,

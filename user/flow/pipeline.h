@@ -11,7 +11,7 @@
 struct pipeline;
 
 /* @options and @routes must outlive the pipeline. Returns 0 or -ENOMEM. */
-int pipeline_new(struct trace *trace, const struct flow_options *options, bool detailed,
+int pipeline_new(const struct unit_options *decoding, const struct flow_options *options,
 		 const struct route *routes, size_t routes_len, struct pipeline **out);
 void pipeline_free(struct pipeline *pipeline);
 DEFINE_AUTO(pipeline_free)

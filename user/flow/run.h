@@ -3,7 +3,7 @@
 #pragma once
 
 #include "flow/tally.h"
-#include "input/trace.h"
+#include "flow/unit.h"
 
 struct run {
 	struct trace *trace;
@@ -19,6 +19,16 @@ struct run {
 
 	struct tallies tallies; /* used unless trees are wanted */
 };
+
+/*
+ * Sums of whole periods are as good as sums of estimates, and cost less, so a profile of long
+ * streams goes without. A window is short, and its profile should agree with its tree.
+ */
+static inline struct unit_options run_decoding(const struct run *run)
+{
+	return (struct unit_options){ run->trace, run->resolution_ns, run->detailed,
+				      !run->profile || trace_info(run->trace)->capture };
+}
 
 /* The first of @len steps whose time is @time_ns or later, or @len. */
 static inline size_t steps_before(const struct step *steps, size_t len, u64 time_ns)

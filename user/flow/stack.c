@@ -114,115 +114,177 @@ static __attribute__((noinline)) void follow_step(struct stack *stack, const str
 	}
 }
 
-static __always_inline bool is_plain_call(const struct stack *stack, const struct frame *top,
-					  const struct block *to)
-{
-	const struct function *function = to->function;
+/*
+ * The fast paths. Each does what follow_step() would and returns how many steps that took, or does
+ * nothing and returns 0. They are compiled once for tallies and once for a log.
+ */
+struct walk {
+	struct stack *stack;
+	struct frame *top;
+	u64 insns;
+	bool logs;
+};
 
-	if ((top->traits & (FRAME_OTHER | FRAME_HIDDEN)) || top + 1 == stack->limit)
-		return false;
-	if (likely(!function->roles))
-		return to->is_entry && !function->parent;
-	return function->roles == ROLE_UNNAMED;
+static __always_inline bool is_plain_entry(const struct block *block)
+{
+	return block->is_entry && !(block->function->roles & ~ROLE_UNNAMED) &&
+	       !block->function->parent;
 }
 
-/* These do what frame_open() and frames_close_above() would, or return false and do nothing. */
-
-static __always_inline bool open_plain(struct stack *stack, struct frame *frame,
-				       const struct step *step, u64 insns, bool logs)
+/* Whether @step goes to a stub, and the next step from there into a plain function. */
+static __always_inline bool passes_stub(const struct step *step, const struct step *end)
 {
-	const struct function *function = step->to->function;
+	return (step->to->function->roles & ~ROLE_UNNAMED) == ROLE_HIDDEN && step + 1 < end &&
+	       step[1].kind == STEP_JUMP && is_plain_entry(step[1].to);
+}
 
-	if (logs) {
-		frame->site_vaddr = step->next - step->size;
-		frame->start_insns = insns;
-		frame->first = stack->log->len;
-	} else {
+/* @step leaves the caller, and @entry reaches the callee. */
+static __always_inline size_t open_plain(struct walk *walk, const struct step *step,
+					 const struct step *entry, bool tail)
+{
+	const struct function *function = entry->to->function;
+	struct stack *stack = walk->stack;
+	struct frame *frame = walk->top + 1;
+
+	if (unlikely(frame == stack->limit))
+		return 0;
+	if (!walk->logs) {
 		if (unlikely(function->id >= stack->tallies->by_id.len))
-			return false;
+			return 0;
 
 		struct tally *tally = &stack->tallies->by_id.at[function->id];
 
 		if (unlikely(!tally->function))
-			return false;
+			return 0;
 		tally->calls++;
 		tally->active++;
 		frame->inner_ns = 0;
 	}
-	frame->return_vaddr = step->next;
+	walk->insns += entry == step ? 0 : entry->insns;
+	if (walk->logs) {
+		frame->site_vaddr = step->next - step->size;
+		frame->start_insns = walk->insns;
+		frame->first = stack->log->len;
+	}
+	frame->return_vaddr = tail ? walk->top->return_vaddr : step->next;
 	frame->function = function;
-	frame->start_ns = step->time_ns;
-	memset(&frame->traits, 0,
-	       offsetof(struct frame, site_vaddr) - offsetof(struct frame, traits));
-	return true;
+	frame->start_ns = entry->time_ns;
+	frame->traits = tail ? FRAME_TAIL : 0;
+	frame->hints = entry == step ? 0 : HINT_THROUGH_STUB;
+	frame->kind = NODE_CALL;
+	frame->flags = tail ? NODE_TAIL_CALL : 0;
+	frame->chain = tail ? walk->top->chain + 1 : 0;
+	frame->detail = 0;
+	walk->top = frame;
+	return entry - step + 1;
 }
 
-static __always_inline bool close_plain(struct stack *stack, struct frame *frame, u64 now_ns,
-					u64 insns, bool logs)
+static __always_inline void close_plain(struct walk *walk, u64 now_ns)
 {
-	if (logs) {
-		struct node_log *log = stack->log;
-		size_t index = log->len;
+	struct frame *frame = walk->top--;
 
-		if (unlikely(index == log->cap))
-			return false;
-		log->len++;
+	if (walk->logs) {
+		struct node_log *log = walk->stack->log;
+		size_t index = log->len++;
+
 		log->at[index] = (struct node){ .start_ns = frame->start_ns,
 						.end_ns = now_ns,
 						.function = frame->function,
 						.site_vaddr = frame->site_vaddr,
-						.insns = insns - frame->start_insns,
+						.insns = walk->insns - frame->start_insns,
 						.size = index + 1 - frame->first,
 						.flags = frame->flags };
-		return true;
+		return;
 	}
 
-	struct tally *tally = &stack->tallies->by_id.at[frame->function->id];
+	struct tally *tally = &walk->stack->tallies->by_id.at[frame->function->id];
 	u64 duration_ns = now_ns - frame->start_ns;
 
 	frame[-1].inner_ns += duration_ns;
 	tally->self_ns += duration_ns - frame->inner_ns;
-	tally->total_ns += --tally->active ? 0 : duration_ns;
+	tally->total_ns += duration_ns & -(u64)(--tally->active == 0);
 	tally->last_end_ns = now_ns;
-	return true;
 }
 
-/* Compiled once for each kind of output. */
+static __always_inline size_t take_call(struct walk *walk, const struct step *step,
+					const struct step *end)
+{
+	if (unlikely(walk->top->traits & (FRAME_OTHER | FRAME_HIDDEN)))
+		return 0;
+	if (likely(is_plain_entry(step->to)))
+		return open_plain(walk, step, step, false);
+	return passes_stub(step, end) ? open_plain(walk, step, step + 1, false) : 0;
+}
+
+static __always_inline size_t take_return(struct walk *walk, const struct step *step)
+{
+	const struct node_log *log = walk->stack->log;
+	const struct frame *head = walk->top;
+
+	if (unlikely(head->return_vaddr != step->to->vaddr) ||
+	    (walk->logs && unlikely(log->cap - log->len <= UINT8_MAX)))
+		return 0;
+	if (unlikely(head->traits)) {
+		while (head->traits == FRAME_TAIL)
+			head--;
+		if (head->traits)
+			return 0;
+		while (walk->top > head)
+			close_plain(walk, step->time_ns);
+	}
+	close_plain(walk, step->time_ns);
+	return 1;
+}
+
+static __always_inline size_t take_jump(struct walk *walk, const struct step *step,
+					const struct step *end)
+{
+	const struct frame *top = walk->top;
+
+	if (step->to->function == top->function)
+		return 1;
+	if ((top->traits & (FRAME_OTHER | FRAME_HIDDEN | FRAME_SWITCHER)) ||
+	    top->chain >= TAIL_CHAIN_MAX || may_leave_binder(top, step))
+		return 0;
+	if (is_plain_entry(step->to))
+		return open_plain(walk, step, step, true);
+	if (passes_stub(step, end) && step[1].to->function != top->function)
+		return open_plain(walk, step, step + 1, true);
+	return step->to->function->parent == top->function;
+}
+
 static __always_inline size_t feed(struct stack *stack, const struct step *steps, size_t len,
 				   bool logs)
 {
+	struct walk walk = { stack, stack->top, stack->insns, logs };
 	const struct step *step = steps, *end = steps + len;
-	struct frame *top = stack->top;
-	u64 insns = stack->insns;
 
-	for (; step < end; step++) {
-		insns += step->insns;
-		if (step->kind == STEP_CALL) {
-			if (likely(is_plain_call(stack, top, step->to) &&
-				   open_plain(stack, top + 1, step, insns, logs))) {
-				top++;
-				continue;
-			}
-		} else if (step->kind == STEP_RETURN) {
-			if (likely(top->return_vaddr == step->to->vaddr && !top->traits &&
-				   close_plain(stack, top, step->time_ns, insns, logs))) {
-				top--;
-				continue;
-			}
-		} else if (step->kind == STEP_RUN ||
-			   (step->kind == STEP_JUMP && step->to->function == top->function)) {
+	while (step < end) {
+		size_t taken;
+
+		walk.insns += step->insns;
+		if (step->kind == STEP_CALL)
+			taken = take_call(&walk, step, end);
+		else if (step->kind == STEP_RETURN)
+			taken = take_return(&walk, step);
+		else if (step->kind == STEP_JUMP)
+			taken = take_jump(&walk, step, end);
+		else
+			taken = step->kind == STEP_RUN;
+		step += taken;
+		if (likely(taken))
 			continue;
-		}
-		stack->top = top;
-		stack->insns = insns;
+
+		stack->top = walk.top;
+		stack->insns = walk.insns;
 		stack->now_ns = step > steps ? step[-1].time_ns : stack->now_ns;
-		follow_step(stack, step);
+		follow_step(stack, step++);
 		if (unlikely(stack->ended))
-			return step + 1 - steps;
-		top = stack->top;
+			return step - steps;
+		walk.top = stack->top;
 	}
-	stack->top = top;
-	stack->insns = insns;
+	stack->top = walk.top;
+	stack->insns = walk.insns;
 	stack->now_ns = end[-1].time_ns;
 	return len;
 }

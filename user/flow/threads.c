@@ -14,18 +14,13 @@ struct follower {
 	u64 slice_start_ns, insns_before, gaps_before;
 };
 
-/* What a stream has already said of its CPU, and says again whenever a decoder starts afresh. */
-struct stream_state {
-	u64 frequency;
-};
-
 struct reader {
 	struct run *run;
 	const struct trace_info *info;
 	struct follower **followers; /* for each thread, then for the idle task of each stream */
 	size_t followers_len;
 	struct follower **active;
-	struct stream_state *streams;
+	u64 *frequencies; /* the last of each stream: every fresh decoder reports it again */
 	struct parking parking;
 	size_t pending_nodes;
 };
@@ -43,7 +38,7 @@ static void reader_fini(struct reader *reader)
 		if (reader->followers[i])
 			follower_free(reader->followers[i]);
 	free(reader->followers);
-	free(reader->streams);
+	free(reader->frequencies);
 	parking_fini(&reader->parking);
 }
 
@@ -195,27 +190,42 @@ static int follow(struct reader *reader, const struct turn *turn)
 							   follower->stack.err;
 }
 
+/* When @thread next changes its name after @time_ns. */
+static u64 renamed_at(const struct trace_thread *thread, u64 time_ns)
+{
+	vec_for_each(name, &thread->names)
+		if (name->time_ns > time_ns)
+			return name->time_ns;
+	return UINT64_MAX;
+}
+
 static int visit_steps(struct reader *reader, const struct turn *turn)
 {
-	struct stream_state *state = &reader->streams[turn->stream - reader->info->streams.at];
-	struct step_batch batch = {
-		.thread = turn->thread,
-		.pid = turn->thread->pid,
-		.tid = turn->thread->tid,
-		.cpu = turn->stream->cpu,
-		.comm = trace_comm(turn->thread, reader->info->timeless ? 0 : turn->steps->time_ns),
-		.steps = turn->steps,
-		.len = turn->len,
-	};
+	u64 *frequency = &reader->frequencies[turn->stream - reader->info->streams.at];
+	struct step *end = turn->steps + turn->len;
+	struct step_batch batch = { .thread = turn->thread,
+				    .pid = turn->thread->pid,
+				    .tid = turn->thread->tid,
+				    .cpu = turn->stream->cpu };
+	int err = 0;
 
-	for (struct step *step = turn->steps; step < turn->steps + turn->len; step++) {
+	for (struct step *step = turn->steps; step < end; step++) {
 		if (likely(step->kind != STEP_EVENT) || step->detail != EVENT_FREQUENCY)
 			continue;
-		if (step->value == state->frequency)
+		if (step->value == *frequency)
 			step->kind = STEP_COUNT;
-		state->frequency = step->value;
+		*frequency = step->value;
 	}
-	return reader->run->visit_steps(reader->run->context, &batch);
+	for (batch.steps = turn->steps; !err && batch.steps < end; batch.steps += batch.len) {
+		u64 time_ns = reader->info->timeless ? 0 : batch.steps->time_ns;
+
+		batch.comm = trace_comm(turn->thread, time_ns);
+		batch.len =
+			steps_before(batch.steps, end - batch.steps, time_ns ? renamed_at(turn->thread, time_ns) : UINT64_MAX) ?:
+				1;
+		err = reader->run->visit_steps(reader->run->context, &batch);
+	}
+	return err;
 }
 
 int run_threads(struct run *run)
@@ -230,9 +240,9 @@ int run_threads(struct run *run)
 	AUTO(merge_free) struct merge *merge = NULL;
 
 	reader.followers = calloc(reader.followers_len + 1, sizeof(*reader.followers));
-	reader.streams = calloc(info->streams.len + 1, sizeof(*reader.streams));
+	reader.frequencies = calloc(info->streams.len + 1, sizeof(*reader.frequencies));
 
-	int err = reader.followers && reader.streams ? merge_new(run, &merge) : -ENOMEM;
+	int err = reader.followers && reader.frequencies ? merge_new(run, &merge) : -ENOMEM;
 
 	for (struct turn turn; !err && !(err = merge_next(merge, &turn)) && turn.len;)
 		err = run->visit_steps ? visit_steps(&reader, &turn) : follow(&reader, &turn);

@@ -11,6 +11,7 @@
 /* Dropping pages costs every thread a TLB flush, so it is done in large pieces. */
 #define RELEASE_BYTES (8 << 20)
 
+#define RATE_SHIFT 20
 #define SAMPLE_BYTES (256 << 10)
 #define CYC_RESOLUTION_NS 10
 #define TSC_RESOLUTION_NS 100000
@@ -88,7 +89,7 @@ static int feed(struct unit *unit, const struct trace_span *span, struct chunk *
 	unit->at.offset += size;
 	chunk->trace_bytes += size;
 	if (pieces && unit->at.offset / RELEASE_BYTES > pieces)
-		trace_release(unit->trace, span->bytes + (pieces - 1) * RELEASE_BYTES,
+		trace_release(unit->options.trace, span->bytes + (pieces - 1) * RELEASE_BYTES,
 			      RELEASE_BYTES);
 	return size ? pt_decoder_feed(unit->decoder, span->bytes + offset, size, &chunk->steps) : 0;
 }
@@ -111,15 +112,45 @@ static int advance(struct unit *unit, struct chunk *chunk)
 	return err || unit->at.offset < span->size ? err : end_span(unit, chunk);
 }
 
+/*
+ * Steps between two timing packets have the time of the first. Spreads them up to the second, in
+ * proportion to their instructions, unless tracing stopped between the two.
+ */
+static void interpolate(struct step *steps, size_t len, u64 period_ns)
+{
+	for (size_t first = 0, next; first < len; first = next) {
+		u64 time_ns = steps[first].time_ns, insns = 0;
+		bool whole = true;
+
+		for (next = first; next < len && steps[next].time_ns == time_ns; next++) {
+			insns += steps[next].insns;
+			whole &= steps[next].kind < STEP_BEGIN || steps[next].kind > STEP_GAP;
+		}
+		if (next == len || !whole || steps[next].time_ns < time_ns)
+			continue;
+
+		u64 span_ns = MIN(steps[next].time_ns - time_ns, period_ns);
+		u64 rate = (span_ns << RATE_SHIFT) / (insns + 1), done = 0;
+
+		for (size_t i = first; i < next; i++) {
+			done += steps[i].insns;
+			steps[i].time_ns = time_ns + (done * rate >> RATE_SHIFT);
+		}
+	}
+}
+
 int unit_decode(struct unit *unit, struct chunk *chunk)
 {
 	int err = 0;
 
 	chunk->steps.len = chunk->stretch_ends.len = chunk->trace_bytes = 0;
 	if (!unit->decoder)
-		err = pt_decoder_new(&trace_info(unit->trace)->pt, unit->detailed, &unit->decoder);
+		err = pt_decoder_new(&trace_info(unit->options.trace)->pt, unit->options.detailed,
+				     &unit->decoder);
 	while (!err && !unit->done && chunk->steps.len < CHUNK_STEPS)
 		err = advance(unit, chunk);
+	if (unit->options.resolution_ns > CYC_RESOLUTION_NS && unit->options.interpolated)
+		interpolate(chunk->steps.at, chunk->steps.len, unit->options.resolution_ns);
 	return err;
 }
 

@@ -14,10 +14,16 @@ struct chunk {
 	struct chunk *next; /* for whoever holds it */
 };
 
-/* A zeroed one, with `trace` and `detailed` set, can be started again and again. */
-struct unit {
+struct unit_options {
 	struct trace *trace;
+	u64 resolution_ns;
 	bool detailed;
+	bool interpolated; /* steps between two timing packets get estimated times */
+};
+
+/* A zeroed one, with its options set, can be started again and again. */
+struct unit {
+	struct unit_options options;
 	bool started, done;
 	const struct route *route;
 	struct position at, end;

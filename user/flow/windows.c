@@ -255,9 +255,9 @@ int run_windows(struct run *run)
 	reader.route =
 		(struct route){ .windows = reader.selected.at, .windows_len = reader.selected.len };
 
+	struct unit_options decoding = run_decoding(run);
 	int err = stack_init(&reader.stack) ?:
-			  pipeline_new(run->trace, run->options, run->detailed, &reader.route, 1,
-				       &reader.pipeline);
+			  pipeline_new(&decoding, run->options, &reader.route, 1, &reader.pipeline);
 
 	for (size_t i = 0; !err && i < reader.selected.len; i++)
 		err = read_window(&reader, reader.selected.at[i]);
