@@ -9,7 +9,8 @@
 
 /* What a probe saw, and the machine that computes with it. */
 struct hit {
-	__u64 regs[PT_REGS];
+	__u64 regs; /* the address of the registers, or 0 */
+	__u64 ax, sp;
 	__u64 record; /* the address of a tracepoint's record */
 	__u64 saved_args; /* at a close, the address of the opening's arguments */
 	__u64 duration_ns;
@@ -41,6 +42,11 @@ static __noinline __u64 load(__u64 vaddr, __u64 size)
 	return value;
 }
 
+static __always_inline __u64 hit_register(const struct hit *hit, __u8 reg)
+{
+	return hit->regs ? load(hit->regs + reg * 8, 8) : 0;
+}
+
 static __always_inline __u64 extend(__u64 value, __u32 size, bool is_signed)
 {
 	__u32 spare_bits = (64 - size * 8) & 63;
@@ -63,11 +69,10 @@ __noinline int hit_load_arg(struct hit *hit, __u32 index)
 	}
 
 	const volatile struct arg *arg = &hook_at(hit->hook)->args[at];
-	__u64 value = arg->value, reg = arg->reg;
+	__u64 value = arg->value;
 
-	barrier_var(reg);
-	if (arg->kind != ARG_CONST && reg < PT_REGS)
-		value += hit->regs[reg];
+	if (arg->kind != ARG_CONST)
+		value += hit_register(hit, arg->reg);
 	if (arg->kind == ARG_MEMORY)
 		value = load(value, arg->size);
 	hit->top = extend(value, arg->size, arg->is_signed);
@@ -169,7 +174,7 @@ static __always_inline __u64 pushed(struct hit *hit, const volatile struct op *o
 	case OP_FIELD:
 		return load(hit->record + op->index, op->size);
 	case OP_RETVAL:
-		return hit->regs[PT_AX];
+		return hit->ax;
 	case OP_DURATION:
 		return hit->duration_ns;
 	case OP_PID:

@@ -19,21 +19,23 @@ static __always_inline __u64 word_size(const struct hit *hit)
 /* Go keeps the goroutine in r14, and the top of its stack 8 bytes into that. */
 static __always_inline __u64 goroutine_of(const struct hit *hit)
 {
-	return settings.has_go && (hook_at(hit->hook)->flags & HOOK_GO) ? hit->regs[PT_R14] : 0;
+	return settings.has_go && (hook_at(hit->hook)->flags & HOOK_GO) ?
+		       hit_register(hit, PT_R14) :
+		       0;
 }
 
 static __always_inline __u64 frame_of(const struct hit *hit)
 {
 	__u64 goroutine = goroutine_of(hit);
 
-	return hit->regs[PT_SP] - (goroutine ? load(goroutine + 8, 8) : 0);
+	return hit->sp - (goroutine ? load(goroutine + 8, 8) : 0);
 }
 
 /* glibc stores the stack pointer in word 6 of a jmp_buf, mangled with the guard at %fs:0x30. */
 static __always_inline __u64 longjmp_target_sp(const struct hit *hit)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
-	__u64 mangled = load(hit->regs[PT_DI] + 6 * 8, 8);
+	__u64 mangled = load(hit_register(hit, PT_DI) + 6 * 8, 8);
 	__u64 guard = load(load((__u64)&task->thread.fsbase, 8) + 0x30, 8);
 
 	return (mangled >> 17 | mangled << 47) ^ guard;
@@ -84,7 +86,7 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 
 	struct slot *slot = slot_of(thread, window);
 	struct long_mark *mark = &thread->mark;
-	__u64 bp = hit->regs[PT_BP];
+	__u64 bp = hit_register(hit, PT_BP);
 
 	for (__u32 i = 0; i < MAX_ARGS; i++) {
 		hit_load_arg(hit, i);
@@ -92,14 +94,14 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 	}
 	slot->frame = frame_of(hit);
 	slot->goroutine = goroutine_of(hit);
-	slot->return_vaddr = hit->regs[PT_SP] ? load(hit->regs[PT_SP], word_size(hit)) : 0;
+	slot->return_vaddr = hit->sp ? load(hit->sp, word_size(hit)) : 0;
 	if (slot->goroutine)
 		bpf_map_update_elem(&goroutines, &slot->goroutine, &thread->tid, BPF_ANY);
 
-	mark->vaddr = hit->regs[PT_IP];
+	mark->vaddr = hit_register(hit, PT_IP);
 	__builtin_memset(mark->callers, 0, sizeof(mark->callers));
 	mark->callers[0] = slot->return_vaddr;
-	for (int i = 1; i < MAX_CALLERS && bp - hit->regs[PT_SP] - 1 < STACK_REACH; i++) {
+	for (int i = 1; i < MAX_CALLERS && bp - hit->sp - 1 < STACK_REACH; i++) {
 		mark->callers[i] = load(bp + 8, 8);
 		bp = load(bp, 8);
 	}
@@ -119,7 +121,7 @@ static __always_inline void frame_note_remote_return(const struct hit *hit)
 
 		if (slot->goroutine == goroutine && slot->frame == frame_of(hit) &&
 		    !slot->returned_ns) {
-			slot->retval = hit->regs[PT_AX];
+			slot->retval = hit->ax;
 			slot->returned_ns = bpf_ktime_get_ns();
 		}
 	}

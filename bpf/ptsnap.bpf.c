@@ -71,20 +71,36 @@ static __always_inline bool hook_is_idle(__u32 hook)
 	       (hook_at(hook)->role >= HOOK_RETURN && !shared.open_windows);
 }
 
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} no_programs SEC(".maps");
+
+/*
+ * From Linux 6.13 a program of this type gets one stack for each CPU, although a uprobe's can be
+ * preempted by another run of itself, which then overwrites that stack. A program that holds a tail
+ * call, even in dead code, stays on the thread's own stack.
+ */
+static __always_inline void stay_on_thread_stack(void *ctx)
+{
+	if (!settings.recorder_pid)
+		bpf_tail_call(ctx, &no_programs, 0);
+}
+
 /* For uprobes, kprobes and kretprobes alike. */
 SEC("kprobe")
 int on_probe(__u64 *regs)
 {
 	__u32 hook = bpf_get_attach_cookie(regs);
 
+	stay_on_thread_stack(regs);
 	if (hook_is_idle(hook))
 		return 0;
 
-	struct hit hit = { .hook = hook };
+	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP], .hook = hook };
 
-#pragma unroll
-	for (int i = 0; i < PT_REGS; i++)
-		hit.regs[i] = ((volatile __u64 *)regs)[i];
 	run_hook(regs, &hit);
 	return 0;
 }
@@ -103,13 +119,15 @@ int on_tracepoint(void *record)
 SEC("raw_tp/signal_deliver")
 int on_signal(__u64 *args)
 {
-	struct hit hit = { 0 };
+	/* The number and si_addr, whose offset the ABI fixes, pose as the first two arguments. */
+	volatile struct {
+		__u64 si, di;
+	} regs = { load(args[1] + 16, 8), (__u32)args[0] };
+	struct hit hit = { (__u64)&regs - PT_SI * 8 };
 
-	hit.regs[PT_DI] = (__u32)args[0];
-	hit.regs[PT_SI] = load(args[1] + 16, 8); /* si_addr, at the offset that the ABI fixes */
 	for (__u32 i = 0; i < settings.signal_hooks_len && i < MAX_SIGNAL_HOOKS; i++) {
 		hit.hook = settings.signal_hooks[i];
-		if (hook_at(hit.hook)->signal == hit.regs[PT_DI] && !hook_is_idle(hit.hook))
+		if (hook_at(hit.hook)->signal == regs.di && !hook_is_idle(hit.hook))
 			run_hook(args, &hit);
 	}
 	return 0;

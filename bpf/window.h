@@ -125,14 +125,14 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	const volatile struct window_rule *rule = rule_of(window);
 	struct slot *slot = slot_of(thread, window);
 	struct long_mark *mark = &thread->mark;
-	__u64 probe_ax = hit->regs[PT_AX], count = rule->count;
+	__u64 probe_ax = hit->ax, count = rule->count;
 	__u8 flags = (thread->damaged >> window & 1) * MARK_DAMAGED;
 
 	hit->duration_ns = (slot->returned_ns ?: bpf_ktime_get_ns()) - slot->start_ns;
 	if (slot->returned_ns) {
 		end = BY_RETURN;
 		flags |= MARK_LATE;
-		hit->regs[PT_AX] = slot->retval;
+		hit->ax = slot->retval;
 	}
 	if (hit->duration_ns >= rule->timeout_ns) {
 		end = settings.looks_back ? BY_PROBE : BY_TIMEOUT;
@@ -140,7 +140,7 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 		hit->duration_ns = rule->timeout_ns;
 	}
 	if (end > BY_PROBE)
-		hit->regs[PT_AX] = 0;
+		hit->ax = 0;
 
 	hit->saved_args = (__u64)slot->args;
 	bool keep = hit_run(hit, rule->keep);
@@ -152,7 +152,7 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	if (keep)
 		window_take_notes(hit, thread, window, true);
 
-	mark->retval = hit->regs[PT_AX];
+	mark->retval = hit->ax;
 	mark->duration_ns = hit->duration_ns;
 	mark->head = (struct mark){
 		.type = MARK_CLOSE,
@@ -164,7 +164,7 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 		.serial = slot->serial,
 	};
 	hit->saved_args = 0;
-	hit->regs[PT_AX] = probe_ax;
+	hit->ax = probe_ax;
 	return keep;
 }
 

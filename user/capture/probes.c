@@ -23,18 +23,38 @@ static int keep_link(struct probes *probes, struct bpf_link *link)
 }
 
 /*
- * The kernel puts a uprobe's breakpoints only in processes that have an event for it, so each
- * thread gets one, and passes it on to its children. The program is the trace event's, and is
- * attached once.
+ * The kernel keeps a uprobe's breakpoints in a process for as long as an event names one of its
+ * threads. But perf swaps inherited events between threads at a context switch, so an exit can take
+ * the wrong one along, and the probe is gone. Events that ask for PERF_SAMPLE_READ are not swapped.
  */
+static struct perf_event_attr inherited_attr(u32 type, u64 config)
+{
+	return (struct perf_event_attr){
+		.type = type,
+		.config = config,
+		.inherit = true,
+		.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+	};
+}
+
+/* Before Linux 6.12 they cannot, and breakpoints must go in every process that maps the file. */
+static bool can_follow_threads(void)
+{
+	struct perf_event_attr attr = inherited_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	AUTO(close) int fd = perf_event_open(&attr, 0, -1, -1);
+
+	return fd != -EINVAL;
+}
+
+/* A @tid of -1 stands for all threads. The program is the trace event's, and is attached once. */
 static int open_for_thread(void *context, pid_t tid)
 {
 	struct trace_event *event = context;
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_TRACEPOINT,
-		.config = event->id,
-		.inherit = tid > 0,
-	};
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = event->id };
+
+	if (tid > 0)
+		attr = inherited_attr(attr.type, attr.config);
+
 	AUTO(close) int fd = perf_event_open(&attr, tid, tid > 0 ? -1 : 0, -1);
 
 	if (fd < 0)
@@ -62,7 +82,7 @@ static int attach_uprobes(struct probes *probes, const struct attachment *attach
 		return id;
 
 	struct trace_event event = { probes, probes->programs->on_probe, id, attachment->hook };
-	int err = probes->target->scope == SCOPE_PROCESSES ?
+	int err = probes->target->scope == SCOPE_PROCESSES && can_follow_threads() ?
 			  target_each_thread(probes->target, open_for_thread, &event) :
 			  open_for_thread(&event, -1);
 
