@@ -43,6 +43,15 @@ static void put_warnings(struct writer *out, const struct tree *tree)
 	put_style(out, STYLE_PLAIN);
 }
 
+static void put_thread(struct writer *out, const struct tree *tree)
+{
+	put_text(out, *tree->comm ? tree->comm : "unknown");
+	if ((s32)tree->tid < 0)
+		return;
+	put_char(out, '/');
+	put_decimal(out, tree->tid);
+}
+
 void put_heading(struct writer *out, struct trace *trace, const struct tree *tree)
 {
 	put_style(out, STYLE_BOLD);
@@ -52,9 +61,7 @@ void put_heading(struct writer *out, struct trace *trace, const struct tree *tre
 		put_str(out, "thread");
 	put_style(out, STYLE_PLAIN);
 	put_str(out, "  ");
-	put_text(out, tree->comm);
-	put_char(out, '/');
-	put_id(out, tree->tid);
+	put_thread(out, tree);
 	if (tree->resolution_ns) {
 		if (!tree->window) {
 			put_str(out, "  at ");
