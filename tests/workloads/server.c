@@ -17,7 +17,7 @@
 #define REQUESTS_PER_CLIENT 200
 #define ACTIVE_USERS 64
 #define CACHE_SLOTS 256
-#define DISK_LATENCY_NS 40000000
+#define DISK_LATENCY_NS 250000000
 #define MESSAGE_SIZE 512
 
 /* Keeps a function in the call tree. */
