@@ -4,10 +4,14 @@
 
 /* The most calls that one round of a loop may make. */
 #define LOOP_ROUND_MAX 12
+/* An interruption splits a loop if it takes more than one part in this many of the parent's time.
+ */
+#define MINOR_SHARE 10
 
 /* The state of one open node while its children are added. */
 struct outline_level {
 	const struct node *end; /* of its subtree */
+	u64 duration_ns;
 	u32 entry;
 	bool merged; /* its entry is shared, so its children have no order to keep */
 	const struct node *loop_end; /* children before this one belong to loop_scope */
@@ -16,9 +20,12 @@ struct outline_level {
 	u32 recent; /* the entry of the last child, if that is looked up in the same scope */
 };
 
-static bool can_repeat(const struct node *node)
+static bool can_repeat(const struct outline_level *level, const struct node *node)
 {
-	return node->kind == NODE_CALL || node->kind == NODE_SYSCALL || node->kind == NODE_EVENT;
+	if (node->kind == NODE_CALL || node->kind == NODE_SYSCALL || node->kind == NODE_EVENT)
+		return true;
+	return node->kind != NODE_GAP &&
+	       node->end_ns - node->start_ns <= level->duration_ns / MINOR_SHARE;
 }
 
 /* Sets *@seen to when @label was last seen, and remembers that it is seen now. */
@@ -38,7 +45,7 @@ static int see(struct outline *outline, const struct label *label, u64 *seen)
  * comes twice on average.
  */
 static int scan_repeats(struct outline *outline, const struct tree *tree, const struct node *first,
-			const struct node *limit, u64 round_max, const struct node **end,
+			const struct outline_level *level, u64 round_max, const struct node **end,
 			bool *is_loop)
 {
 	const u64 start = outline->clock + 1;
@@ -47,7 +54,7 @@ static int scan_repeats(struct outline *outline, const struct tree *tree, const 
 	*end = first + first->size;
 	*is_loop = false;
 	for (const struct node *node = first;
-	     node < limit && can_repeat(node) && outline->clock < last + round_max;
+	     node < level->end && can_repeat(level, node) && outline->clock < last + round_max;
 	     node += node->size) {
 		const struct label *label = label_of(outline->labels, tree, node);
 		u64 seen;
@@ -73,10 +80,10 @@ static int find_loop(struct outline *outline, const struct tree *tree, struct ou
 	int err = 0;
 
 	if (node >= level->scanned_end)
-		err = scan_repeats(outline, tree, node, level->end, LOOP_ROUND_MAX, &end, &is_loop);
+		err = scan_repeats(outline, tree, node, level, LOOP_ROUND_MAX, &end, &is_loop);
 	level->scanned_end = MAX(level->scanned_end, end ?: node);
 	if (!err && !is_loop && node + node->size < level->scanned_end)
-		err = scan_repeats(outline, tree, node, level->end, 1, &end, &is_loop);
+		err = scan_repeats(outline, tree, node, level, 1, &end, &is_loop);
 	if (is_loop) {
 		level->loop_end = end;
 		/* Entries are scopes too, and count up from 0. */
@@ -126,9 +133,10 @@ static int share_entry(struct outline *outline, struct outline_level *level, u32
 }
 
 static int open_level(struct outline *outline, const struct node *start, const struct node *end,
-		      u32 entry, bool merged)
+		      u64 duration_ns, u32 entry, bool merged)
 {
 	return vec_push(&outline->levels, (struct outline_level){ .end = end,
+								  .duration_ns = duration_ns,
 								  .entry = entry,
 								  .merged = merged,
 								  .loop_end = start,
@@ -162,7 +170,7 @@ static int add_node(struct outline *outline, const struct tree *tree, const stru
 	entry->flags &= node->flags;
 
 	outline->levels.len = node->depth + 1;
-	return node->size > 1 ? open_level(outline, node, node + node->size, at, shared) : 0;
+	return node->size > 1 ? open_level(outline, node, node + node->size, ns, at, shared) : 0;
 }
 
 int outline_add(struct outline *outline, const struct tree *tree)
@@ -178,7 +186,8 @@ int outline_add(struct outline *outline, const struct tree *tree)
 	const struct node *end = tree->nodes + tree->nodes_len;
 
 	outline->levels.len = 0;
-	int err = open_level(outline, tree->nodes, end, 0, outline->mode == OUTLINE_PATHS);
+	int err = open_level(outline, tree->nodes, end, tree->end_ns - tree->start_ns, 0,
+			     outline->mode == OUTLINE_PATHS);
 
 	for (const struct node *node = tree->nodes; !err && node < end; node++)
 		err = add_node(outline, tree, node);

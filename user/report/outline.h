@@ -16,8 +16,8 @@ struct outline_entry {
 
 enum outline_mode {
 	/*
-	 * Keeps the order of events, and adds up only the rounds of a loop. Gaps, interrupts and
-	 * time off CPU between two rounds split the loop.
+	 * Keeps the order of events, and adds up only the rounds of a loop. A gap between two
+	 * rounds splits the loop, and so does a long interrupt or time off CPU.
 	 */
 	OUTLINE_LOOPS,
 	OUTLINE_PATHS, /* adds up all calls that have the same callers */
