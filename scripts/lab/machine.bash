@@ -22,6 +22,7 @@ write_job() {
 	mapfile -d '' environment < <(env -0 -u _ -u SHLVL -u OLDPWD)
 	{
 		echo "module=$(quote "$module")"
+		echo "modules=$(quote "${kernel_image%/boot/*}/lib/modules/${kernel_image##*/vmlinuz-}")"
 		echo "folder=$(quote "$(pwd -P)")"
 		echo 'share_folders() { :'
 		for folder in "${writable[@]}"; do

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # Unpacks Debian 13's QEMU, virtme-ng, perf and compiler, and Debian's kernels, into the cache.
 #
 # Nothing is installed and no maintainer script runs, so this needs no privilege. Every step
@@ -11,8 +11,8 @@ readonly tool_packages=(
 	qemu-system-x86 virtme-ng virtiofsd linux-perf
 	gcc make libc6-dev libgio-2.0-dev pahole libssl3t64 bc
 )
-# What a kernel needs to mount the host's files and to read standard input.
-readonly boot_modules='virtiofs|fuse|virtio|virtio_ring|virtio_console|virtio_pci(_[a-z]+_dev)?'
+# What a kernel needs to mount the host's files, to read standard input, and for /dev/cpu/N/msr.
+readonly boot_modules='msr|virtiofs|fuse|virtio|virtio_ring|virtio_console|virtio_pci(_[a-z]+_dev)?'
 
 debian_mirror() {
 	local found
@@ -163,7 +163,7 @@ need_debian_kernel() {
 	local folder=/lab/kernels/$1 images
 
 	[[ $1 =~ ^[0-9][0-9a-z.+-]*$ ]] || die "there is no kernel at $1"
-	once "$root$folder/ready" install_kernel "$1"
+	once "$root$folder/ready-$(digest <<<"$boot_modules")" install_kernel "$1"
 	images=("$root$folder"/boot/vmlinuz-*)
 	kernel_image=${images[-1]#"$root"}
 	kernel_build=$(readlink "$root$folder/build") || true

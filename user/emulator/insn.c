@@ -135,16 +135,24 @@ static const struct block *intern(GBytes *candidate)
 const struct block *block_describe(const struct qemu_plugin_tb *tb)
 {
 	size_t count = qemu_plugin_tb_n_insns(tb);
-	size_t size = sizeof(struct block) + (count + 1) * sizeof(uint16_t);
 	uint64_t page = qemu_plugin_tb_vaddr(tb) & -GUEST_PAGE_SIZE;
 	const struct qemu_plugin_insn *last = qemu_plugin_tb_get_insn(tb, count - 1);
-	struct block *block = g_malloc(size);
+	uint64_t end = qemu_plugin_insn_vaddr(last) + qemu_plugin_insn_size(last);
+	size_t size = sizeof(struct block) + (count + 1) * sizeof(uint16_t) +
+		      (end - qemu_plugin_tb_vaddr(tb));
+	struct block *block = g_malloc0(size);
 
 	block->last_kind = insn_classify(last);
 	block->count = count;
-	for (size_t i = 0; i < count; i++)
-		block->offsets[i] = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, i)) - page;
-	block->offsets[count] = qemu_plugin_insn_vaddr(last) + qemu_plugin_insn_size(last) - page;
+	block->offsets[count] = end - page;
+
+	uint8_t *code = (uint8_t *)block_code(block);
+	for (size_t i = 0; i < count; i++) {
+		const struct qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
+
+		block->offsets[i] = qemu_plugin_insn_vaddr(insn) - page;
+		code += qemu_plugin_insn_data(insn, code, qemu_plugin_insn_size(insn));
+	}
 
 	g_autoptr(GBytes) candidate = g_bytes_new_take(block, size);
 	return intern(candidate);

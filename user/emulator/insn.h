@@ -35,8 +35,13 @@ enum insn_kind {
 struct block {
 	uint16_t last_kind;
 	uint16_t count;
-	uint16_t offsets[]; /* of each instruction, then of the end */
+	uint16_t offsets[]; /* of each instruction, then of the end; the code follows */
 };
+
+static inline const uint8_t *block_code(const struct block *block)
+{
+	return (const uint8_t *)&block->offsets[block->count + 1];
+}
 
 enum insn_kind insn_classify(const struct qemu_plugin_insn *insn);
 

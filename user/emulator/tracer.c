@@ -141,7 +141,7 @@ static void retire(struct vcpu *cpu, uint64_t end)
 	while (count && tracer->page + block->offsets[count - 1] >= end)
 		count--;
 	vcpu_board(cpu)->traced_insns += count;
-	truth_record(&cpu->truth, tracer->page, block->offsets, count, tracer->entry_tsc,
+	truth_record(&cpu->truth, tracer->page, block, count, tracer->entry_tsc,
 		     tracer->overflow_left || !vcpu_is_triggered(cpu));
 }
 

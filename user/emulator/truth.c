@@ -34,25 +34,33 @@ int truth_close(struct truth *truth)
 	return failed ? -EIO : 0;
 }
 
-void truth_record(struct truth *truth, uint64_t page, const uint16_t *offsets, unsigned int count,
+static char *put_hex(char *out, uint64_t value, int digits)
+{
+	for (int i = digits; i--; value >>= 4)
+		out[i] = "0123456789abcdef"[value & 15];
+	return out + digits;
+}
+
+void truth_record(struct truth *truth, uint64_t page, const struct block *block, unsigned int count,
 		  uint64_t tsc, bool is_lost)
 {
-	char line[64];
+	const uint8_t *code = block_code(block);
+	char line[128];
 
 	if (!truth_is_open(truth))
 		return;
 
-	size_t size =
-		ADDRESS_DIGITS + snprintf(line + ADDRESS_DIGITS, sizeof(line) - ADDRESS_DIGITS,
-					  " %" PRIu64 "%s\n", tsc, is_lost ? " lost" : "");
+	char *bytes = line + ADDRESS_DIGITS + sprintf(line + ADDRESS_DIGITS, " %" PRIu64 " ", tsc);
 
 	g_mutex_lock(&truth->lock);
 	for (unsigned int i = 0; truth->file && i < count; i++) {
-		uint64_t address = page + offsets[i];
+		char *end = bytes;
 
-		for (int digit = ADDRESS_DIGITS; digit--; address >>= 4)
-			line[digit] = "0123456789abcdef"[address & 15];
-		fwrite(line, 1, size, truth->file);
+		put_hex(line, page + block->offsets[i], ADDRESS_DIGITS);
+		for (int left = block->offsets[i + 1] - block->offsets[i]; left; left--)
+			end = put_hex(end, *code++, 2);
+		end = stpcpy(end, is_lost ? " lost\n" : "\n");
+		fwrite_unlocked(line, 1, end - line, truth->file);
 	}
 	g_mutex_unlock(&truth->lock);
 }

@@ -2,10 +2,9 @@
 /* The ground truth: each instruction that a CPU ran while it traced. Any thread may call these. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
+
+#include "insn.h"
 
 struct truth {
 	GMutex lock;
@@ -16,8 +15,11 @@ struct truth {
 int truth_open(struct truth *truth, const char *path);
 int truth_close(struct truth *truth);
 
-/* Writes a line "ADDRESS TSC" for each instruction, with " lost" if its packets were dropped. */
-void truth_record(struct truth *truth, uint64_t page, const uint16_t *offsets, unsigned int count,
+/*
+ * Writes a line "ADDRESS TSC BYTES" for each of the first @count instructions of @block, followed
+ * by " lost" if its packets were dropped.
+ */
+void truth_record(struct truth *truth, uint64_t page, const struct block *block, unsigned int count,
 		  uint64_t tsc, bool is_lost);
 
 static inline bool truth_is_open(const struct truth *truth)
