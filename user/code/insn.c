@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "code/common.h"
 #include "code/step.h"
 
 /* Instructions of 64-bit mode that are newer than Zydis 4.0. */
@@ -180,6 +181,8 @@ bool insn_decode(enum code_mode mode, const u8 *bytes, size_t size, u64 vaddr, s
 {
 	u32 word;
 
+	if (mode == CODE_X86_64 && size >= INSN_MAX_SIZE && common_insn_decode(bytes, vaddr, out))
+		return true;
 	if (mode != CODE_ARM64)
 		return size && decode_x86(mode, bytes, size, vaddr, out);
 	if (size < sizeof(word))
