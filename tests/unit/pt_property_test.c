@@ -129,13 +129,15 @@ static void check_same_steps(step_vec *got, step_vec *wanted)
 	vec_fini(wanted);
 }
 
-/* Single bytes never reach the inner loop. */
+/* Single bytes keep all but a few packets from the inner loop. */
 static void compare_paths(void)
 {
-	step_vec general = rig_decode(&rig, false, &run.trace, 1);
-	step_vec fast = rig_decode(&rig, false, &run.trace, INT_MAX);
+	for (int detailed = 0; detailed < 2; detailed++) {
+		step_vec general = rig_decode(&rig, detailed, &run.trace, 1);
+		step_vec fast = rig_decode(&rig, detailed, &run.trace, INT_MAX);
 
-	check_same_steps(&fast, &general);
+		check_same_steps(&fast, &general);
+	}
 }
 
 static void inner_loop_equals_general_path(void **state)

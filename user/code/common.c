@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Sizes common instructions by table. Reading a large program through Zydis alone is 8 times slower. */
+/* Sizes common instructions by table. Through Zydis alone, that is a tenth of a large decode. */
 #include "code/common.h"
 
 #include "code/step.h"
@@ -91,13 +91,16 @@ static void set_branch(struct insn *insn, const struct form *form, const u8 *imm
 	insn->kind = form->kind;
 	insn->branch = types[form->kind];
 	if (form->immediate)
-		insn->target = next + (u64)(s64)(form->immediate == IMM_8 ? (int8_t)distance : distance);
+		insn->target =
+			next + (u64)(s64)(form->immediate == IMM_8 ? (int8_t)distance : distance);
 }
 
 bool common_insn_decode(const u8 *bytes, u64 vaddr, struct insn *out)
 {
 	/* By the immediate, then: no prefix, the operand size prefix, REX.W, both. */
-	static const u8 sizes[][4] = { { 0, 0, 0, 0 }, { 1, 1, 1, 1 }, { 4, 2, 4, 4 }, { 4, 2, 8, 8 } };
+	static const u8 sizes[][4] = {
+		{ 0, 0, 0, 0 }, { 1, 1, 1, 1 }, { 4, 2, 4, 4 }, { 4, 2, 8, 8 }
+	};
 	bool narrow = bytes[0] == OPERAND_SIZE_PREFIX;
 	const u8 *at = bytes + narrow;
 	bool rex = at[0] >> 4 == 4, wide = rex & !!(at[0] & REX_W);

@@ -8,6 +8,7 @@
 #include "code/step.h"
 
 #define FIRST_INDEX_SLOTS 64
+#define LARGE_INDEX_SLOTS (1 << 17)
 
 struct builder {
 	struct block_graph graph; /* first, so that the two convert */
@@ -72,15 +73,16 @@ static void index_insert(struct block_index *index, const struct block *block)
 	__atomic_store_n(&index->slots[slot & index->mask], block, __ATOMIC_RELEASE);
 }
 
-/* Keeps an index at most a quarter full: each collision costs a reader a mispredicted branch. */
+/* A collision costs a reader a mispredicted branch, but in a large index space costs more. */
 static int index_reserve(struct builder *builder, u8 variant)
 {
 	const struct block_index *old = builder->graph.indexes[variant];
 
-	if (builder->counts[variant] * 4 < old->mask)
+	if (builder->counts[variant] * (old->mask < LARGE_INDEX_SLOTS ? 4 : 2) < old->mask)
 		return 0;
 
-	size_t slots = MAX((old->mask + 1) * 2, FIRST_INDEX_SLOTS);
+	size_t slots =
+		MAX((old->mask + 1) * (old->mask < LARGE_INDEX_SLOTS ? 4 : 2), FIRST_INDEX_SLOTS);
 	size_t size = sizeof(*old) + slots * sizeof(old->slots[0]);
 	struct block_index *index = arena_take(&builder->indexes, size);
 

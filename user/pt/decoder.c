@@ -81,7 +81,7 @@ static size_t consume(struct pt_decoder *decoder, const u8 *bytes, size_t size)
 			at = psb;
 			decoder->now.synced = true;
 		}
-		if (decoder->block && !decoder->detail)
+		if (decoder->block)
 			at = fast_decode(decoder, at, end);
 
 		int result = packet_read(&decoder->now.context, at, end - at, &packet);

@@ -17,35 +17,61 @@ struct cursor {
 	u64 insns;
 	u64 time_ns; /* for steps: the decoder's floor_ns */
 	u64 now_ns;
-	struct step *out, *limit;
+	struct step *out, *limit; /* below the limit there is room for two steps */
 	unsigned int top;
+	bool detailed; /* a constant in each of the loop's two copies */
 };
+
+HOT void put(struct cursor *cursor, u64 head, const struct block *to)
+{
+	struct step *step = cursor->out++;
+
+	memcpy(step, &head, sizeof(head)); /* `kind` to `insns` in one store */
+	step->time_ns = cursor->time_ns;
+	step->next = cursor->block->next;
+	step->to = to;
+}
+
+HOT void run(struct cursor *cursor)
+{
+	if (cursor->detailed)
+		put(cursor, STEP_RUN | (u64)cursor->block->insns << 32, cursor->block);
+	else
+		cursor->insns += cursor->block->insns;
+}
+
+HOT void run_on(struct cursor *cursor, const struct block *to)
+{
+	run(cursor);
+	cursor->block = to;
+}
 
 /* Runs the cursor's block, and takes its branch to @to. */
 HOT void branch(struct cursor *cursor, enum step_kind kind, u8 type, u8 size,
 		const struct block *to)
 {
-	const struct block *block = cursor->block;
-	struct step *step = cursor->out++;
-	/* `kind` to `insns` in one store. */
-	u64 head = kind | (u64)size << 8 | (u64)type << 16 | (cursor->insns + block->insns) << 32;
-
-	memcpy(step, &head, sizeof(head));
-	step->time_ns = cursor->time_ns;
-	step->next = block->next;
-	step->to = to;
+	run(cursor);
+	put(cursor, kind | (u64)size << 8 | (u64)type << 16 | cursor->insns << 32, to);
 	cursor->insns = 0;
 	cursor->block = to;
 }
 
-HOT void run_on(struct cursor *cursor, const struct block *to)
+/* A conditional branch that may need a step. */
+HOT void choose(struct cursor *cursor, bool taken)
 {
-	cursor->insns += cursor->block->insns;
-	cursor->block = to;
+	const struct block *block = cursor->block, *to = block->succ[taken];
+
+	if (!(taken && cursor->detailed) && to->function == block->function)
+		run_on(cursor, to);
+	else if (taken)
+		branch(cursor, STEP_JUMP, BRANCH_CONDITIONAL, block->size, to);
+	else
+		branch(cursor, STEP_JUMP, BRANCH_NONE, 0, to);
 }
 
 HOT void call(struct pt_decoder *decoder, struct cursor *cursor, const struct block *to)
 {
+	__builtin_prefetch(cursor->block->succ[0]);
 	decoder->returns.blocks[++cursor->top % RETURN_SLOTS] = cursor->block->succ[0];
 	branch(cursor, STEP_CALL, BRANCH_CALL, cursor->block->size, to);
 }
@@ -80,9 +106,11 @@ HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 		enum block_kind kind = block_kind(block);
 		bool taken = bits >> 63;
 
-		if (likely(kind == BLOCK_CONDITIONAL)) {
+		/* Blocks lie in the order in which they first ran, and often run so again. */
+		__builtin_prefetch(block + 3);
+		if (!cursor->detailed && likely(kind == BLOCK_CONDITIONAL)) {
 			run_on(cursor, block->succ[taken]);
-		} else if (unlikely(cursor->out == cursor->limit)) {
+		} else if (unlikely(cursor->out >= cursor->limit)) {
 			break;
 		} else if (kind == BLOCK_RETURN) {
 			const struct block *to =
@@ -91,12 +119,9 @@ HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 			if (unlikely(!to || !taken))
 				break;
 			return_to(decoder, cursor, to);
-		} else if (unlikely(kind == BLOCK_CONDITIONAL_AWAY)) {
-			if (block->succ[taken]->function == block->function)
-				run_on(cursor, block->succ[taken]);
-			else
-				branch(cursor, STEP_JUMP, taken ? BRANCH_CONDITIONAL : BRANCH_NONE,
-				       taken ? block->size : 0, block->succ[taken]);
+		} else if (kind == BLOCK_CONDITIONAL_AWAY ||
+			   (cursor->detailed && kind == BLOCK_CONDITIONAL)) {
+			choose(cursor, taken);
 		} else if (likely(pass(decoder, cursor, kind))) {
 			continue;
 		} else {
@@ -115,9 +140,10 @@ HOT bool take_tip(struct pt_decoder *decoder, struct cursor *cursor, u64 ip)
 	if (unlikely(cursor->now_ns >= lease->until_ns))
 		return false;
 
-	const struct block *to = block_graph_find(lease->graph, ip, decoder->now.mode);
+	u8 variant = decoder->now.mode | (cursor->detailed ? VARIANT_DETAILED : 0);
+	const struct block *to = block_graph_find(lease->graph, ip, variant);
 
-	while (likely(to && cursor->out != cursor->limit)) {
+	while (likely(to && cursor->out < cursor->limit)) {
 		enum block_kind kind = block_kind(cursor->block);
 
 		if (kind != BLOCK_INDIRECT_JUMP && kind != BLOCK_INDIRECT_CALL &&
@@ -194,31 +220,52 @@ HOT const u8 *take_packets(struct pt_decoder *decoder, struct cursor *cursor, co
 	return at;
 }
 
-const u8 *fast_decode(struct pt_decoder *decoder, const u8 *at, const u8 *end)
+HOT const u8 *decode(struct pt_decoder *decoder, const u8 *at, const u8 *last, bool detailed)
 {
 	step_vec *steps = decoder->steps;
-
-	if (end - at <= READ_AHEAD || !is_plain(&decoder->now) || decoder->insns >= MAX_UNCOUNTED ||
-	    vec_reserve(steps, MIN_ROOM))
-		return at;
-
 	struct cursor cursor = {
 		.block = decoder->block,
 		.insns = decoder->insns,
 		.time_ns = decoder->floor_ns,
 		.now_ns = decoder_time_ns(decoder),
 		.out = steps->at + steps->len,
-		.limit = steps->at + steps->cap,
+		.limit = steps->at + steps->cap - 1,
 		.top = decoder->returns.top,
+		.detailed = detailed,
 	};
 
-	at = take_packets(decoder, &cursor, at, at + MIN(end - at - READ_AHEAD, MAX_BYTES));
+	at = take_packets(decoder, &cursor, at, last);
 	steps->len = cursor.out - steps->at;
 	decoder->floor_ns = cursor.time_ns;
 	decoder->block = cursor.block;
 	decoder->insns = cursor.insns;
 	decoder->returns.top = cursor.top;
 	decoder->returns.used = true;
+	return at;
+}
+
+/* Each copy has a function, and so the registers, to itself. */
+static __attribute__((noinline)) const u8 *decode_calls(struct pt_decoder *decoder, const u8 *at,
+							const u8 *last)
+{
+	return decode(decoder, at, last, false);
+}
+
+static __attribute__((noinline)) const u8 *decode_details(struct pt_decoder *decoder, const u8 *at,
+							  const u8 *last)
+{
+	return decode(decoder, at, last, true);
+}
+
+const u8 *fast_decode(struct pt_decoder *decoder, const u8 *at, const u8 *end)
+{
+	if (end - at <= READ_AHEAD || !is_plain(&decoder->now) || decoder->insns >= MAX_UNCOUNTED ||
+	    vec_reserve(decoder->steps, MIN_ROOM))
+		return at;
+
+	const u8 *last = at + MIN(end - at - READ_AHEAD, MAX_BYTES);
+
+	at = decoder->detail ? decode_details(decoder, at, last) : decode_calls(decoder, at, last);
 	walk_tnt(decoder);
 	return at;
 }

@@ -105,6 +105,22 @@ static inline u64 decoder_time_ns(const struct pt_decoder *decoder)
 	return MAX(clock_ns(&decoder->now.clock), decoder->floor_ns);
 }
 
+/* Gives @step its count, and its time unless it has one, and appends it. */
+static inline void walk_emit(struct pt_decoder *decoder, struct step step)
+{
+	if (step.kind != STEP_RUN) {
+		step.insns = decoder->insns;
+		decoder->insns = 0;
+	}
+	if (decoder->now.in_tx)
+		step.flags |= STEP_IN_TX;
+	if (!step.time_ns && !decoder->passing)
+		step.time_ns = clock_ns(&decoder->now.clock);
+	step.time_ns = decoder->floor_ns = MAX(step.time_ns, decoder->floor_ns);
+	if (vec_push(decoder->steps, step))
+		decoder->err = -ENOMEM;
+}
+
 /* fast.c: decodes packets from @at while it can, and returns where it stopped. */
 const u8 *fast_decode(struct pt_decoder *decoder, const u8 *at, const u8 *end);
 
@@ -126,9 +142,7 @@ u8 probe_interrupt(struct pt_decoder *decoder);
 /* Emits @step, a far transfer or a start, which leads to @ip; and moves there. */
 void probe_arrive(struct pt_decoder *decoder, struct step step, u64 ip);
 
-/* walk.c: gives @step its count, and its time unless it has one, and appends it. */
-void walk_emit(struct pt_decoder *decoder, struct step step);
-/* Emits a STEP_COUNT if any instructions are uncounted. */
+/* walk.c: emits a STEP_COUNT if any instructions are uncounted. */
 void walk_count(struct pt_decoder *decoder);
 /* Emits a gap, and forgets the position. */
 void walk_gap(struct pt_decoder *decoder, enum gap_cause cause);

@@ -2,21 +2,6 @@
 /* Moves a decoder's position through the block graph, and writes the steps. */
 #include "pt/state.h"
 
-void walk_emit(struct pt_decoder *decoder, struct step step)
-{
-	if (step.kind != STEP_RUN) {
-		step.insns = decoder->insns;
-		decoder->insns = 0;
-	}
-	if (decoder->now.in_tx)
-		step.flags |= STEP_IN_TX;
-	if (!step.time_ns && !decoder->passing)
-		step.time_ns = clock_ns(&decoder->now.clock);
-	step.time_ns = decoder->floor_ns = MAX(step.time_ns, decoder->floor_ns);
-	if (vec_push(decoder->steps, step))
-		decoder->err = -ENOMEM;
-}
-
 static u64 position(const struct pt_decoder *decoder)
 {
 	return decoder->block ? decoder->block->vaddr : 0;
