@@ -27,6 +27,7 @@ struct thread_struct {
 struct task_struct {
 	int pid, tgid;
 	char comm[16];
+	struct task_struct *real_parent;
 	struct signal_struct *signal;
 	struct thread_struct thread;
 };

@@ -106,11 +106,23 @@ static __always_inline bool is_target(__u32 pid)
 	return bpf_map_lookup_elem(&targets, &pid);
 }
 
+/* The kernel skips the program that follows forks while a preempted run of it holds the CPU. */
+static __always_inline bool adopt_current(__u32 pid)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (pid == settings.recorder_pid || !is_target(task->real_parent->tgid))
+		return false;
+	return task->signal->live.counter && !bpf_map_update_elem(&targets, &pid, &pid, BPF_ANY);
+}
+
 /* The kernel tells only the current task's cgroup, so is_target() goes by the last sighting. */
 static __always_inline bool current_is_target(__u32 pid)
 {
-	if (settings.scope != SCOPE_CGROUP)
+	if (settings.scope == SCOPE_ALL)
 		return is_target(pid);
+	if (settings.scope == SCOPE_PROCESSES)
+		return is_target(pid) || adopt_current(pid);
 
 	bool inside = pid && pid != settings.recorder_pid &&
 		      bpf_current_task_under_cgroup(&target_cgroup, 0) == 1;

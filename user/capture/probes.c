@@ -46,29 +46,35 @@ static bool can_follow_threads(void)
 	return fd != -EINVAL;
 }
 
-/* A @tid of -1 stands for all threads. The program is the trace event's, and is attached once. */
-static int open_for_thread(void *context, pid_t tid)
+/*
+ * The program belongs to the trace event, whichever thread's event it came through; -1 stands for
+ * all threads. An inherited copy of that event would detach it when its thread exits.
+ */
+static int attach_program(struct trace_event *event, pid_t tid)
 {
-	struct trace_event *event = context;
+	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = event->hook);
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = event->id };
-
-	if (tid > 0)
-		attr = inherited_attr(attr.type, attr.config);
-
 	AUTO(close) int fd = perf_event_open(&attr, tid, tid > 0 ? -1 : 0, -1);
 
 	if (fd < 0)
 		return fd;
-	if (event->attached)
-		return vec_push(&event->probes->fds, TAKE_FD(fd));
 
-	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = event->hook);
 	struct bpf_link *link = bpf_program__attach_perf_event_opts(event->program, fd, &options);
 
 	if (link)
 		fd = -1;
 	event->attached = true;
 	return keep_link(event->probes, link);
+}
+
+static int follow_thread(void *context, pid_t tid)
+{
+	struct trace_event *event = context;
+	struct perf_event_attr attr = inherited_attr(PERF_TYPE_TRACEPOINT, event->id);
+	AUTO(close) int fd = perf_event_open(&attr, tid, -1, -1);
+	int err = fd < 0 ? fd : vec_push(&event->probes->fds, TAKE_FD(fd));
+
+	return err || event->attached ? err : attach_program(event, tid);
 }
 
 static int attach_uprobes(struct probes *probes, const struct attachment *attachment)
@@ -83,8 +89,8 @@ static int attach_uprobes(struct probes *probes, const struct attachment *attach
 
 	struct trace_event event = { probes, probes->programs->on_probe, id, attachment->hook };
 	int err = probes->target->scope == SCOPE_PROCESSES && can_follow_threads() ?
-			  target_each_thread(probes->target, open_for_thread, &event) :
-			  open_for_thread(&event, -1);
+			  target_each_thread(probes->target, follow_thread, &event) :
+			  attach_program(&event, -1);
 
 	if (!err)
 		return 0;
@@ -117,7 +123,7 @@ static int attach_tracepoint(struct probes *probes, const struct attachment *att
 	int id = tracefs_event_id(probes->tracefs, attachment->name);
 	struct trace_event event = { probes, probes->programs->on_tracepoint, id,
 				     attachment->hook };
-	int err = id < 0 ? id : open_for_thread(&event, -1);
+	int err = id < 0 ? id : attach_program(&event, -1);
 
 	return err ? fail_errno(err, "cannot attach to the tracepoint %s", attachment->name) : 0;
 }

@@ -120,6 +120,8 @@ static int do_chores(struct loop *loop)
 										flush(loop, false);
 	loop->chores_ns = loop->drain->drained_ns;
 	drain_forget(loop->drain);
+	/* In case the kernel skipped the program that sees the exec. */
+	loop->shared->phase = PHASE_RECORDING;
 
 	int err = recording_follow_cpus(loop->recording);
 	struct note_counts counts = current_counts(loop, false);
