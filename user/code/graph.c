@@ -42,7 +42,7 @@ int block_graph_new(const struct code_space *space, struct block_graph **out)
 
 	if (!builder)
 		return -ENOMEM;
-	pthread_mutex_init(&builder->mutex, NULL);
+	builder->mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	builder->space = *space;
 	for (int i = 0; i < VARIANTS; i++)
 		builder->graph.indexes[i] = (struct block_index *)&empty_index;
@@ -138,7 +138,7 @@ static size_t read_code(struct builder *builder, u64 vaddr, u8 *bytes, size_t si
 
 static const struct block *get_block(struct builder *builder, u64 vaddr, u8 variant)
 {
-	const struct block *found = block_graph_find(&builder->graph, vaddr, variant);
+	const struct block *found = block_index_find(builder->graph.indexes[variant], vaddr);
 	struct code_place place;
 
 	if (found)

@@ -105,13 +105,16 @@ static inline u64 block_hash(u64 vaddr)
 	return ((vaddr >> 7) * 0x9e3779b97f4a7c15 >> 32) + (vaddr >> 2);
 }
 
-/* Like block_graph_get(), but NULL where there is no block yet. */
-static inline const struct block *block_graph_find(const struct block_graph *graph, u64 vaddr,
-						   u8 variant)
+/* An old index stays valid, but lacks the newer blocks. */
+static inline const struct block_index *block_graph_index(const struct block_graph *graph,
+							  u8 variant)
 {
-	const struct block_index *index =
-		__atomic_load_n(&graph->indexes[variant], __ATOMIC_ACQUIRE);
+	return __atomic_load_n(&graph->indexes[variant], __ATOMIC_ACQUIRE);
+}
 
+/* Like block_graph_get(), but NULL where there is no block yet. */
+static inline const struct block *block_index_find(const struct block_index *index, u64 vaddr)
+{
 	for (u64 slot = block_hash(vaddr);; slot++) {
 		const struct block *block =
 			__atomic_load_n(&index->slots[slot & index->mask], __ATOMIC_ACQUIRE);
@@ -119,4 +122,10 @@ static inline const struct block *block_graph_find(const struct block_graph *gra
 		if (unlikely(!block) || likely(block->vaddr == vaddr))
 			return block;
 	}
+}
+
+static inline const struct block *block_graph_find(const struct block_graph *graph, u64 vaddr,
+						   u8 variant)
+{
+	return block_index_find(block_graph_index(graph, variant), vaddr);
 }

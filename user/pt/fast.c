@@ -12,11 +12,22 @@
 #define MIN_ROOM 64 /* steps */
 #define MAX_BYTES (64 << 10) /* at a time, so that conditional branches cannot overflow a count */
 
+/* A block holds its branch's size and type, and its count, where a step's first word has them. */
+#define HEAD_BRANCH 0xffff00
+#define HEAD_INSNS 0xff00000000
+#define SAME_PLACE(in_block, in_step)                                       \
+	(offsetof(struct block, in_block) - offsetof(struct block, kind) == \
+	 offsetof(struct step, in_step))
+_Static_assert(SAME_PLACE(size, size) && SAME_PLACE(branch, detail) && SAME_PLACE(insns, insns),
+	       "see branch()");
+
 struct cursor {
 	const struct block *block;
 	u64 insns;
 	u64 time_ns; /* for steps: the decoder's floor_ns */
 	u64 now_ns;
+	const struct block_index *index; /* near branches stay in user or in kernel code */
+	u64 until_ns; /* of the index's graph */
 	struct step *out, *limit; /* below the limit there is room for two steps */
 	unsigned int top;
 	bool detailed; /* a constant in each of the loop's two copies */
@@ -47,11 +58,15 @@ HOT void run_on(struct cursor *cursor, const struct block *to)
 }
 
 /* Runs the cursor's block, and takes its branch to @to. */
-HOT void branch(struct cursor *cursor, enum step_kind kind, u8 type, u8 size,
-		const struct block *to)
+HOT void branch(struct cursor *cursor, enum step_kind kind, const struct block *to)
 {
-	run(cursor);
-	put(cursor, kind | (u64)size << 8 | (u64)type << 16 | cursor->insns << 32, to);
+	u64 head = load_u64(&cursor->block->kind) & (HEAD_BRANCH | HEAD_INSNS);
+
+	if (cursor->detailed) {
+		run(cursor);
+		head &= HEAD_BRANCH;
+	}
+	put(cursor, head + (cursor->insns << 32) + kind, to);
 	cursor->insns = 0;
 	cursor->block = to;
 }
@@ -62,24 +77,23 @@ HOT void choose(struct cursor *cursor, bool taken)
 	const struct block *block = cursor->block, *to = block->succ[taken];
 
 	if (!(taken && cursor->detailed) && to->function == block->function)
-		run_on(cursor, to);
-	else if (taken)
-		branch(cursor, STEP_JUMP, BRANCH_CONDITIONAL, block->size, to);
-	else
-		branch(cursor, STEP_JUMP, BRANCH_NONE, 0, to);
+		return run_on(cursor, to);
+	branch(cursor, STEP_JUMP, to);
+	if (!taken)
+		cursor->out[-1].detail = cursor->out[-1].size = 0;
 }
 
 HOT void call(struct pt_decoder *decoder, struct cursor *cursor, const struct block *to)
 {
 	__builtin_prefetch(cursor->block->succ[0]);
 	decoder->returns.blocks[++cursor->top % RETURN_SLOTS] = cursor->block->succ[0];
-	branch(cursor, STEP_CALL, BRANCH_CALL, cursor->block->size, to);
+	branch(cursor, STEP_CALL, to);
 }
 
 HOT void return_to(struct pt_decoder *decoder, struct cursor *cursor, const struct block *to)
 {
 	decoder->returns.blocks[cursor->top-- % RETURN_SLOTS] = NULL;
-	branch(cursor, STEP_RETURN, BRANCH_RETURN, cursor->block->size, to);
+	branch(cursor, STEP_RETURN, to);
 }
 
 /* Leaves the cursor's block if it is a common direct one. */
@@ -90,7 +104,7 @@ HOT bool pass(struct pt_decoder *decoder, struct cursor *cursor, enum block_kind
 	if (likely(kind == BLOCK_CALL))
 		call(decoder, cursor, block->succ[1]);
 	else if (kind == BLOCK_JUMP)
-		branch(cursor, STEP_JUMP, block->branch, block->size, block->succ[1]);
+		branch(cursor, STEP_JUMP, block->succ[1]);
 	else if (kind == BLOCK_CONTINUE && cursor->insns < MAX_UNCOUNTED)
 		run_on(cursor, block->succ[1]);
 	else
@@ -135,13 +149,10 @@ HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 /* If it returns false, it has gone no further than the branch that the TIP is for. */
 HOT bool take_tip(struct pt_decoder *decoder, struct cursor *cursor, u64 ip)
 {
-	const struct graph_lease *lease = &decoder->leases[ip_is_kernel(ip)];
-
-	if (unlikely(cursor->now_ns >= lease->until_ns))
+	if (unlikely(cursor->now_ns >= cursor->until_ns))
 		return false;
 
-	u8 variant = decoder->now.mode | (cursor->detailed ? VARIANT_DETAILED : 0);
-	const struct block *to = block_graph_find(lease->graph, ip, variant);
+	const struct block *to = block_index_find(cursor->index, ip);
 
 	while (likely(to && cursor->out < cursor->limit)) {
 		enum block_kind kind = block_kind(cursor->block);
@@ -154,7 +165,7 @@ HOT bool take_tip(struct pt_decoder *decoder, struct cursor *cursor, u64 ip)
 		}
 		cursor->time_ns = cursor->now_ns;
 		if (kind == BLOCK_INDIRECT_JUMP)
-			branch(cursor, STEP_JUMP, BRANCH_JUMP, cursor->block->size, to);
+			branch(cursor, STEP_JUMP, to);
 		else if (kind == BLOCK_INDIRECT_CALL)
 			call(decoder, cursor, to);
 		else
@@ -222,12 +233,16 @@ HOT const u8 *take_packets(struct pt_decoder *decoder, struct cursor *cursor, co
 
 HOT const u8 *decode(struct pt_decoder *decoder, const u8 *at, const u8 *last, bool detailed)
 {
+	const struct graph_lease *lease = &decoder->leases[ip_is_kernel(decoder->block->vaddr)];
 	step_vec *steps = decoder->steps;
 	struct cursor cursor = {
 		.block = decoder->block,
 		.insns = decoder->insns,
 		.time_ns = decoder->floor_ns,
 		.now_ns = decoder_time_ns(decoder),
+		.index = block_graph_index(lease->graph ?: decoder->block->graph,
+					   decoder->now.mode | decoder->detail),
+		.until_ns = lease->until_ns,
 		.out = steps->at + steps->len,
 		.limit = steps->at + steps->cap - 1,
 		.top = decoder->returns.top,
