@@ -30,7 +30,7 @@ static __always_inline const volatile struct hook *hook_at(__u32 index)
 }
 
 /* Gives 0 on a fault. */
-static __noinline __u64 load(__u64 vaddr, __u64 size)
+static __always_inline __u64 load(__u64 vaddr, __u64 size)
 {
 	__u64 value = 0;
 

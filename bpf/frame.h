@@ -86,17 +86,18 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 
 	struct slot *slot = slot_of(thread, window);
 	struct long_mark *mark = &thread->mark;
-	__u64 bp = hit_register(hit, PT_BP);
+	__u64 bp = hit_register(hit, PT_BP), goroutine = goroutine_of(hit);
+	__u32 tid = thread->tid;
 
 	for (__u32 i = 0; i < MAX_ARGS; i++) {
 		hit_load_arg(hit, i);
 		mark->args[i] = slot->args[i] = hit->top;
 	}
 	slot->frame = frame_of(hit);
-	slot->goroutine = goroutine_of(hit);
+	slot->goroutine = goroutine;
 	slot->return_vaddr = hit->sp ? load(hit->sp, word_size(hit)) : 0;
-	if (slot->goroutine)
-		bpf_map_update_elem(&goroutines, &slot->goroutine, &thread->tid, BPF_ANY);
+	if (goroutine)
+		bpf_map_update_elem(&goroutines, &goroutine, &tid, BPF_ANY);
 
 	mark->vaddr = hit_register(hit, PT_IP);
 	__builtin_memset(mark->callers, 0, sizeof(mark->callers));

@@ -9,7 +9,7 @@
 #define MAX_WINDOWS 4
 #define MAX_HOOKS 256
 #define MAX_OPS 1024
-#define MAX_STACK 16 /* of an expression */
+#define MAX_STACK 8 /* of an expression; it lies within BPF's own 512 bytes */
 #define MAX_STRINGS 32
 #define MAX_STRING 64 /* with its NUL */
 #define MAX_GLOBALS 32

@@ -36,6 +36,7 @@ struct record_result {
 	bool started;
 	enum stop_reason reason;
 	enum gate gate;
+	bool looks_back;
 	struct note_counts counts;
 	u64 damaged; /* kept windows that lack some of their trace */
 	u64 lost_records, trace_bytes, file_size;

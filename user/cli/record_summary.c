@@ -38,7 +38,9 @@ static void print_losses(const struct record_result *result)
 		diag("%" PRIu64 " of the kept windows lack some trace; the kernel dropped %" PRIu64
 		     " records",
 		     result->damaged, result->lost_records);
-	if (result->damaged || result->counts.lost)
+	if (result->looks_back && result->counts.lost)
+		diag_hint("a trigger is lost if it fires while an earlier one's history is being saved");
+	else if (result->damaged || result->counts.lost)
 		diag_hint("to lose less, raise --aux-size, or trace less with a predicate or --every");
 }
 

@@ -97,11 +97,12 @@ static int plan_one(struct planner *planner, const struct use *use, const functi
 		return planner_attach(planner, span, ATTACH_KRETPROBE, name, &hook);
 	hook_set_call_args(&hook);
 
-	int err = planner_attach(planner, span, ATTACH_KPROBE, name, &hook);
+	int err = 0;
 
-	if (!err && use->until_return)
+	/* The last one attached runs first, and ours must see the true return address. */
+	if (use->until_return)
 		err = planner_attach(planner, span, ATTACH_KRETPROBE, name, &returned);
-	return err;
+	return err ?: planner_attach(planner, span, ATTACH_KPROBE, name, &hook);
 }
 
 int plan_kprobe(struct planner *planner, const struct use *use)
