@@ -130,27 +130,41 @@ int perf_writer_flush(struct perf_writer *writer)
 
 int perf_writer_finish(struct perf_writer *writer, const char *arch, const char *cpuid)
 {
-	const char *texts[] = { arch, cpuid };
-	struct {
+	struct feature_string {
 		u32 size;
 		char text[FEATURE_STRING_SIZE];
-	} strings[ARRAY_SIZE(texts)] = { 0 };
+	} arch_string = { FEATURE_STRING_SIZE }, cpuid_string = arch_string;
+	const u32 cpus[] = { sysconf(_SC_NPROCESSORS_CONF), sysconf(_SC_NPROCESSORS_ONLN) };
+	/* perf lets `script -F` name a branch's fields only if there is an index, even an empty
+	 * one. */
+	const u64 index_len = 0;
+	const struct {
+		enum perf_feature bit;
+		const void *bytes;
+		size_t size;
+	} features[] = {
+		{ FEATURE_ARCH, &arch_string, sizeof(arch_string) },
+		{ FEATURE_NRCPUS, cpus, sizeof(cpus) },
+		{ FEATURE_CPUID, &cpuid_string, sizeof(cpuid_string) },
+		{ FEATURE_AUXTRACE, &index_len, sizeof(index_len) },
+	};
 	struct perf_file_header *header = &writer->header;
-	u64 offset = writer->size + ARRAY_SIZE(texts) * sizeof(struct perf_section);
+	u64 offset = writer->size + ARRAY_SIZE(features) * sizeof(struct perf_section);
 
 	if (writer->piped)
 		return perf_writer_flush(writer);
 
+	snprintf(arch_string.text, FEATURE_STRING_SIZE, "%s", arch);
+	snprintf(cpuid_string.text, FEATURE_STRING_SIZE, "%s", cpuid);
 	header->data.size = writer->size - header->data.offset;
-	header->features[0] = 1 << FEATURE_ARCH | 1 << FEATURE_CPUID;
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		struct perf_section section = { offset + i * sizeof(*strings), sizeof(*strings) };
+	for (size_t i = 0; i < ARRAY_SIZE(features); offset += features[i++].size) {
+		struct perf_section section = { offset, features[i].size };
 
-		strings[i].size = FEATURE_STRING_SIZE;
-		snprintf(strings[i].text, FEATURE_STRING_SIZE, "%s", texts[i]);
+		header->features[0] |= 1ULL << features[i].bit;
 		put(writer, &section, sizeof(section));
 	}
-	put(writer, strings, sizeof(strings));
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+		put(writer, features[i].bytes, features[i].size);
 	if (!perf_writer_flush(writer) &&
 	    pwrite(fileno(writer->file), header, sizeof(*header), 0) != sizeof(*header))
 		writer->err = errno ? -errno : -EIO;
