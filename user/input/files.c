@@ -112,7 +112,9 @@ static void report_missing(const struct search *search)
 	if (*module->name == '[') {
 		diag("the traced machine's %s is not at hand, so its code is not decoded",
 		     module->name);
-		diag_hint("copy its build-id cache, ~/.debug, with `perf archive`");
+		diag_hint("read the trace under the kernel that recorded it, or put a copy of the "
+			  "vDSO, named %s, in the folder of --symfs",
+			  module->name);
 		return;
 	}
 	if (search->err == -ESTALE)
@@ -133,7 +135,7 @@ void module_find_file(struct catalog *catalog, struct module *module)
 	bool found;
 
 	if (*name == '[')
-		found = try_own_vdso(&search);
+		found = (symfs && try_path(&search, "%s/%s", symfs, name)) || try_own_vdso(&search);
 	else if (symfs) /* Without a build id, a file outside --symfs could be any version. */
 		found = try_path(&search, "%s/%s", symfs, name) ||
 			try_path(&search, "%s/%s", symfs, basename(name)) ||

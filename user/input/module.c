@@ -19,9 +19,15 @@ int catalog_init(struct catalog *catalog, const char *symfs)
 	return module_name_place(catalog, catalog->nowhere, NULL, 0, 0, &(struct code_place){ 0 });
 }
 
+static void function_set_fini(struct function_set *functions)
+{
+	table_fini(&functions->by_start);
+	table_fini(&functions->hot_parts);
+}
+
 static void module_free(struct module *module)
 {
-	table_fini(&module->functions);
+	function_set_fini(&module->functions);
 	table_fini(&module->probes);
 	image_free(module->image);
 	mapped_fini(&module->memory);
@@ -36,7 +42,7 @@ void catalog_fini(struct catalog *catalog)
 	vec_for_each(module, &catalog->modules)
 		module_free(*module);
 	vec_for_each(list, &catalog->name_lists) {
-		table_fini(&(*list)->functions);
+		function_set_fini(&(*list)->functions);
 		vec_fini(&(*list)->symbols);
 		vec_fini(&(*list)->text);
 		vec_fini(&(*list)->extra);
@@ -184,6 +190,8 @@ void module_load(struct catalog *catalog, struct module *module)
 	module->loaded = true;
 	if (module->kind == MODULE_SAVED) {
 		load_saved(module);
+		if (module->image)
+			image_set_origin(module->image, catalog->symfs ?: "");
 		if (module->image && module->debug)
 			attach_debug(module, module->debug);
 	} else if (module->kind == MODULE_FILE) {

@@ -21,6 +21,12 @@ struct chunk {
 	const u8 *bytes;
 };
 
+/* The functions made so far from one array of symbols. */
+struct function_set {
+	struct table by_start;
+	struct table hot_parts; /* the symbols that have a cold part, by a hash of the name */
+};
+
 struct module {
 	enum module_kind kind;
 	char *name; /* a path, or the name of its only function */
@@ -37,7 +43,7 @@ struct module {
 	u64 size;
 	struct mapped memory;
 	struct image *image; /* or NULL */
-	struct table functions; /* by start */
+	struct function_set functions;
 	struct function *unnamed;
 };
 
@@ -50,7 +56,7 @@ struct name_list {
 	bool parsed; /* the next two follow from the above */
 	VEC(char) text;
 	symbol_vec symbols;
-	struct table functions; /* by start */
+	struct function_set functions;
 };
 
 /* All the modules and functions of one trace. Callers keep to one thread at a time. */

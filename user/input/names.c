@@ -12,7 +12,7 @@ struct origin {
 	struct module *module;
 	const struct symbol *symbols;
 	size_t symbols_len;
-	struct table *functions;
+	struct function_set *functions;
 };
 
 static struct function *function_new(struct catalog *catalog, const char *name, size_t name_len)
@@ -40,35 +40,63 @@ static struct function *function_named(const struct origin *origin, const struct
 	return function_new(origin->catalog, name, versioned ? strcspn(name, "@") : strlen(name));
 }
 
-/* The function that @symbol was split from, if it is NAME.cold or NAME.cold.N. */
+/* The length of NAME in NAME.cold or NAME.cold.N, else 0. */
+static size_t hot_name_len(const char *name)
+{
+	const char *suffix = strstr(name, ".cold");
+
+	return suffix && (!suffix[5] || suffix[5] == '.') ? suffix - name : 0;
+}
+
+static u64 name_key(const char *name, size_t len)
+{
+	return hash_bytes(HASH_START, name, len);
+}
+
+/* Indexes the functions that have a cold part. Of several with one name, the first is taken. */
+static int index_hot_parts(const struct origin *origin)
+{
+	struct table *index = &origin->functions->hot_parts;
+	const struct symbol *end = origin->symbols + origin->symbols_len;
+
+	for (const struct symbol *cold = origin->symbols; cold < end; cold++) {
+		size_t len = hot_name_len(cold->name);
+
+		if (len && table_put(index, name_key(cold->name, len), (void *)cold))
+			return -ENOMEM;
+	}
+	for (const struct symbol *hot = end; hot-- > origin->symbols;) {
+		u64 key = name_key(hot->name, strlen(hot->name));
+
+		if (table_get(index, key) && table_put(index, key, (void *)hot))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* The function that @symbol was split from, by its best name, or NULL. */
 static const struct symbol *find_hot_part(const struct origin *origin, const struct symbol *symbol)
 {
-	const char *suffix = strstr(symbol->name, ".cold");
+	const struct table *index = &origin->functions->hot_parts;
+	size_t len = origin->symbols_len ? hot_name_len(symbol->name) : 0;
 
-	if (!suffix || (suffix[5] && suffix[5] != '.'))
+	if (!len || (!index->len && index_hot_parts(origin)))
 		return NULL;
 
-	size_t len = suffix - symbol->name;
-	const struct symbol *nearest = NULL;
-	for (size_t i = 0; i < origin->symbols_len; i++) {
-		const struct symbol *other = &origin->symbols[i];
-
-		/* Of static functions with one name, the kernel lays each before its cold part. */
-		if (!strncmp(other->name, symbol->name, len) && !other->name[len] &&
-		    (!nearest || other->vaddr < symbol->vaddr))
-			nearest = other;
-	}
-	return nearest;
+	const struct symbol *hot = table_get(index, name_key(symbol->name, len));
+	while (hot && hot > origin->symbols && hot[-1].vaddr == hot->vaddr)
+		hot--;
+	return hot && !hot_name_len(hot->name) ? hot : NULL;
 }
 
 static struct function *function_get(const struct origin *origin, const struct symbol *symbol)
 {
-	struct function *function = table_get(origin->functions, symbol->vaddr);
+	struct function *function = table_get(&origin->functions->by_start, symbol->vaddr);
 	if (function)
 		return function;
 
 	function = function_named(origin, symbol);
-	if (!function || table_put(origin->functions, symbol->vaddr, function))
+	if (!function || table_put(&origin->functions->by_start, symbol->vaddr, function))
 		return NULL;
 	function->start = symbol->vaddr;
 	function->end = symbol->vaddr + symbol->size;
@@ -78,13 +106,8 @@ static struct function *function_get(const struct origin *origin, const struct s
 				  function_roles(symbol->name, origin->catalog->hides_probes);
 
 	const struct symbol *hot = find_hot_part(origin, symbol);
-	if (hot && hot->vaddr != symbol->vaddr) {
-		/* It goes by the best of its names, which is the first. */
-		while (hot > origin->symbols && hot[-1].vaddr == hot->vaddr)
-			hot--;
-		if (!strstr(hot->name, ".cold"))
-			function->parent = function_get(origin, hot);
-	}
+	if (hot && hot->vaddr != symbol->vaddr)
+		function->parent = function_get(origin, hot);
 	return function;
 }
 
@@ -142,6 +165,7 @@ static int parse_names(struct catalog *catalog, struct name_list *names)
 	symbol_vec *symbols = &names->symbols;
 
 	names->text.len = symbols->len = 0;
+	table_fini(&names->functions.hot_parts);
 	vec_for_each(part, &names->parts) {
 		size_t size;
 
@@ -150,14 +174,17 @@ static int parse_names(struct catalog *catalog, struct name_list *names)
 		if (text && vec_append(&names->text, text, strnlen(text, size)))
 			return -ENOMEM;
 	}
-	if (vec_append(symbols, names->extra.at, names->extra.len))
+	if (!names->is_kallsyms) {
+		if (symbols_from_perf_map(names->text.at, names->text.len, symbols))
+			return -ENOMEM;
+	} else if (symbols_from_kallsyms(names->text.at, names->text.len, symbols) ||
+		   vec_append(symbols, names->extra.at, names->extra.len)) {
 		return -ENOMEM;
-
-	int err = names->is_kallsyms ?
-			  symbols_from_kallsyms(names->text.at, names->text.len, symbols) :
-			  symbols_from_perf_map(names->text.at, names->text.len, symbols);
-	names->parsed = !err;
-	return err;
+	} else {
+		symbols_sort(symbols);
+	}
+	names->parsed = true;
+	return 0;
 }
 
 static int place_in_list(struct origin *origin, struct name_list *names, u64 vaddr,

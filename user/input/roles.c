@@ -63,8 +63,10 @@ static const struct {
 u32 function_roles(const char *name, bool hides_probes)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
-		size_t len = strcspn(known[i].name, "*");
+		if (*name != *known[i].name)
+			continue;
 
+		size_t len = strcspn(known[i].name, "*");
 		if (!strncmp(name, known[i].name, len) &&
 		    (known[i].name[len] || !name[len] || name[len] == '@'))
 			return known[i].roles & ~(hides_probes ? 0 : ROLE_PROBE);

@@ -27,6 +27,7 @@ struct frame_range {
 struct image {
 	char *path;
 	char *root; /* NULL for an image from memory */
+	const char *origin_root; /* or NULL */
 	struct mapped file; /* empty for an image from memory */
 	u8 *bytes;
 	size_t size;

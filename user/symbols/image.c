@@ -191,6 +191,11 @@ void image_limit_sections(struct image *image, u64 stored)
 			section->bytes = NULL;
 }
 
+void image_set_origin(struct image *image, const char *root)
+{
+	image->origin_root = root;
+}
+
 void image_free(struct image *image)
 {
 	if (!image)

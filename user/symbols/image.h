@@ -49,6 +49,11 @@ void image_set_debug(struct image *image, struct image *debug);
  * a table is only zeros, however long it claims to be. Call it before asking for any symbol.
  */
 void image_limit_sections(struct image *image, u64 stored);
+/*
+ * Lets an image from memory take source lines from the file that it was copied from, if that is
+ * still at its path under @root with the same build id. @root must outlive the image.
+ */
+void image_set_origin(struct image *image, const char *root);
 void image_free(struct image *image);
 DEFINE_AUTO(image_free)
 

@@ -68,8 +68,11 @@ static struct image *fetch_debug_file(const struct build_id *id)
 		AUTO(close)
 		int fd = dwfl_standard_find_debuginfo(module, NULL, "image", 0, NULL, NULL, 0,
 						      &path);
+		char fd_path[32];
 
-		if (fd >= 0 && !image_open(path, NULL, &debug) &&
+		/* A file from a server comes without a name. */
+		snprintf(fd_path, sizeof(fd_path), "/proc/self/fd/%d", fd);
+		if (fd >= 0 && !image_open(path ?: fd_path, NULL, &debug) &&
 		    build_id_differs(id, &debug->build_id))
 			image_free(TAKE(debug));
 	}
@@ -142,15 +145,45 @@ static void index_units(struct debug_info *info)
 		qsort(info->units.at, info->units.len, sizeof(range), compare_units);
 }
 
+/* The file that @image was copied from, or NULL. */
+static struct image *open_origin(const struct image *image)
+{
+	const char *root = image->origin_root;
+	const char *const names[] = { image->path, basename(image->path) };
+
+	for (size_t i = 0; root && image->build_id.size && i < (*root ? 2 : 1); i++) {
+		AUTO(image_free) struct image *origin = NULL;
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%s/%s", root, names[i]);
+		if (!image_open(path, root, &origin) && origin->build_id.size &&
+		    !build_id_differs(&image->build_id, &origin->build_id))
+			return TAKE(origin);
+	}
+	return NULL;
+}
+
+/* @image itself or its debug file, whichever has DWARF, or NULL. */
+static const struct image *dwarf_holder(struct image *image)
+{
+	const struct image *file = !image || has_dwarf(image) ? image : elf_debug_image(image);
+
+	return has_dwarf(file) ? file : NULL;
+}
+
 static struct debug_info *debug_info_new(struct image *image)
 {
 	struct debug_info *info = calloc(1, sizeof(*info));
 	if (!info)
 		return NULL;
 
-	const struct image *file = has_dwarf(image) ? image : elf_debug_image(image);
-	if (!has_dwarf(file))
+	const struct image *file = dwarf_holder(image);
+	if (!file)
+		file = dwarf_holder(info->main.owned = open_origin(image));
+	if (!file) {
+		image_free(info->main.owned);
 		file = info->main.owned = fetch_debug_file(&image->build_id);
+	}
 	if (file && dwarf_file_init(&info->main, file) && attach_shared_file(info, file))
 		index_units(info);
 	return info;

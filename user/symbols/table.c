@@ -30,13 +30,35 @@ static int compare_symbols(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
+/* kallsyms is in order up to its modules, and there only the names at each address need sorting. */
+static void sort_by_address_and_rank(struct symbol *symbols, size_t len)
+{
+	size_t ordered = 1;
+
+	while (ordered < len && symbols[ordered - 1].vaddr <= symbols[ordered].vaddr)
+		ordered++;
+	for (size_t i = ordered; i < len; i++) {
+		if (symbols[i].vaddr > symbols[ordered - 1].vaddr)
+			continue;
+		qsort(symbols, len, sizeof(*symbols), compare_symbols);
+		return;
+	}
+	qsort(symbols + ordered, len - ordered, sizeof(*symbols), compare_symbols);
+	for (size_t start = 0, end = 1; start < ordered; start = end++) {
+		while (end < ordered && symbols[end].vaddr == symbols[start].vaddr)
+			end++;
+		if (end - start > 1)
+			qsort(symbols + start, end - start, sizeof(*symbols), compare_symbols);
+	}
+}
+
 void symbols_sort(symbol_vec *symbols)
 {
 	size_t kept = 1;
 
 	if (!symbols->len)
 		return;
-	qsort(symbols->at, symbols->len, sizeof(*symbols->at), compare_symbols);
+	sort_by_address_and_rank(symbols->at, symbols->len);
 	for (size_t i = 1; i < symbols->len; i++) {
 		const struct symbol *last = &symbols->at[kept - 1], *symbol = &symbols->at[i];
 
@@ -91,27 +113,30 @@ static char *take_line(char **text, size_t *size)
 	return line;
 }
 
+/* Labels at the edges of sections and before functions would hide real names. */
+static bool is_kernel_label(const char *name)
+{
+	return *name == '_' &&
+	       (!strncmp(name, "__pfx_", 6) || strstr(name, "text_start") ||
+		strstr(name, "text_end") || !strncmp(name, "__indirect_thunk_", 17) ||
+		!strcmp(name, "__x86_indirect_thunk_array"));
+}
+
 int symbols_from_kallsyms(char *text, size_t size, symbol_vec *symbols)
 {
 	for (char *line; (line = take_line(&text, &size));) {
-		u64 vaddr = strtoull(line, &line, 16);
+		char *type = strchr(line, ' ');
 
-		if (!vaddr || line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) ||
-		    line[2] != ' ')
+		if (!type || !*++type || !strchr("tTwW", *type) || type[1] != ' ' ||
+		    is_kernel_label(type + 2))
 			continue;
 
-		char *name = line + 3;
-		name[strcspn(name, "\t")] = '\0';
-		/* Labels at the edges of sections and before functions would hide real names. */
-		if (!strncmp(name, "__pfx_", 6) || strstr(name, "text_start") ||
-		    strstr(name, "text_end") || !strncmp(name, "__indirect_thunk_", 17) ||
-		    !strcmp(name, "__x86_indirect_thunk_array"))
-			continue;
-		u32 flags = line[1] == 't' ? SYMBOL_LOCAL : line[1] == 'T' ? 0 : SYMBOL_WEAK;
-		if (vec_push(symbols, (struct symbol){ vaddr, 0, name, flags }))
+		u32 flags = *type == 't' ? SYMBOL_LOCAL : *type == 'T' ? 0 : SYMBOL_WEAK;
+		struct symbol symbol = { strtoull(line, NULL, 16), 0, type + 2, flags };
+		*strchrnul(type, '\t') = '\0';
+		if (symbol.vaddr && vec_push(symbols, symbol))
 			return -ENOMEM;
 	}
-	symbols_sort(symbols);
 	return 0;
 }
 

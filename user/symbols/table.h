@@ -18,6 +18,8 @@ const struct symbol *symbols_find(const symbol_vec *symbols, u64 vaddr);
 u64 symbols_next(const symbol_vec *symbols, u64 vaddr);
 
 /* These parse @size bytes of @text in place; the names point into it. Return 0 or -ENOMEM. */
+
+/* Appends the functions, and leaves the sorting to the caller. */
 int symbols_from_kallsyms(char *text, size_t size, symbol_vec *symbols);
 /* Lines of "START SIZE NAME". A later line replaces an earlier one with the same start. */
 int symbols_from_perf_map(char *text, size_t size, symbol_vec *symbols);
