@@ -8,8 +8,7 @@
 
 static void lower(struct veil *veil, enum veil_state state)
 {
-	veil->state = state;
-	veil->depth = veil->traps = 0;
+	veil->now = (struct veil_level){ state };
 }
 
 void veil_init(struct veil *veil, const struct trace_window *window, bool kernel,
@@ -36,10 +35,14 @@ void veil_init(struct veil *veil, const struct trace_window *window, bool kernel
 /* Only a BPF program starts a stretch. */
 void veil_break(struct veil *veil)
 {
-	if (veil->state == VEIL_UNTIL_USER || veil->state == VEIL_UNTIL_FUNCTION)
-		lower(veil, veil->state);
-	else if (veil->kernel)
-		lower(veil, VEIL_UNTIL_PROGRAM);
+	bool owes_return = veil->now.owes_return && !veil->preempted.state;
+
+	if (!veil->kernel || veil->now.state == VEIL_UNTIL_USER)
+		return;
+	lower(veil, veil->now.state == VEIL_UNTIL_FUNCTION && !veil->preempted.state ?
+			    VEIL_UNTIL_FUNCTION :
+			    VEIL_UNTIL_PROGRAM);
+	veil->now.owes_return = owes_return;
 }
 
 static bool is_machinery(const struct block *block)
@@ -61,13 +64,12 @@ static void watch(struct veil *veil, struct step *step)
 		step->value = 0;
 	} else if (step->kind <= STEP_JUMP && is_machinery(step->to)) {
 		lower(veil, VEIL_UNTIL_RETURN);
-		veil->owes_return = step->kind != STEP_CALL;
+		veil->now.owes_return = step->kind != STEP_CALL;
 		step->kind = STEP_COUNT;
 	} else if ((step->kind == STEP_ASYNC || step->kind == STEP_FAR_CALL) &&
 		   is_breakpoint(step)) {
 		lower(veil, VEIL_UNTIL_RETURN);
-		veil->owes_return = false;
-		veil->traps = 1;
+		veil->now.traps = 1;
 		step->kind = STEP_COUNT;
 	}
 }
@@ -75,11 +77,13 @@ static void watch(struct veil *veil, struct step *step)
 /* Whether @step, which is not inside a call or a trap that began under the veil, lifts it. */
 static bool leaves_probe(struct veil *veil, const struct step *step)
 {
-	if (veil->state == VEIL_UNTIL_FUNCTION)
+	if (veil->now.state == VEIL_UNTIL_FUNCTION)
 		return block_owner(step->to) == veil->function;
-	if (!strncmp(step->to->function->name, PROGRAM_PREFIX, strlen(PROGRAM_PREFIX)))
-		veil->state = VEIL_UNTIL_RETURN;
-	if (veil->state != VEIL_UNTIL_RETURN || is_machinery(step->to))
+	if (!strncmp(step->to->function->name, PROGRAM_PREFIX, strlen(PROGRAM_PREFIX))) {
+		veil->now.state = VEIL_UNTIL_RETURN;
+		return false;
+	}
+	if (veil->now.state != VEIL_UNTIL_RETURN || is_machinery(step->to))
 		return false;
 	if (step->kind == STEP_JUMP)
 		return !step->to->is_entry && !(step->to->function->roles & ROLE_HIDDEN) &&
@@ -91,20 +95,36 @@ static bool leaves_probe(struct veil *veil, const struct step *step)
 static bool surfaces(struct veil *veil, const struct step *step)
 {
 	if (step->kind == STEP_ASYNC || step->kind == STEP_FAR_CALL) {
-		veil->traps++;
+		veil->now.traps++;
 	} else if (step->kind == STEP_FAR_RETURN && step->to->vaddr != step->next) {
-		veil->traps -= !!veil->traps;
-		return !veil->traps && !veil->depth && step->next && !is_machinery(step->to) &&
-		       veil->state != VEIL_UNTIL_PROGRAM;
-	} else if (veil->traps) {
+		veil->now.traps -= !!veil->now.traps;
+		return !veil->now.traps && !veil->now.depth && step->next &&
+		       !is_machinery(step->to) && veil->now.state != VEIL_UNTIL_PROGRAM;
+	} else if (veil->now.traps) {
 		return false;
 	} else if (step->kind == STEP_CALL) {
-		veil->depth++;
-	} else if (step->kind == STEP_RETURN && veil->depth) {
-		veil->depth--;
+		veil->now.depth++;
+	} else if (step->kind == STEP_RETURN && veil->now.depth) {
+		veil->now.depth--;
 	} else {
-		return !veil->depth;
+		return !veil->now.depth;
 	}
+	return false;
+}
+
+/* Follows a step in the kernel, and returns whether it leaves the last probe. */
+static bool leaves_probes(struct veil *veil, const struct step *step)
+{
+	if (!surfaces(veil, step) || !leaves_probe(veil, step)) {
+		if (step->kind == STEP_CALL && !strcmp(step->to->function->name, "__schedule"))
+			veil->preempted = veil->now;
+		return false;
+	}
+	if (!veil->preempted.state || block_owner(step->to) == veil->function ||
+	    strcmp(block_owner(step->to)->name, "__schedule") != 0)
+		return true;
+	veil->now = veil->preempted;
+	veil->preempted.state = VEIL_LIFTED;
 	return false;
 }
 
@@ -125,10 +145,9 @@ static bool lifts(struct veil *veil, struct step *step)
 		if (step->time_ns < veil->window->start_ns &&
 		    step->to->vaddr != veil->window->probe_vaddr)
 			return false;
-		kind = veil->state == VEIL_UNTIL_USER ? STEP_BEGIN : step->kind;
-	} else if (veil->state != VEIL_UNTIL_USER && surfaces(veil, step) &&
-		   leaves_probe(veil, step)) {
-		kind = veil->owes_return && step->kind == STEP_RETURN ? STEP_RETURN : STEP_SYNC;
+		kind = veil->now.state == VEIL_UNTIL_USER ? STEP_BEGIN : step->kind;
+	} else if (veil->now.state != VEIL_UNTIL_USER && leaves_probes(veil, step)) {
+		kind = veil->now.owes_return && step->kind == STEP_RETURN ? STEP_RETURN : STEP_SYNC;
 	} else {
 		return false;
 	}
@@ -138,7 +157,6 @@ static bool lifts(struct veil *veil, struct step *step)
 			       .time_ns = step->time_ns,
 			       .next = kind == step->kind ? step->next : 0,
 			       .to = step->to };
-	veil->owes_return = false;
 	return true;
 }
 
@@ -147,10 +165,10 @@ size_t veil_filter(struct veil *veil, struct step *steps, size_t len)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < len; i++) {
-		if (veil->state != VEIL_LIFTED) {
+		if (veil->now.state != VEIL_LIFTED) {
 			if (!lifts(veil, &steps[i]))
 				continue;
-			veil->state = VEIL_LIFTED;
+			veil->now = veil->preempted = (struct veil_level){ VEIL_LIFTED };
 		} else if (veil->kernel) {
 			watch(veil, &steps[i]);
 		} else {

@@ -16,13 +16,19 @@ enum veil_state {
 	VEIL_UNTIL_RETURN, /* inside the kernel's dispatch to that program */
 };
 
+struct veil_level {
+	enum veil_state state;
+	u64 depth, traps; /* the calls and the interrupts that are open under the veil */
+	bool owes_return; /* the probe took the place of a return */
+};
+
 struct veil {
 	const struct note_window *window;
 	bool kernel; /* is traced */
-	enum veil_state state;
 	const struct function *function;
-	u64 depth, traps; /* the calls and the interrupts that are open under the veil */
-	bool owes_return; /* the probe took the place of a return */
+	struct veil_level now;
+	/* A probe that was preempted goes on after the one that reports the context switch. */
+	struct veil_level preempted;
 };
 
 /* @function is the one that holds the window's opening probe, if any. */

@@ -249,6 +249,10 @@ size_t trace_window_callers(struct trace *trace, const struct trace_window *wind
 			trace_function_at(trace, window->thread, note->start_ns, vaddr - 1);
 		if (!vaddr || function == trace->catalog.nowhere->unnamed)
 			break;
+		/* A kretprobe has put its trampoline in the caller's place. */
+		if (trace_function_at(trace, window->thread, note->start_ns, vaddr)->roles &
+		    ROLE_PROBE)
+			break;
 		callers[len++] = (struct trace_caller){ vaddr, function };
 		trusted = frame_at(trace, window, vaddr - 1) == FRAME_POINTER;
 	}
