@@ -22,7 +22,6 @@ struct pt_config {
 	/* Any TSC value near the trace's, for the 8 bits that TSC packets lack; or 0. */
 	u64 reference_tsc;
 
-	bool cr3_filter; /* a move to CR3 may stop tracing. Linux never sets that up */
 	u8 filters_len; /* the address filters, where known */
 	struct {
 		u64 first, last;

@@ -70,7 +70,6 @@ static void take_tnt(struct pt_decoder *decoder, const struct packet *packet)
 	events_release(decoder, 0);
 	decoder->now.fup_role = FUP_ASYNC;
 	if (decoder->block) {
-		decoder->floor_ns = decoder_time_ns(decoder);
 		decoder->now.tnt = (packet->payload << 1 | 1) << (63 - packet->extra);
 		walk_tnt(decoder);
 	}

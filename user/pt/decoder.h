@@ -4,8 +4,8 @@
  * at the next address that the trace names. The only error is -ENOMEM.
  *
  * As in perf, a step has the time of the packet that proved it, except that the direct branches on
- * the way to a TIP or a FUP have that of the packet before. One decoder serves one thread of ours;
- * it is small, and a reset is cheap.
+ * the way to a packet's first branch have that of the packet before. One decoder serves one thread
+ * of ours; it is small, and a reset is cheap.
  */
 #pragma once
 

@@ -91,12 +91,9 @@ static void take_pip(struct pt_decoder *decoder, const struct packet *packet)
 	now->in_guest = packet->flag;
 	if (now->in_psb)
 		return;
-	/* This move to CR3 has not stopped tracing, so a later TIP.PGD must not be put down to it.
-	 */
-	if (decoder->config.cr3_filter && !now->async) {
-		control_start(decoder);
-		if (decoder->block)
-			walk_through(decoder, BLOCK_SET_CR3);
+	if (!now->async && !now->held_len && decoder->block) {
+		events_hold(decoder, EVENT_PAGING, packet->payload, packet->flag);
+		return events_release(decoder, walk_through(decoder, BLOCK_SET_CR3));
 	}
 	add(decoder, EVENT_PAGING, packet->payload, packet->flag);
 }

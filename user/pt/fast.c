@@ -123,6 +123,7 @@ HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 		/* Blocks lie in the order in which they first ran, and often run so again. */
 		__builtin_prefetch(block + 3);
 		if (!cursor->detailed && likely(kind == BLOCK_CONDITIONAL)) {
+			cursor->time_ns = cursor->now_ns;
 			run_on(cursor, block->succ[taken]);
 		} else if (unlikely(cursor->out >= cursor->limit)) {
 			break;
@@ -132,9 +133,11 @@ HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 
 			if (unlikely(!to || !taken))
 				break;
+			cursor->time_ns = cursor->now_ns;
 			return_to(decoder, cursor, to);
 		} else if (kind == BLOCK_CONDITIONAL_AWAY ||
 			   (cursor->detailed && kind == BLOCK_CONDITIONAL)) {
+			cursor->time_ns = cursor->now_ns;
 			choose(cursor, taken);
 		} else if (likely(pass(decoder, cursor, kind))) {
 			continue;
@@ -194,7 +197,6 @@ HOT const u8 *take_packets(struct pt_decoder *decoder, struct cursor *cursor, co
 			u64 bits = (first | 1) << 1 << __builtin_clzll(first);
 
 			at++;
-			cursor->time_ns = cursor->now_ns;
 			bits = take_tnt(decoder, cursor, bits);
 			if (unlikely(bits != TNT_EMPTY)) {
 				now->tnt = bits;

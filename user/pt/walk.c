@@ -174,6 +174,11 @@ static bool is_conditional(const struct block *block)
 	return block->branch == BRANCH_CONDITIONAL;
 }
 
+static bool is_far(const struct block *block)
+{
+	return block->ending == BLOCK_FAR_CALL || block->ending == BLOCK_FAR_RETURN;
+}
+
 void walk_tnt(struct pt_decoder *decoder)
 {
 	while (decoder->block && decoder->now.tnt != TNT_EMPTY) {
@@ -184,6 +189,7 @@ void walk_tnt(struct pt_decoder *decoder)
 		if (!block || (!is_conditional(block) && block->ending != BLOCK_RETURN))
 			return;
 		decoder->now.tnt <<= 1;
+		decoder->floor_ns = decoder_time_ns(decoder);
 		if (is_conditional(block)) {
 			walk_branch(decoder, block->succ[taken], taken);
 			continue;
@@ -207,7 +213,7 @@ void walk_tip(struct pt_decoder *decoder, u64 ip)
 	if (is_conditional(block))
 		return walk_gap(decoder, GAP_MISMATCH);
 	decoder->now.mode = decoder->now.next_mode;
-	if (block->ending == BLOCK_FAR_CALL || block->ending == BLOCK_FAR_RETURN) {
+	if (is_far(block)) {
 		enum step_kind kind =
 			block->ending == BLOCK_FAR_CALL ? STEP_FAR_CALL : STEP_FAR_RETURN;
 
@@ -353,12 +359,10 @@ static bool leave_directly(struct pt_decoder *decoder, u64 target)
 
 			u64 ip = i < block->insns ? block_insn_vaddr(block, i) :
 						    block->succ[1]->vaddr;
-			bool switches = i == block->insns && block->ending == BLOCK_SET_CR3 &&
-					!target && decoder->config.cr3_filter;
 
-			if (switches || is_outside(decoder, ip, target)) {
+			if (is_outside(decoder, ip, target)) {
 				run_to_block(decoder, block);
-				leave(decoder, i, switches ? 0 : ip);
+				leave(decoder, i, ip);
 				return true;
 			}
 		}
@@ -366,10 +370,29 @@ static bool leave_directly(struct pt_decoder *decoder, u64 target)
 	return false;
 }
 
+/* With no far transfer ahead, a TIP.PGD without a target comes from a CR3 filter. */
+static bool leave_address_space(struct pt_decoder *decoder)
+{
+	const struct block *setter = NULL;
+	struct scout scout;
+
+	if (!scout_start(decoder, &scout))
+		return true;
+	do {
+		if (!setter && scout.block->ending == BLOCK_SET_CR3)
+			setter = scout.block;
+	} while (scout_next(&scout));
+	if (!setter || is_far(scout.block))
+		return false;
+	run_to_block(decoder, setter);
+	leave(decoder, setter->insns, 0);
+	return true;
+}
+
 void walk_out(struct pt_decoder *decoder, u64 target)
 {
-	bool filtered = target || decoder->config.filters_len || decoder->config.cr3_filter;
-
-	if (!(filtered && leave_directly(decoder, target)) && run_to_branch(decoder))
+	if ((target || decoder->config.filters_len) && leave_directly(decoder, target))
+		return;
+	if ((target || !leave_address_space(decoder)) && run_to_branch(decoder))
 		leave(decoder, decoder->block->insns, target);
 }
