@@ -57,6 +57,8 @@ static const struct decoder_case {
 	  "sync:100 call:5000+1 gap(no code):5000 sync:102" },
 	{ "fault_before_unknown_code_is_no_gap", "100: ffd0", AT_100 "TIP:5000 FUP:5000 TIP.PGD",
 	  "sync:100 call:5000+1 end(async):5000" },
+	{ "zeros_are_not_code", "101: 00000000000000000000000000000000", AT_100 "TNT:T",
+	  "sync:100 gap(no code):101+1" },
 	{ "bad_instruction", "101: 06", AT_100 "TNT:T", "sync:100 gap(bad instruction):101+1" },
 	{ "tip_at_a_conditional_branch", "100: 7400", AT_100 "TIP:200",
 	  "sync:100 gap(trace does not match code):100 sync:200" },

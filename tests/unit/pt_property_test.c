@@ -124,7 +124,7 @@ static void calls_returns_counts_and_times_are_true(void **state)
 static void check_same_steps(step_vec *got, step_vec *wanted)
 {
 	check(got->len == wanted->len);
-	check(!memcmp(got->at, wanted->at, got->len * sizeof(*got->at)));
+	check(got->at && wanted->at && !memcmp(got->at, wanted->at, got->len * sizeof(*got->at)));
 	vec_fini(got);
 	vec_fini(wanted);
 }

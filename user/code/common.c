@@ -24,7 +24,7 @@ struct form {
 #define MODRM(regs, immediate) { true, regs, immediate }
 #define BRANCH(kind, immediate) { true, 0, immediate, kind }
 #define ARITHMETIC(first) \
-	[first ... (first) + 3] = MODRM(ANY_REG, IMM_NONE), \
+	[(first) ... (first) + 3] = MODRM(ANY_REG, IMM_NONE), \
 	[(first) + 4] = BARE(IMM_8), [(first) + 5] = BARE(IMM_16_32)
 
 /* By opcode, with 0x100 added after ESCAPE (SDM volume 2, appendix A). */

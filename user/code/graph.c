@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "code/arena.h"
+#include "code/reader.h"
 #include "code/step.h"
 
 #define FIRST_INDEX_SLOTS 64
@@ -13,12 +14,10 @@
 struct builder {
 	struct block_graph graph; /* first, so that the two convert */
 	pthread_mutex_t mutex;
-	struct code_space space;
+	struct code_reader reader;
 	size_t counts[VARIANTS];
 	struct arena blocks, offsets, indexes; /* apart, so that each is dense and aligned */
 	VEC(struct block *) chain; /* of the fill under way */
-	struct code_place place; /* the last one looked up, which is at place_vaddr */
-	u64 place_vaddr;
 };
 
 static const struct {
@@ -31,11 +30,6 @@ static struct builder *builder_of(struct block_graph *graph)
 	return (struct builder *)graph;
 }
 
-static enum code_mode mode_of(const struct block *block)
-{
-	return block->variant & ~VARIANT_DETAILED;
-}
-
 int block_graph_new(const struct code_space *space, struct block_graph **out)
 {
 	struct builder *builder = calloc(1, sizeof(*builder));
@@ -43,7 +37,7 @@ int block_graph_new(const struct code_space *space, struct block_graph **out)
 	if (!builder)
 		return -ENOMEM;
 	builder->mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-	builder->space = *space;
+	builder->reader.space = *space;
 	for (int i = 0; i < VARIANTS; i++)
 		builder->graph.indexes[i] = (struct block_index *)&empty_index;
 	*out = &builder->graph;
@@ -97,45 +91,6 @@ static int index_reserve(struct builder *builder, u8 variant)
 	return 0;
 }
 
-/* Most addresses asked for lie a little after the last one, in the same function. */
-static int locate(struct builder *builder, u64 vaddr, struct code_place *out)
-{
-	u64 distance = vaddr - builder->place_vaddr;
-
-	if (!builder->place.bytes || distance >= builder->place.size ||
-	    vaddr >= builder->place.end_vaddr) {
-		builder->place = (struct code_place){ 0 };
-		builder->place_vaddr = vaddr;
-
-		int err = builder->space.locate(builder->space.context, vaddr, &builder->place);
-
-		if (err || !builder->place.bytes) {
-			builder->place.bytes = NULL;
-			builder->place.size = 0;
-		}
-		*out = builder->place;
-		return err;
-	}
-	*out = builder->place;
-	out->bytes += distance;
-	out->size -= distance;
-	return 0;
-}
-
-static size_t read_code(struct builder *builder, u64 vaddr, u8 *bytes, size_t size)
-{
-	struct code_place place;
-	size_t done = 0;
-
-	while (done < size && !locate(builder, vaddr + done, &place) && place.size) {
-		size_t part = MIN(size - done, place.size);
-
-		memcpy(bytes + done, place.bytes, part);
-		done += part;
-	}
-	return done;
-}
-
 static const struct block *get_block(struct builder *builder, u64 vaddr, u8 variant)
 {
 	const struct block *found = block_index_find(builder->graph.indexes[variant], vaddr);
@@ -143,7 +98,7 @@ static const struct block *get_block(struct builder *builder, u64 vaddr, u8 vari
 
 	if (found)
 		return found;
-	if (locate(builder, vaddr, &place) || index_reserve(builder, variant))
+	if (code_locate(&builder->reader, vaddr, &place) || index_reserve(builder, variant))
 		return NULL;
 
 	struct block *block = arena_take(&builder->blocks, sizeof(*block));
@@ -163,77 +118,6 @@ static const struct block *get_block(struct builder *builder, u64 vaddr, u8 vari
 	index_insert(builder->graph.indexes[variant], block);
 	builder->counts[variant]++;
 	return block;
-}
-
-/* A block's instructions, while they are being read. */
-struct draft {
-	s32 offsets[BLOCK_MAX_INSNS];
-	size_t len;
-	struct insn last; /* INSN_PLAIN if no branch ends the block */
-	u64 next;
-	enum block_kind failure; /* why the first instruction could not be read */
-};
-
-static bool read_insn(struct builder *builder, const struct block *block, struct draft *draft,
-		      struct code_place *place)
-{
-	u8 joined[INSN_MAX_SIZE];
-	struct insn insn;
-
-	draft->failure = BLOCK_NO_CODE;
-	if (locate(builder, draft->next, place) || place->is_probe_page)
-		return false;
-	if (!insn_decode(mode_of(block), place->bytes, place->size, draft->next, &insn)) {
-		size_t size = read_code(builder, draft->next, joined, sizeof(joined));
-
-		if (size == sizeof(joined))
-			draft->failure = BLOCK_BAD_INSTRUCTION;
-		if (!insn_decode(mode_of(block), joined, size, draft->next, &insn))
-			return false;
-	}
-	draft->offsets[draft->len++] = (s32)(draft->next - block->vaddr);
-	draft->next += insn.size;
-	draft->last = insn;
-	return true;
-}
-
-/* Whether the block can go on at @vaddr. An address occurs in it only once, as a FUP names one. */
-static bool can_extend(const struct block *block, const struct draft *draft,
-		       const struct code_place *place, u64 vaddr, bool jumped)
-{
-	s64 offset = (s64)(vaddr - block->vaddr);
-
-	if (draft->len == BLOCK_MAX_INSNS || vaddr < place->start_vaddr ||
-	    vaddr >= place->end_vaddr || offset != (s32)offset)
-		return false;
-	for (size_t i = 0; jumped && i < draft->len; i++)
-		if (draft->offsets[i] == offset)
-			return false;
-	return true;
-}
-
-static void read_draft(struct builder *builder, const struct block *block, struct draft *draft)
-{
-	struct code_place place;
-	bool jumped = false;
-
-	draft->len = 0;
-	draft->next = block->vaddr;
-	draft->last = (struct insn){ 0 };
-	while (read_insn(builder, block, draft, &place)) {
-		u64 vaddr = draft->next;
-
-		if (draft->last.kind == INSN_JUMP && !(block->variant & VARIANT_DETAILED)) {
-			vaddr = draft->last.target;
-			jumped = true;
-		} else if (draft->last.kind != INSN_PLAIN) {
-			return;
-		}
-		if (!can_extend(block, draft, &place, vaddr, jumped))
-			return;
-		draft->next = vaddr;
-		draft->last = (struct insn){ 0 };
-	}
 }
 
 static enum block_kind ending_of(const struct block *block, const struct insn *last)
@@ -289,7 +173,7 @@ static int build_block(struct builder *builder, struct block *block)
 {
 	struct draft draft;
 
-	read_draft(builder, block, &draft);
+	code_read_draft(&builder->reader, block, &draft);
 	block->next = draft.next;
 	if (!draft.len) {
 		block->ending = draft.failure;
@@ -367,11 +251,11 @@ bool block_graph_is_probe_site(struct block_graph *graph, u64 vaddr)
 {
 	struct builder *builder = builder_of(graph);
 
-	if (!builder->space.is_probe_site)
+	if (!builder->reader.space.is_probe_site)
 		return false;
 	pthread_mutex_lock(&builder->mutex);
 
-	bool is_site = builder->space.is_probe_site(builder->space.context, vaddr);
+	bool is_site = builder->reader.space.is_probe_site(builder->reader.space.context, vaddr);
 
 	pthread_mutex_unlock(&builder->mutex);
 	return is_site;
@@ -382,7 +266,7 @@ size_t block_graph_read(struct block_graph *graph, u64 vaddr, u8 *bytes, size_t 
 	struct builder *builder = builder_of(graph);
 
 	pthread_mutex_lock(&builder->mutex);
-	size = read_code(builder, vaddr, bytes, size);
+	size = code_read(&builder->reader, vaddr, bytes, size);
 	pthread_mutex_unlock(&builder->mutex);
 	return size;
 }
@@ -392,5 +276,5 @@ size_t block_disassemble(const struct block *block, u64 vaddr, char *text, size_
 	u8 bytes[INSN_MAX_SIZE];
 	size_t size = block_graph_read(block->graph, vaddr, bytes, sizeof(bytes));
 
-	return insn_format(mode_of(block), bytes, size, vaddr, text, text_size);
+	return insn_format(block_mode(block), bytes, size, vaddr, text, text_size);
 }

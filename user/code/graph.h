@@ -85,6 +85,11 @@ static inline enum block_kind block_kind(const struct block *block)
 	return __atomic_load_n(&block->kind, __ATOMIC_ACQUIRE);
 }
 
+static inline enum code_mode block_mode(const struct block *block)
+{
+	return block->variant & ~VARIANT_DETAILED;
+}
+
 /* Whether a filled block goes on to succ[1] with nothing in the trace to say so. */
 static inline bool block_is_direct(const struct block *block)
 {

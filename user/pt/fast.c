@@ -126,7 +126,7 @@ HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 			cursor->time_ns = cursor->now_ns;
 			run_on(cursor, block->succ[taken]);
 		} else if (unlikely(cursor->out >= cursor->limit)) {
-			break;
+			return bits;
 		} else if (kind == BLOCK_RETURN) {
 			const struct block *to =
 				decoder->returns.blocks[cursor->top % RETURN_SLOTS];
