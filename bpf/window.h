@@ -149,8 +149,10 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
 		keep = false;
 	}
-	if (keep)
+	if (keep) {
 		window_take_notes(hit, thread, window, true);
+		mark->vaddr = hit_register(hit, PT_IP);
+	}
 
 	mark->retval = hit->ax;
 	mark->duration_ns = hit->duration_ns;

@@ -3,6 +3,7 @@
 #include "capture/recorder.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 
 #include "base/diag.h"
 #include "capture/control.h"
@@ -13,6 +14,7 @@
 /* A window that is still open after so many rounds of being told to end has lost its closing mark.
  */
 #define REMINDERS_MAX 100
+#define PRIORITY_BOOST 10
 #define GO_ON (-1)
 
 struct loop {
@@ -189,6 +191,8 @@ static int start(struct loop *loop)
 
 static int run(struct loop *loop, enum stop_reason *reason)
 {
+	/* This thread alone, so that a busy target does not keep it from the rings. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
 	for (;;) {
 		int err = wait_for_work(loop) ?: drain_round(loop->drain);
 

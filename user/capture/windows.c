@@ -210,6 +210,12 @@ void window_describe(const struct plan *plan, struct open_window *window,
 		.bytes = window->bytes.at,
 	} };
 	describe_opening(plan, &window->opening, &details->kept.note);
+	/* At the entry the kretprobe may have replaced the return address; at its end it is known.
+	 */
+	if (details->kept.note.start == START_KERNEL_CALL) {
+		window->opening.callers[0] = closing->vaddr;
+		details->kept.note.callers_len *= head->end == BY_RETURN;
+	}
 	for (u32 i = 0; i < rule->notes_len; i++) {
 		const struct long_mark *mark = rule->notes[i].at_close ? closing : &window->opening;
 

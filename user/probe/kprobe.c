@@ -97,12 +97,11 @@ static int plan_one(struct planner *planner, const struct use *use, const functi
 		return planner_attach(planner, span, ATTACH_KRETPROBE, name, &hook);
 	hook_set_call_args(&hook);
 
-	int err = 0;
+	int err = planner_attach(planner, span, ATTACH_KPROBE, name, &hook);
 
-	/* The last one attached runs first, and ours must see the true return address. */
-	if (use->until_return)
+	if (!err && use->until_return)
 		err = planner_attach(planner, span, ATTACH_KRETPROBE, name, &returned);
-	return err ?: planner_attach(planner, span, ATTACH_KPROBE, name, &hook);
+	return err;
 }
 
 int plan_kprobe(struct planner *planner, const struct use *use)
