@@ -36,9 +36,13 @@ static inline void ring_free_data(struct ring *ring, u64 tail)
 	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
 }
 
+/*
+ * Only whole pages are freed. With less than a page left before a tail that lies within one, the PT
+ * driver sets its stop marker a whole lap too late, and unread trace is overwritten.
+ */
 static inline void ring_free_aux(struct ring *ring, u64 tail)
 {
-	__atomic_store_n(&ring->page->aux_tail, tail, __ATOMIC_RELEASE);
+	__atomic_store_n(&ring->page->aux_tail, tail - tail % getpagesize(), __ATOMIC_RELEASE);
 }
 
 /* The word at @position, a multiple of 8. */
