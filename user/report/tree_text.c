@@ -48,14 +48,16 @@ static void put_indent(struct writer *out, u32 depth)
 	}
 }
 
-static void put_repeats(struct printer *printer, const struct outline_entry *row)
+static void put_repeats(struct printer *printer, const struct tree *tree,
+			const struct outline_entry *row)
 {
 	struct writer *out = printer->report->out;
 
 	put_str(out, " x ");
 	put_grouped(out, row->count);
 	/* A sum would hide the one call in many that was slow. */
-	if (row->count > 3 && row->longest_ns > row->total_ns / 4 * 3) {
+	if (row->count > 3 && row->longest_ns > row->total_ns / 4 * 3 &&
+	    row->longest_ns > (tree->end_ns - tree->start_ns) / 100) {
 		put_str(out, ", one of them ");
 		put_cost(out, printer->clock, row->longest_ns);
 	}
@@ -110,7 +112,7 @@ static inline void put_row(struct printer *printer, const struct tree *tree,
 	put_indent(out, row->depth);
 	put_label(out, row->label);
 	if (row->count > 1)
-		put_repeats(printer, row);
+		put_repeats(printer, tree, row);
 	if (unlikely(kind == NODE_EVENT || (row->flags & remarked) || printer->options->source))
 		put_remarks(printer, tree, row);
 	put_style(out, STYLE_PLAIN);
