@@ -13,8 +13,8 @@ pid_t pager_start(int *fd)
 {
 	char *command = getenv("PTSNAP_PAGER") ?: getenv("PAGER");
 	char *less[] = { "less", LESS_OPTIONS, NULL };
-	char *shell[] = { "sh", "-c", "export LESS=\"${LESS-" LESS_OPTIONS "}\"; eval \"$0\"",
-			  command, NULL };
+	char *script = "export LESS=\"${LESS-" LESS_OPTIONS "}\"; eval \"$0\"";
+	char *shell[] = { "sh", "-c", script, command, NULL };
 	char **argv = command ? shell : less;
 	posix_spawn_file_actions_t actions;
 	int ends[2];
