@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Two call trees laid over each other, and the calls that account for their difference in time. */
+#pragma once
+
+#include "report/outline.h"
+
+enum side { SIDE_TYPICAL, SIDE_SLOW, SIDES };
+
+/* All the calls of one path in one tree. */
+struct path_cost {
+	u64 count, total_ns, self_ns, self_insns;
+};
+
+enum cause_kind {
+	CAUSE_ONE_SIDED, /* only one of the trees has the path */
+	CAUSE_COUNT, /* one has it at least twice as often */
+	CAUSE_SELF, /* the function's own time, without its callees */
+};
+
+/* Causes do not overlap, so their extra times add up to the difference between the trees' roots. */
+struct cause {
+	enum cause_kind kind;
+	u32 entry; /* of the outline */
+	s64 extra_ns; /* in the slow tree */
+};
+
+struct comparison {
+	struct labels labels;
+	struct outline outline;
+	VEC(struct path_cost) typical; /* by entry */
+	VEC(const struct function *) functions; /* by entry; NULL where it is not a call */
+	VEC(struct cause) causes; /* the greatest first */
+};
+
+void comparison_init(struct comparison *comparison);
+/* Add the typical tree first. Adding the slow one finds the causes. Returns 0 or -ENOMEM. */
+int comparison_add(struct comparison *comparison, enum side side, const struct tree *tree);
+void comparison_fini(struct comparison *comparison);
+
+struct path_cost comparison_cost(const struct comparison *comparison, u32 entry, enum side side);
+/* The deepest entry under @cause with more than half of its extra time; perhaps its own. */
+u32 comparison_hot_spot(const struct comparison *comparison, const struct cause *cause);
