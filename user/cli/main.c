@@ -17,6 +17,8 @@ static const struct command commands[] = {
 	{ "record", record_main, "Trace windows of a program or the kernel; the default" },
 	{ "show", show_main, "Print the timed call tree of each window" },
 	{ "stats", stats_main, "Print latency histograms, and the time of each function" },
+	{ "diff", diff_main, "Explain why one window took longer than another" },
+	{ "export", export_main, "Write a timeline for Perfetto, or folded stacks" },
 	{ "dump", dump_main, "List packets, events, branches or instructions" },
 	{ "mark", mark_main, "Open or close the manual windows of a running ptsnap" },
 	{ NULL },
