@@ -268,6 +268,13 @@ static void a_return_corrects_the_choice_of_fiber(void **state)
 	       "a>(work>(swap>)) b>(work>(swap>)) c>(swap>) b<>(work< swap>) a<(work<)");
 }
 
+static void a_fiber_that_was_never_parked_gets_guessed_callers(void **state)
+{
+	expect("begin a, call a+5>work, call work+5>swap, ret swap+9>b, call b+5>swap,"
+	       "ret swap+9>work+5, ret work+6>c+5, call c+10>g",
+	       "a>(work>(swap>)) b>(swap>) c?<(work< g)");
+}
+
 static void the_scheduler_is_not_part_of_a_goroutine(void **state)
 {
 	expect("begin a, call a+5>runtime.mcall, call runtime.mcall+5>schedule, call schedule+5>gogo,"
@@ -331,6 +338,7 @@ int main(void)
 		cmocka_unit_test(a_window_ends_with_its_root),
 		cmocka_unit_test(fibers_in_one_function_keep_their_own_callers),
 		cmocka_unit_test(a_return_corrects_the_choice_of_fiber),
+		cmocka_unit_test(a_fiber_that_was_never_parked_gets_guessed_callers),
 		cmocka_unit_test(the_scheduler_is_not_part_of_a_goroutine),
 		cmocka_unit_test(endless_tail_calls_and_recursion_stay_bounded),
 		cmocka_unit_test(a_tree_too_large_for_the_heap_is_whole),

@@ -41,10 +41,10 @@ static bool is_unwinding(const struct stack *stack, const struct function *targe
 	const struct frame *frame = stack->top;
 
 	if (!frame->function ||
-	    ((target->roles & ROLE_UNNAMED) && target->image == frame->function->image))
+	    (function_is_nameless(target) && target->image == frame->function->image))
 		return false;
 	/* In a stripped library, the function that jumps has no name, but its caller has. */
-	if (has_role(frame, ROLE_UNNAMED) && frame[-1].function)
+	if (function_is_nameless(frame->function) && frame[-1].function)
 		frame--;
 	return strstr(frame->function->name, "longjmp") ||
 	       !strncmp(frame->function->name, "_Unwind_", strlen("_Unwind_"));
@@ -188,6 +188,9 @@ static void return_unforeseen(struct stack *stack, struct frame *head, const str
 		/* The handler returns to the code that asks the kernel to end the signal. */
 		frames_close_above(stack, head - 1, 0);
 		stack->top->function = caller;
+		/* Go makes a signal look like a call, which returns to what it interrupted. */
+		if (stack->top[-1].function == caller)
+			frames_close_above(stack, stack->top - 1, 0);
 		return;
 	}
 	for (struct frame *frame = head - 1, *last = frames_search_limit(stack); frame >= last;
@@ -213,6 +216,11 @@ static void return_astray(struct stack *stack, struct frame *head, const struct 
 	}
 	if (block_starts_function(step->to))
 		return follow_jump(stack, step);
+	if (head->hints & HINT_RESUMED) {
+		/* The fiber is none of those that were parked. */
+		frames_disown(stack, stack_floor(stack) + 1, head);
+		return frames_adopt(stack, stack_floor(stack) + 1, block_owner(step->to));
+	}
 	if (unwind(stack, step->to))
 		return;
 	stack->doubtful = true;
@@ -244,7 +252,7 @@ void follow_return(struct stack *stack, const struct step *step)
 		return;
 	}
 
-	struct frame *frame = find_return(stack, vaddr);
+	struct frame *frame = head->hints & HINT_RESUMED ? NULL : find_return(stack, vaddr);
 
 	/* After a gap, a frame that was guessed may be one more of a recursion. */
 	if (frame && !head->return_vaddr && frame == head - 1 && frame->kind == NODE_CALL &&

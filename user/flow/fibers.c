@@ -95,6 +95,7 @@ static void reopen(struct stack *stack, const struct frame *frames, size_t len)
 		struct frame frame = frames[i];
 
 		frame.flags |= NODE_CONTINUED;
+		frame.hints |= HINT_RESUMED;
 		frame.traits &= ~FRAME_LATE;
 		frame_open(stack, frame);
 	}
@@ -189,7 +190,7 @@ static void exchange(struct stack *stack, struct fiber *fiber, size_t index)
 
 bool fibers_reconsider(struct stack *stack, u64 vaddr)
 {
-	if (stack->top == stack_floor(stack) || !(stack->top->flags & NODE_CONTINUED))
+	if (stack->top == stack_floor(stack) || !(chain_head(stack->top)->hints & HINT_RESUMED))
 		return false;
 	vec_for_each(fiber, &stack->parking->fibers) {
 		ssize_t index =

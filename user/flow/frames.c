@@ -162,6 +162,15 @@ void frames_adopt(struct stack *stack, struct frame *frame, const struct functio
 	stack->top->inner_ns = inner_ns;
 }
 
+void frames_disown(struct stack *stack, struct frame *first, struct frame *keep)
+{
+	for (struct frame *frame = first; stack->tallies && frame < keep; frame++)
+		if (is_shown_call(frame))
+			tally_of(stack, frame)->active--;
+	memmove(first, keep, (stack->top + 1 - keep) * sizeof(*first));
+	stack->top -= keep - first;
+}
+
 void frame_rename(struct stack *stack, struct frame *frame, const struct function *function)
 {
 	if (stack->tallies && is_shown_call(frame))

@@ -7,7 +7,7 @@
 
 /* Functions can jump to each other for ever. Past this many, tail calls become siblings. */
 #define TAIL_CHAIN_MAX 32
-/* The size of `jmp *%r11`, with which glibc's lazy binder leaves. */
+/* The size of `jmp *%r11`, with which glibc's lazy binder leaves. It may have a `bnd` prefix. */
 #define BINDER_JUMP_SIZE 3
 
 /* The function whose frame runs @block. */
@@ -26,11 +26,18 @@ static inline bool is_kernel_vaddr(u64 vaddr)
 	return (s64)vaddr < 0;
 }
 
+/* No symbol covers it, although the unwind table may give its bounds: "libc.so.6+0x3be80". */
+static inline bool function_is_nameless(const struct function *function)
+{
+	return function && ((function->roles & ROLE_UNNAMED) || strstr(function->name, "+0x"));
+}
+
 /* The lazy binder of a stripped dynamic linker can only be told by how it comes and goes. */
 static inline bool may_leave_binder(const struct frame *top, const struct step *jump)
 {
-	return (top->hints & HINT_THROUGH_STUB) && jump->size == BINDER_JUMP_SIZE &&
-	       (top->function->roles & ROLE_UNNAMED);
+	return (top->hints & HINT_THROUGH_STUB) &&
+	       (jump->size == BINDER_JUMP_SIZE || jump->size == BINDER_JUMP_SIZE + 1) &&
+	       function_is_nameless(top->function);
 }
 
 /* The frame that a true call opened, below the tail calls that lead to @frame. */
@@ -60,6 +67,8 @@ void frame_open_other(struct stack *stack, enum node_kind kind, int detail, u64 
 void frames_close_above(struct stack *stack, const struct frame *keep, u8 flags);
 /* Closes @frame and those above it, and opens a guessed frame of @caller around them. */
 void frames_adopt(struct stack *stack, struct frame *frame, const struct function *caller);
+/* Takes the frames from @first up to @keep off the stack, as if they had never been opened. */
+void frames_disown(struct stack *stack, struct frame *first, struct frame *keep);
 /* Says that the open @frame is really one of @function. */
 void frame_rename(struct stack *stack, struct frame *frame, const struct function *function);
 /* The lowest frame that a search should look at, and what to call if it finds nothing. */

@@ -10,6 +10,7 @@
 
 /* The most nodes on the heap, and the amount by which the file grows. */
 #define HEAP_NODES (1 << 19)
+#define SPARE_NODES 256
 
 static const char *temporary_folder(void)
 {
@@ -115,6 +116,19 @@ void node_log_clear(struct node_log *log)
 	if (log->spilled)
 		node_log_fini(log);
 	log->len = log->events.len = 0;
+}
+
+void node_log_shrink(struct node_log *log)
+{
+	size_t cap = log->len + SPARE_NODES;
+	struct node *nodes = log->spilled || cap > log->cap / 4 ?
+				     NULL :
+				     reallocarray(log->at, cap, sizeof(*nodes));
+
+	if (nodes) {
+		log->at = nodes;
+		log->cap = cap;
+	}
 }
 
 void node_log_fini(struct node_log *log)

@@ -22,4 +22,6 @@ int node_log_grow(struct node_log *log);
 int node_log_finish(struct node_log *log, struct tree *tree);
 /* Empties the log for the next tree. */
 void node_log_clear(struct node_log *log);
+/* Gives back the memory that a log does not need, if that is most of it. */
+void node_log_shrink(struct node_log *log);
 void node_log_fini(struct node_log *log);

@@ -22,6 +22,7 @@ struct parking;
 /* What a frame remembers for later jumps. */
 #define HINT_CALLED_SETJMP 1
 #define HINT_THROUGH_STUB 2
+#define HINT_RESUMED 4 /* it comes from a parked stack, which may be the wrong one */
 
 struct frame {
 	u64 return_vaddr; /* 0 if unknown */

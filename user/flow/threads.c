@@ -106,7 +106,7 @@ static int cut_every_slice(struct reader *reader)
 		if (err)
 			return err;
 		if (follower)
-			node_log_fini(&follower->log);
+			node_log_shrink(&follower->log);
 	}
 	return 0;
 }
@@ -145,8 +145,10 @@ static bool has_exited(const struct follower *follower, u64 time_ns)
 
 static void activate(struct reader *reader, struct follower **slot)
 {
-	if (reader->active)
+	if (reader->active) {
 		stack_set_active(&(*reader->active)->stack, false);
+		node_log_shrink(&(*reader->active)->log);
+	}
 	reader->active = slot;
 	stack_set_active(&(*slot)->stack, true);
 }

@@ -159,7 +159,8 @@ void follow_begin(struct stack *stack, const struct step *step)
 	stack->probe_vaddr = 0;
 	if (is_trap(stack->top))
 		leave_trap(stack, stack->top, step->to);
-	else if (probe_vaddr && !(step->flags & STEP_PROBE) && stack->top->kind != NODE_GAP)
+	else if (probe_vaddr && block_owner(step->to) != stack->top->function &&
+		 stack->top->kind != NODE_GAP)
 		resume(stack, step->to, probe_vaddr, false);
 	else
 		follow_sync(stack, step->to);

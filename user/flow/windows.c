@@ -61,6 +61,8 @@ static void open_window(struct reader *reader, const struct trace_window *window
 		stack_enter(&reader->stack, function, note->start <= START_KERNEL_CALL,
 			    caller.return_vaddr);
 		reader->stack.may_unwind = note->end == END_UNWOUND;
+		reader->stack.probe_vaddr =
+			is_kernel_vaddr(note->probe_vaddr) ? 0 : note->probe_vaddr;
 	}
 	veil_init(&reader->veil, window, reader->kernel, reader->stack.top->function);
 }
