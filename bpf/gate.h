@@ -2,6 +2,8 @@
 /* Switching the trace on and off, and telling the recorder. */
 #pragma once
 
+#include <asm-generic/errno-base.h>
+
 #include "state.h"
 
 extern int bpf_ptsnap_resume(struct bpf_map *events__map) __ksym __weak;
@@ -53,7 +55,8 @@ static __noinline bool announce(void *ctx, struct mark *mark, __u64 size)
 
 	if (!traced_tid)
 		return false;
-	gate_set(false);
+	if (gate_set(false) == -EBUSY && *traced_tid)
+		mark->flags |= MARK_UNPAUSED;
 	*traced_tid = mark->traced_tid;
 
 	bool written = !bpf_perf_event_output(ctx, &mark_events, BPF_F_CURRENT_CPU, mark, size);

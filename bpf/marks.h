@@ -49,6 +49,7 @@ enum mark_type {
 #define MARK_DAMAGED 2 /* some of the window's marks were lost */
 #define MARK_PREEMPTED 4
 #define MARK_LATE 8 /* the window ended before this mark, as its duration says */
+#define MARK_UNPAUSED 16 /* the gate was busy, so the stretches on both sides have run together */
 
 /* The values of enum window_end, and one that leaves windows open until they are due. */
 enum mark_end { BY_RETURN, BY_PROBE, BY_UNWINDING, BY_TIMEOUT, BY_EXIT, BY_DETACH, BY_DEADLINE };

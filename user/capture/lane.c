@@ -83,10 +83,18 @@ int lane_take_mark(struct lane *lane, const struct mark *mark, u64 time_ns)
 			mark->syscall == (int16_t)mark->syscall ? mark->syscall : -1;
 	}
 
+	u16 flags = mark->flags & MARK_UNPAUSED ? STRETCH_LOST_AFTER : 0;
+
+	lane->stretch.flags |= flags;
+	lane->needs_sync |= flags;
+	/* A mark that interrupts the writing of another comes first, with the later time. */
+	time_ns = MAX(time_ns, lane->stretch.start_ns);
+
 	int err = end_stretch(lane, time_ns);
 
 	lane->tid = mark->traced_tid;
 	lane->stretch = (struct note_stretch){ time_ns, .cpu = lane->events->cpu, .syscall = -1 };
+	lane->stretch.flags = flags;
 	lane->bytes.len = 0;
 	return err;
 }

@@ -146,3 +146,20 @@ bool programs_end_all_windows(struct programs *programs, u32 windows, enum mark_
 		any |= programs_end_windows(programs, tid, windows, end);
 	return any;
 }
+
+u64 programs_count_misses(const struct programs *programs)
+{
+	const struct bpf_program *probes[] = { programs->on_probe, programs->on_tracepoint,
+					       programs->skeleton->progs.on_signal };
+	u64 misses = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
+		struct bpf_prog_info info = { 0 };
+		u32 size = sizeof(info);
+
+		if (bpf_program__autoload(probes[i]) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(probes[i]), &info, &size))
+			misses += info.recursion_misses;
+	}
+	return misses;
+}

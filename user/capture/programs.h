@@ -38,3 +38,7 @@ void programs_sync(struct programs *programs, int cpu);
 bool programs_end_windows(struct programs *programs, u32 tid, u32 windows, enum mark_end end);
 /* The same for every thread. */
 bool programs_end_all_windows(struct programs *programs, u32 windows, enum mark_end end);
+
+/* How often the kernel has skipped a probe's program, in any process, as BPF was already running.
+ */
+u64 programs_count_misses(const struct programs *programs);

@@ -250,6 +250,7 @@ int record(const struct record_options *options, struct target *target,
 	result->counts.kept = loop.written.kept;
 	result->gate = recording->demands.settings.gate;
 	result->looks_back = recording->demands.settings.looks_back;
+	result->missed_hits = programs_count_misses(recording->programs);
 	result->damaged = loop.drain->damaged;
 	result->lost_records = loop.drain->lost_records;
 	result->trace_bytes = loop.drain->trace_bytes;

@@ -39,7 +39,7 @@ struct record_result {
 	bool looks_back;
 	struct note_counts counts;
 	u64 damaged; /* kept windows that lack some of their trace */
-	u64 lost_records, trace_bytes, file_size;
+	u64 missed_hits, lost_records, trace_bytes, file_size;
 };
 
 /* Reports its errors. @result is valid if `started` is set, even after an error. */

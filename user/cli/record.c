@@ -52,6 +52,8 @@ static int catch_signals(void)
 	/* A closed pipe or a full disk must end in an error and a summary. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	/* If this is ignored, the kernel drops the command's status. */
+	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);

@@ -34,6 +34,9 @@ static void print_command(const char *name, const int *status)
 
 static void print_losses(const struct record_result *result)
 {
+	if (result->missed_hits)
+		diag("the kernel skipped %" PRIu64 " probe hits, of any process, that came inside BPF",
+		     result->missed_hits);
 	if (result->damaged || result->lost_records)
 		diag("%" PRIu64 " of the kept windows lack some trace; the kernel dropped %" PRIu64
 		     " records",
