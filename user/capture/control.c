@@ -44,7 +44,7 @@ int control_accept(int listen_fd, enum control_command *command)
 	AUTO(close) int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	uid_t peer = peer_of(fd).uid, owner;
 	gid_t group;
-	char byte;
+	u8 byte;
 
 	invoking_user(&owner, &group);
 	if (fd < 0 || (peer && peer != owner) ||

@@ -9,7 +9,7 @@
 
 struct record_options {
 	const struct plan *plan;
-	const struct tracer *tracer;
+	struct tracer tracer;
 	int tracefs_fd;
 	const char *output;
 	int gate; /* or GATE_BEST */

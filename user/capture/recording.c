@@ -201,7 +201,7 @@ int recording_new(const struct record_options *options, struct target *target,
 
 	recording->options = options;
 	recording->target = target;
-	recording->tracer = *options->tracer;
+	recording->tracer = options->tracer;
 	recording->control_fd = -1;
 	drain->plan = drain->windows.plan = options->plan;
 	drain->tracer = &recording->tracer;

@@ -115,8 +115,7 @@ static int usage_status_of(int err)
 /* The script's mistakes are told first, so that it can be written on any machine. */
 static int record_script(struct record_args *args, const struct script *script)
 {
-	struct tracer tracer;
-	bool has_tracer = !tracer_probe(&tracer);
+	bool has_tracer = !tracer_probe(&args->record.tracer);
 
 	if (has_tracer && (check_privileges() || check_kernel()))
 		return STATUS_ERROR;
@@ -127,12 +126,11 @@ static int record_script(struct record_args *args, const struct script *script)
 				     args->target.pids.len, MAX(tracefs_fd, -1) };
 	int err = plan_new(script, &where, &plan);
 
-	if (check_tracer(&tracer) || err)
+	if (check_tracer(&args->record.tracer) || err)
 		return err ? usage_status_of(err) : STATUS_ERROR;
 	if (tracefs_fd < 0)
 		return exit_status_of(fail_errno(tracefs_fd, "cannot mount tracefs"));
 	args->record.plan = plan;
-	args->record.tracer = &tracer;
 	args->record.tracefs_fd = tracefs_fd;
 	return record_plan(args);
 }

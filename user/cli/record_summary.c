@@ -78,7 +78,7 @@ void record_summary_print(const struct record_args *args, const struct record_re
 	diag("%s of trace in %s (%s with the code); gate %s%s",
 	     format_size(trace, result->trace_bytes), args->record.output,
 	     format_size(file, result->file_size), gate_name(result->gate),
-	     args->record.tracer->emulated ? "; emulated PT, so times are not a real CPU's" : "");
+	     args->record.tracer.emulated ? "; emulated PT, so times are not a real CPU's" : "");
 	print_losses(result);
 	if (args->target.command)
 		print_command(args->target.command[0], command_status);
