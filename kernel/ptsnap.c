@@ -68,7 +68,7 @@ static struct perf_event *event_of_this_cpu(struct bpf_map *map)
 
 	event = entry->event;
 	if (!(event->pmu->capabilities & PERF_PMU_CAP_ITRACE) ||
-	    strcmp(event->pmu->name, tracer.pmu_name))
+	    strcmp(event->pmu->name, tracer.pmu_name) != 0)
 		return ERR_PTR(-EOPNOTSUPP);
 	if (event->cpu != cpu || (event->attach_state & PERF_ATTACH_TASK))
 		return ERR_PTR(-EINVAL);
