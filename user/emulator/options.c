@@ -32,6 +32,7 @@ static const struct {
 	{ "long-tnt=", offsetof(struct habits, long_tnt) },
 	{ "deferred-tip=", offsetof(struct habits, deferred_tip) },
 	{ "psb-on-enable=", offsetof(struct habits, psb_on_enable) },
+	{ "short-psb-ip=", offsetof(struct habits, short_psb_ip) },
 	{ "pad=", offsetof(struct habits, pad_period) },
 	{ "cbr=", offsetof(struct habits, cbr_period) },
 	{ "overflow=", offsetof(struct habits, overflow_period) },

@@ -11,6 +11,7 @@ struct habits {
 	uint64_t long_tnt;
 	uint64_t deferred_tip;
 	uint64_t psb_on_enable;
+	uint64_t short_psb_ip; /* the first IP after a PSB is compressed against 0 */
 	uint64_t pad_period;
 	uint64_t cbr_period;
 	uint64_t overflow_period;

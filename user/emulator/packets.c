@@ -225,7 +225,7 @@ void packet_psb(struct vcpu *cpu, const uint64_t *cr3, enum exec_mode mode, cons
 	put(cpu, PSB_HALF, 8);
 	cpu->encoder.bytes_since_psb = 0;
 	cpu->encoder.last_ip = 0;
-	cpu->encoder.has_last_ip = true;
+	cpu->encoder.has_last_ip = cpu->habits.short_psb_ip;
 	put_clocks(cpu, clock_tsc());
 	if (cr3)
 		put_pip(cpu, *cr3);

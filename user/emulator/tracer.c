@@ -140,6 +140,16 @@ static void retire(struct vcpu *cpu, uint64_t end)
 	unsigned int count = block->count;
 	while (count && tracer->page + block->offsets[count - 1] >= end)
 		count--;
+	if (!count)
+		return;
+
+	/* Begun here, an overflow loses something, and is apart from the last in the truth. */
+	if (tracer->overflow_is_due && !tracer->just_overflowed) {
+		packets_begin_overflow(cpu);
+		tracer->overflow_left = MAX(cpu->habits.overflow_length, 1);
+		tracer->overflow_is_due = false;
+	}
+	tracer->just_overflowed = tracer->overflow_left;
 	vcpu_board(cpu)->traced_insns += count;
 	truth_record(&cpu->truth, tracer->page, block, count, tracer->entry_tsc,
 		     tracer->overflow_left || !vcpu_is_triggered(cpu));
@@ -284,10 +294,8 @@ static void act_on_habits(struct vcpu *cpu, uint64_t ip)
 		packet_pad(cpu, g_rand_int_range(cpu->random, 1, 16));
 	if (vcpu_chance(cpu, habits->cbr_period))
 		packet_cbr(cpu, g_rand_int_range(cpu->random, nominal / 2, nominal * 3 / 2));
-	if (ip == habits->overflow_at || vcpu_chance(cpu, habits->overflow_period)) {
-		packets_begin_overflow(cpu);
-		tracer->overflow_left = MAX(habits->overflow_length, 1);
-	}
+	if (ip == habits->overflow_at || vcpu_chance(cpu, habits->overflow_period))
+		tracer->overflow_is_due = true;
 }
 
 void tracer_enter_block(struct vcpu *cpu, const struct block *block)
@@ -357,9 +365,14 @@ void tracer_halt(struct vcpu *cpu, uint64_t next_ip)
 
 void tracer_start(struct vcpu *cpu)
 {
-	if (habits_refresh(&cpu->habits, &cpu->habits_generation))
+	if (habits_refresh(&cpu->habits, &cpu->habits_generation)) {
 		g_rand_set_seed(cpu->random, cpu->habits.seed * MAX_VCPUS + cpu->index);
-	cpu->tracer = (struct tracer){ .is_starting = true, .reported_mode = MODE_UNKNOWN };
+		cpu->tracer.overflow_is_due = false;
+	}
+	cpu->tracer = (struct tracer){ .is_starting = true,
+				       .overflow_is_due = cpu->tracer.overflow_is_due,
+				       .just_overflowed = cpu->tracer.just_overflowed,
+				       .reported_mode = MODE_UNKNOWN };
 	load_context(cpu, guest_get(&cpu->guest, CS));
 	watch(cpu, true, true);
 

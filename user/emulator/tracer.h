@@ -26,7 +26,9 @@ struct tracer {
 	bool is_starting; /* TraceEn was just set: the state above is not known yet */
 	bool is_blind; /* in a kernel that is not traced, whose blocks are not reported */
 	bool is_asleep;
-	uint64_t overflow_left;
+	bool overflow_is_due;
+	bool just_overflowed;
+	uint64_t overflow_left; /* in blocks */
 
 	uint64_t returns[RETURN_STACK_SIZE];
 	unsigned int return_top;
