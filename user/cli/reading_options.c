@@ -16,6 +16,7 @@ enum {
 	KEY_RAW,
 	KEY_CPU,
 	KEY_IMAGE,
+	KEY_FILTER,
 	KEY_COLOUR,
 	KEY_NO_PAGER,
 	KEY_MIN_DURATION,
@@ -35,6 +36,7 @@ static const struct argp_option reading_options[] = {
 	{ "cpu", KEY_CPU, "FAMILY/MODEL[/STEPPING]", 0, "The CPU that made them, for its errata" },
 	{ "image", KEY_IMAGE, "FILE:OFFSET:VADDR", 0,
 	  "The code at VADDR is in FILE from OFFSET on; may be repeated" },
+	{ "filter", KEY_FILTER, "FIRST-LAST,...", 0, "The address filters that were set" },
 	{ .doc = "On a terminal:", .group = 13 },
 	{ "color", KEY_COLOUR, "WHEN", 0, "`auto` (the default), `always` or `never`" },
 	{ "no-pager", KEY_NO_PAGER, NULL, 0, "Do not start a pager" },
@@ -149,13 +151,18 @@ static error_t parse_input_option(int key, char *arg, struct argp_state *state)
 	case KEY_CPU:
 		reading->input.cpu = arg;
 		return 0;
+	case KEY_FILTER:
+		reading->input.filters = arg;
+		return 0;
 	case KEY_IMAGE:
 		if (vec_push(&reading->images, arg))
 			argp_failure(state, STATUS_ERROR, ENOMEM, "--image");
 		return 0;
 	case ARGP_KEY_END:
-		if (!reading->input.raw && (reading->input.cpu || reading->images.len))
-			argp_error(state, "--cpu and --image describe a bare trace: add --raw");
+		if (!reading->input.raw &&
+		    (reading->input.cpu || reading->input.filters || reading->images.len))
+			argp_error(state,
+				   "--cpu, --image and --filter describe a bare trace: add --raw");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -15,6 +15,7 @@ void intel_pt_read_info(struct trace *trace, struct reader fields)
 
 	for (size_t i = 0; i < ARRAY_SIZE(field); i++)
 		field[i] = reader_u64(&fields);
+	trace->filter_text = field[PT_INFO_FILTER_STR_LEN] ? reader_string(&fields) : NULL;
 	trace->pmu_type = field[PT_INFO_PMU_TYPE];
 	trace->tsc_bit = field[PT_INFO_TSC_BIT];
 	trace->mtc_period_bits = field[PT_INFO_MTC_FREQ_BITS];

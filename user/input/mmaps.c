@@ -236,5 +236,5 @@ int mmaps_apply(struct trace *trace)
 		if (map_user_code(trace, event))
 			return -ENOMEM;
 	}
-	return trace->info.kernel ? kernel_map(trace) : 0;
+	return filters_resolve(trace) ?: trace->info.kernel ? kernel_map(trace) : 0;
 }

@@ -27,6 +27,8 @@ struct mmaps {
 /* The build id that the file lists for @name, or NULL. */
 const struct build_id *mmaps_build_id(const struct mmaps *mmaps, const char *name);
 
+/* filters.c: gives the decoder the address filters. */
+int filters_resolve(struct trace *trace);
 /* kernel.c: maps the kernel's code, from wherever it can be had. */
 int kernel_map(struct trace *trace);
 /* jitdump.c: maps the code listed in the jitdump file that @marker maps. */

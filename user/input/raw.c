@@ -38,6 +38,25 @@ static int read_cpu(struct pt_config *config, const char *cpu)
 	return 0;
 }
 
+static int read_filters(struct pt_config *config, const char *filters)
+{
+	const char *text = filters;
+	u64 first, last;
+
+	while (config->filters_len < PT_MAX_FILTERS && take_number(&text, UINT64_MAX, &first) &&
+	       *text++ == '-' && take_number(&text, UINT64_MAX, &last) && first <= last) {
+		config->filters[config->filters_len].first = first;
+		config->filters[config->filters_len++].last = last;
+		if (!*text)
+			return 0;
+		if (*text++ != ',')
+			break;
+	}
+	diag("--filter=%s is not a list of up to %d ranges", filters, PT_MAX_FILTERS);
+	diag_hint("give the first and last address of each, as in 0x1000-0x1fff,0x4000-0x40ff");
+	return -EINVAL;
+}
+
 /* Cuts the last ":NUMBER" off @text. */
 static bool cut_number(char *text, u64 *value)
 {
@@ -87,6 +106,8 @@ int raw_load(struct trace *trace, const struct trace_options *options)
 	struct trace_span span = { trace->file->bytes, trace->file->size };
 	int err = options->cpu ? read_cpu(&info->pt, options->cpu) : 0;
 
+	if (!err && options->filters)
+		err = read_filters(&info->pt, options->filters);
 	for (size_t i = 0; i < options->images_len && !err; i++)
 		err = add_image(trace, thread->process, options->images[i]);
 	if (err)

@@ -38,6 +38,7 @@ struct trace {
 	u32 auxtrace_type; /* 0 until the file names one */
 	u32 pmu_type; /* of the trace's event */
 	u64 tsc_bit, mtc_period_bits; /* masks of that event's config */
+	const char *filter_text; /* of its address filters, or NULL */
 	bool has_clock; /* the trace's TSC can be converted to the sideband's time */
 	bool per_cpu, snapshots; /* the kind of its rings */
 	VEC(void *) kept; /* memory to free with the trace */
@@ -114,7 +115,7 @@ int capture_apply(struct trace *trace);
 void capture_free(struct capture *capture);
 
 /* intel_pt.c */
-/* Reads the private fields of AUXTRACE_INFO. */
+/* Reads the private fields of AUXTRACE_INFO, which must last as long as the trace. */
 void intel_pt_read_info(struct trace *trace, struct reader fields);
 /* Adds what the events and the features say, once all records have been read. */
 void intel_pt_configure(struct trace *trace);

@@ -25,6 +25,8 @@ static void read_auxtrace_info(struct trace *trace, const struct perf_record *re
 	struct record_auxtrace_info info;
 	struct reader fields = perf_record_read(record, &info, sizeof(info));
 
+	if (record->transient) /* perf never compresses it */
+		return;
 	trace->auxtrace_type = info.type;
 	if (info.type == AUXTRACE_INTEL_PT)
 		intel_pt_read_info(trace, fields);

@@ -23,6 +23,7 @@ struct trace_options {
 	const char *cpu; /* FAMILY/MODEL[/STEPPING], or NULL */
 	const char *const *images; /* FILE:OFFSET:VADDR each */
 	size_t images_len;
+	const char *filters; /* FIRST-LAST[,FIRST-LAST...], or NULL */
 };
 
 enum trace_format { TRACE_INTEL_PT, TRACE_CORESIGHT };
