@@ -176,7 +176,7 @@ static void an_image_of_absurd_size_has_no_code(void **state)
 	assert_int_equal(perf_file_code_at(file, PID, 100, BASE), -1);
 }
 
-static void paths_in_a_capture_are_never_opened(void **state)
+static void code_is_never_taken_from_a_path(void **state)
 {
 	struct perf_file *file = start(state, CAPTURE_VERSION);
 	const char *path = perf_file_beside(file, "program", "on disk", 7);
@@ -230,7 +230,7 @@ int main(void)
 		perf_file_test(a_growing_file_is_read_as_it_grows),
 		perf_file_test(a_stretch_longer_than_its_trace_is_marked),
 		perf_file_test(an_image_of_absurd_size_has_no_code),
-		perf_file_test(paths_in_a_capture_are_never_opened),
+		perf_file_test(code_is_never_taken_from_a_path),
 		perf_file_test(a_later_version_is_refused),
 		perf_file_test(any_word_may_be_absurd),
 	};
