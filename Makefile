@@ -11,15 +11,18 @@ OPENCSD ?= $(if $(wildcard /usr/include/opencsd/c_api/opencsd_c_api.h),1,0)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers -Werror
-PT_CPPFLAGS = -D_GNU_SOURCE -DPTSNAP_VERSION='"$(VERSION)"' -DHAVE_OPENCSD=$(OPENCSD) \
+PT_CPPFLAGS = -D_GNU_SOURCE -DPTSNAP_VERSION='"$(VERSION)"' \
 	-Iuser -Ibpf -isystem $(BUILD)/generated $(CPPFLAGS)
 PT_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -lzstd -lz
 ifeq ($(OPENCSD),1)
 LIBS += -lopencsd_c_api -lopencsd
+LEFT_OUT := user/etm/no_parser.c
+else
+LEFT_OUT := user/etm/parser.c
 endif
 
-SOURCES := $(filter-out user/emulator/% user/cli/main.c,$(wildcard user/*/*.c))
+SOURCES := $(filter-out user/emulator/% user/cli/main.c $(LEFT_OUT),$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY := $(BUILD)/libptsnap.a
 

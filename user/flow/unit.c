@@ -2,6 +2,7 @@
 /* Feeds the spans of a unit to a decoder. */
 #include "flow/unit.h"
 
+#include "etm/decoder.h"
 #include "pt/decoder.h"
 #include "pt/packet.h"
 
@@ -141,14 +142,15 @@ static void interpolate(struct step *steps, size_t len, u64 period_ns)
 
 int unit_decode(struct unit *unit, struct chunk *chunk)
 {
+	bool is_pt = trace_info(unit->options.trace)->format == TRACE_INTEL_PT;
 	int err = 0;
 
 	chunk->steps.len = chunk->stretch_ends.len = chunk->trace_bytes = 0;
-	if (!unit->decoder)
+	if (is_pt && !unit->decoder)
 		err = pt_decoder_new(&trace_info(unit->options.trace)->pt, unit->options.detailed,
 				     &unit->decoder);
 	while (!err && !unit->done && chunk->steps.len < CHUNK_STEPS)
-		err = advance(unit, chunk);
+		err = is_pt ? advance(unit, chunk) : unit_advance_etm(unit, chunk);
 	if (unit->options.resolution_ns > CYC_RESOLUTION_NS && unit->options.interpolated)
 		interpolate(chunk->steps.at, chunk->steps.len, unit->options.resolution_ns);
 	return err;
@@ -158,6 +160,8 @@ void unit_fini(struct unit *unit)
 {
 	if (unit->decoder)
 		pt_decoder_free(TAKE(unit->decoder));
+	if (unit->etm)
+		etm_decoder_free(TAKE(unit->etm));
 }
 
 void chunk_free(struct chunk *chunk)
@@ -190,7 +194,7 @@ u64 trace_resolution_ns(const struct trace *trace)
 	u64 types = 0;
 
 	if (info->format != TRACE_INTEL_PT)
-		return 0;
+		return info->timeless ? 0 : TSC_RESOLUTION_NS;
 	vec_for_each(stream, &info->streams)
 		for (size_t i = 0; i < stream->spans.len && sampled < SAMPLE_BYTES; i++)
 			sampled += sample_types(&stream->spans.at[i], &types);

@@ -28,12 +28,15 @@ struct unit {
 	const struct route *route;
 	struct position at, end;
 	struct pt_decoder *decoder;
+	struct etm_decoder *etm;
 };
 
 void unit_start(struct unit *unit, const struct route *route, struct position from,
 		struct position end);
 /* Replaces what @chunk holds with the next steps, which may be none. Returns 0 or -ENOMEM. */
 int unit_decode(struct unit *unit, struct chunk *chunk);
+/* unit_etm.c: one step of unit_decode() in a CoreSight trace. */
+int unit_advance_etm(struct unit *unit, struct chunk *chunk);
 void unit_fini(struct unit *unit);
 void chunk_free(struct chunk *chunk);
 

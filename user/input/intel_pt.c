@@ -113,6 +113,8 @@ u64 trace_seek(const struct trace *trace, const struct trace_stream *stream, u64
 {
 	u64 low = 0, high = stream->size, best = 0;
 
+	if (trace->info.format == TRACE_CORESIGHT)
+		return coresight_seek(stream, time_ns);
 	/* The answer is `best`, or a PSB that starts in [low, high). */
 	while (low < high) {
 		u64 middle = low + (high - low) / 2, psb = middle, psb_ns;

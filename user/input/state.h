@@ -122,6 +122,11 @@ void intel_pt_configure(struct trace *trace);
 /* About the TSC at @time_ns, or 0. */
 u64 intel_pt_ns_to_tsc(const struct pt_config *config, u64 time_ns);
 
+/* coresight.c: in place of rings.c and intel_pt.c. Reports all errors but -ENOMEM. */
+int coresight_load(struct trace *trace);
+/* trace_seek() in a CoreSight stream: the start of the last turn that began before @time_ns. */
+u64 coresight_seek(const struct trace_stream *stream, u64 time_ns);
+
 /* raw.c. Reports all errors but -ENOMEM. */
 int raw_load(struct trace *trace, const struct trace_options *options);
 

@@ -159,11 +159,14 @@ static int load_perf_data(struct trace *trace, bool growing)
 	int err = perf_reader_start(trace->file) ?: add_records(trace);
 	if (err)
 		return err;
-	if (trace->auxtrace_type != AUXTRACE_INTEL_PT)
-		return fail_no_trace(trace);
-
-	intel_pt_configure(trace);
-	err = trace->info.capture ? join_capture(trace) : join_perf_file(trace);
+	if (trace->auxtrace_type == AUXTRACE_INTEL_PT) {
+		intel_pt_configure(trace);
+		err = trace->info.capture ? join_capture(trace) : join_perf_file(trace);
+	} else if (trace->auxtrace_type == AUXTRACE_CS_ETM && !trace->info.capture) {
+		err = coresight_load(trace);
+	} else {
+		err = fail_no_trace(trace);
+	}
 	rings_free(TAKE(trace->rings));
 	mmaps_free(TAKE(trace->mmaps));
 	if (!err && !growing)
@@ -232,6 +235,7 @@ void trace_free(struct trace *trace)
 		vec_fini(&stream->marks);
 	}
 	vec_fini(&trace->info.streams);
+	vec_fini(&trace->info.outputs);
 	vec_fini(&trace->info.windows);
 	vec_for_each(memory, &trace->kept)
 		free(*memory);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "etm/turns.h"
 #include "perfdata/capture_format.h"
 #include "pt/config.h"
 #include "symbols/source.h"
@@ -36,6 +37,14 @@ struct trace_span {
 	u64 reference_tsc; /* from about when it was made, for the bits that TSC packets lack; or 0
 			    */
 	bool lost_before;
+	const struct etm_turn *turn; /* in a CoreSight trace, where no span continues another */
+};
+
+/* An unbroken run of one CoreSight trace unit's packets, whichever threads they are of. */
+struct trace_output {
+	const struct etm_unit *unit;
+	const u8 *bytes;
+	size_t size;
 };
 
 struct trace_name {
@@ -107,6 +116,7 @@ struct trace_info {
 	u64 trace_bytes;
 	u64 lost_records; /* of sideband, by the kernel's count */
 	VEC(struct trace_stream) streams;
+	VEC(struct trace_output) outputs; /* of a CoreSight trace; its streams are cut from them */
 	VEC(struct trace_window) windows; /* in the order of the file */
 	VEC(struct trace_thread *) threads; /* the first is the unknown thread, with ids of -1 */
 };

@@ -146,16 +146,13 @@ int report_packets(const struct report *report)
 	const struct trace_info *info = trace_info(report->trace);
 	struct lister lister = { .out = report->out };
 
-	if (info->format != TRACE_INTEL_PT) {
-		diag("only the packets of Intel PT can be listed");
-		diag_hint("try --branches, or OpenCSD's trc_pkt_lister");
-		return -EOPNOTSUPP;
-	}
 	if (!info->capture && (selection->from_ns || selection->to_ns || selection->has_tid)) {
 		diag("the packets of a file from perf have no thread or time until they are decoded");
 		diag_hint("leave out --time and --tid, or use --events");
 		return -EINVAL;
 	}
+	if (info->format == TRACE_CORESIGHT)
+		return report_etm_packets(report);
 	vec_for_each(stream, &info->streams)
 		put_stream(&lister, stream);
 	vec_for_each(window, &info->windows)

@@ -74,6 +74,8 @@ int report_perfetto(const struct report *report, const struct node_filter *filte
 int report_folded(const struct report *report, const struct node_filter *filter);
 
 int report_packets(const struct report *report);
+/* Its part for a CoreSight trace. */
+int report_etm_packets(const struct report *report);
 int report_ips(const struct report *report);
 int report_insns(const struct report *report);
 /* Lists the events whose bits, from event.h, are in @kinds. */

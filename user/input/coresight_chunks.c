@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Cuts the buffers that perf copied out of the AUX rings into the chunks that the kernel wrote. */
+#include "input/coresight.h"
+
+static u64 owner_of(s32 cpu, s32 tid)
+{
+	return cpu == -1 ? 1ULL << 32 | (u32)tid : (u32)cpu;
+}
+
+int coresight_add_trace(struct coresight *coresight, const struct perf_record *record,
+			const struct perf_sample *sample)
+{
+	struct aux_chunk chunk = { .time_ns = sample->time_ns,
+				   .order = coresight->chunks.len,
+				   .pid = sample->pid,
+				   .tid = sample->tid,
+				   .cpu = sample->cpu };
+	struct record_auxtrace aux;
+
+	if (record->header.type == PERF_RECORD_AUX) {
+		perf_record_read(record, &chunk.aux, sizeof(chunk.aux));
+		return chunk.aux.size ? vec_push(&coresight->chunks, chunk) : 0;
+	}
+	if (perf_record_read(record, &aux, sizeof(aux)).failed || !reader_left(&record->payload))
+		return 0;
+	return vec_push(&coresight->buffers,
+			(struct aux_buffer){ owner_of(aux.cpu, aux.tid), aux.offset, aux.tid,
+					     aux.cpu, record->payload });
+}
+
+static int compare_buffers(const void *left, const void *right)
+{
+	const struct aux_buffer *a = left, *b = right;
+
+	if (a->owner != b->owner)
+		return a->owner < b->owner ? -1 : 1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int compare_chunks(const void *left, const void *right)
+{
+	const struct aux_chunk *a = left, *b = right;
+
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns ? -1 : 1;
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+/* The buffer of @owner that holds the byte at @offset of its ring, or NULL. */
+static const struct aux_buffer *buffer_at(const struct coresight *coresight, u64 owner, u64 offset)
+{
+	struct aux_buffer key = { owner, offset };
+	size_t count = vec_partition(&coresight->buffers, other, compare_buffers(other, &key) <= 0);
+	const struct aux_buffer *buffer = count ? &coresight->buffers.at[count - 1] : NULL;
+
+	if (!buffer || buffer->owner != owner ||
+	    offset - buffer->offset >= reader_left(&buffer->bytes))
+		return NULL;
+	return buffer;
+}
+
+/* Returns false if the ring of @owner has none of the chunk. A snapshot may have only its end. */
+static bool fill_from(const struct coresight *coresight, struct aux_chunk *chunk, u64 owner)
+{
+	const struct record_aux *aux = &chunk->aux;
+	bool snapshot = aux->flags & PERF_AUX_FLAG_OVERWRITE;
+	u64 start = snapshot ? aux->offset - MIN(aux->size, aux->offset) : aux->offset;
+	u64 end = snapshot ? aux->offset : aux->offset + aux->size;
+	const struct aux_buffer *buffer = buffer_at(coresight, owner, start);
+
+	if (snapshot && (!buffer || end - buffer->offset > reader_left(&buffer->bytes)))
+		buffer = buffer_at(coresight, owner, end - 1);
+	if (!buffer || end <= start)
+		return false;
+
+	u64 skip = MAX(start, buffer->offset) - buffer->offset;
+	u64 stop = MIN(end - buffer->offset, reader_left(&buffer->bytes));
+
+	chunk->bytes = reader_of(buffer->bytes.at + skip, stop - skip);
+	chunk->lost_after = stop < end - buffer->offset;
+	return true;
+}
+
+static void fill(const struct coresight *coresight, struct aux_chunk *chunk)
+{
+	u64 flags = chunk->aux.flags;
+
+	if (!fill_from(coresight, chunk, owner_of(chunk->cpu, chunk->tid)))
+		fill_from(coresight, chunk, owner_of(-1, chunk->tid));
+	/* When full, a CPU's own buffer (TRBE) stops, and a formatter's sink overwrites its start.
+	 */
+	if (flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW)
+		chunk->lost_after |=
+			!!(flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION));
+	else
+		chunk->lost_before = flags & PERF_AUX_FLAG_TRUNCATED;
+}
+
+/* Where the AUX records have been stripped, each buffer must be taken as one formatted chunk. */
+static int chunks_from_buffers(struct coresight *coresight)
+{
+	vec_for_each(buffer, &coresight->buffers)
+		if (vec_push(&coresight->chunks, (struct aux_chunk){ .pid = -1,
+								     .tid = buffer->tid,
+								     .cpu = buffer->cpu,
+								     .bytes = buffer->bytes }))
+			return -ENOMEM;
+	return 0;
+}
+
+int coresight_fill_chunks(struct coresight *coresight)
+{
+	if (!coresight->chunks.len)
+		return chunks_from_buffers(coresight);
+	if (coresight->buffers.len)
+		qsort(coresight->buffers.at, coresight->buffers.len, sizeof(struct aux_buffer),
+		      compare_buffers);
+	qsort(coresight->chunks.at, coresight->chunks.len, sizeof(struct aux_chunk),
+	      compare_chunks);
+	vec_for_each(chunk, &coresight->chunks)
+		fill(coresight, chunk);
+	return 0;
+}
