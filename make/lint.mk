@@ -7,15 +7,23 @@ SHELL_FILES = $(sort $(filter %.sh %.bash %.bats,$(TRACKED)) \
 	$(shell awk 'FNR == 1 && /^\#!.*sh$$/ { print FILENAME } { nextfile }' $(TRACKED)))
 TIDY_FLAGS = $(PT_CPPFLAGS) -std=gnu11
 
-.PHONY: lint format check-format tidy shellcheck
+.PHONY: lint format check-format check-includes checkpatch tidy shellcheck
 
-lint: check-format shellcheck tidy
+lint: check-format check-includes shellcheck tidy
 
 format:
 	@clang-format -i $(FILES)
 
 check-format:
 	@clang-format --dry-run --Werror $(FILES)
+
+check-includes:
+	@scripts/check-includes
+
+# Not part of lint: the script comes only with the kernel's source.
+CHECKPATCH ?= checkpatch.pl
+checkpatch:
+	@$(CHECKPATCH) --no-tree --strict --quiet --file $(wildcard kernel/*.[ch])
 
 shellcheck:
 	@shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
