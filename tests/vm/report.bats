@@ -1,0 +1,178 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# The reports, on captures made in the lab. Perfetto's trace processor judges the timeline.
+
+load recorder
+
+root=$BATS_TEST_DIRNAME/../..
+workloads=$root/tests/workloads
+
+report() {
+	"$PTSNAP_BUILD/ptsnap" "$@"
+}
+
+# line_of FILE TEXT prints FILE:LINE for the line of a workload that holds TEXT.
+line_of() {
+	echo "$1:$(grep -nF "$2" "$workloads/$1" | cut -d: -f1)"
+}
+
+need_perfetto() {
+	local status=0
+
+	perfetto=$("$root/scripts/perfetto-folder") || status=$?
+	((status != 77)) || skip "Perfetto comes from conda-forge, and micromamba is not installed"
+	return "$status"
+}
+
+query() {
+	node "$root/tests/tools/perfetto-query.js" "$perfetto" trace.pftrace "$@"
+}
+
+# Exports with these arguments, and expects no error and the very slices of `show --json`.
+timeline_equals_json() {
+	report export --perfetto -o trace.pftrace "$@"
+	gzip --test <trace.pftrace
+	query "select name, value from stats where severity in ('error', 'data_loss') and value" \
+		"select ts, dur, depth, name from slice" | sort >loaded
+	report show --json "$@" | jq -c '
+		def slices(depth): [.start_ns, .duration_ns, depth, .name], (.calls[]? | slices(depth + 1));
+		(if .window then 1 else 0 end) as $top
+		| (select(.window) | [.start_ns, .duration_ns, 0, "window \(.window): \(.name)"]),
+		  (.calls[] | slices($top)), (.events[] | slices(.depth + $top))' | sort >expected
+	[[ -s expected ]]
+	diff expected loaded
+}
+
+# Expects every format to be valid for the capture, and leaves each in a file.
+all_formats_are_valid() {
+	local file
+
+	report show --source >show.txt
+	report stats --top=0 >stats.txt
+	report diff 1 1 >diff.txt
+	report dump --events >events.txt
+	report dump --insns >insns.txt
+	report export --folded -o 'folded stacks.txt'
+	report show --json --source >show.json
+	report stats --json >stats.json
+	report dump --events --json >events.json
+	for file in *.txt *.json; do
+		[[ -s $file ]]
+		iconv -f UTF-8 -t UTF-8 -o /dev/null "$file"
+		same "$file: $(LC_ALL=C tr -cd '\000-\011\013-\037\177' <"$file" | wc -c)" "$file: 0"
+	done
+	node -e 'for (const file of process.argv.slice(1))
+		fs.readFileSync(file, "utf8").trimEnd().split("\n").forEach(line => JSON.parse(line))' ./*.json
+	same "$(LC_ALL=C grep -cv ' [0-9][0-9]*$' 'folded stacks.txt')" 0
+}
+
+record_odd_names() {
+	long=$(printf 'x%.0s' {1..40000})
+	cd "$BATS_TEST_TMPDIR" && mkdir 'my programs'
+	objcopy --redefine-sym "long_name=$long" --redefine-sym 'quoted_name=say "a;b" \n' \
+		--redefine-sym $'broken_name=two\nlines' --redefine-sym $'escaped_name=\e[31mred\xff' \
+		"$PTSNAP_BUILD/tests/workloads/awkward" 'my programs/odd names'
+	record --trigger=awkward -- './my programs/odd names' 3
+}
+
+@test "diff names a cache miss path, and the branch into it" {
+	record --trigger=request -- causes cache
+	report diff | tee answer
+	contains "$(sed -n 1p answer)" 'window 7 took'
+	contains "$(sed -n 2p answer)" 'load_from_disk: only in window 7'
+	contains "$(sed -n 3p answer)" 'under request > look_up'
+	contains "$(grep 'paths part' answer)" "look_up at $(line_of causes.c 'branch of a miss')"
+	contains "$(report dump --events=switch --window=7 --json |
+		jq -j '.direction, if .preempted then "! " else " " end')" 'out in '
+}
+
+@test "diff names a lock wait" {
+	record --trigger=request -- causes lock
+	report diff | tee answer
+	contains "$(sed -n 2p answer)" 'only in window 7'
+	[[ $(sed -n 3p answer) == *'under request > update_totals > '*pthread_mutex_lock* ]]
+	contains "$(sed -n 2,4p answer)" futex
+}
+
+@test "diff names a longer loop, and the branch that goes round again" {
+	record --trigger=request -- causes loop
+	report diff | tee answer
+	[[ $(sed -n 2p answer) == *'scan_block: '*' calls instead of 1' ]]
+	contains "$(grep 'paths part' answer)" "scan_all at $(line_of causes.c 'branch of a retry')"
+	contains "$(report show --window=slowest)" 'scan_block x '
+}
+
+@test "the demo server's reports agree with each other" {
+	record --trigger=handle_request -- server
+	same "$(stats '[calls("handle_request"), calls("query_database")]')" '[400,3]'
+	same "$(stats '.latencies[0] | [.min_ns, .p50_ns, .p90_ns, .p99_ns, .max_ns]')" \
+		"$(windows 'map(.duration_ns) | sort | [.[0, 199, 359, 395, 399]]')"
+	same "$(stats '[.latencies[0].histogram[].count] | add')" 400
+	same "$(report export --folded | awk '{ sum += $NF } END { printf "%.0f", sum }')" \
+		"$(windows '[.[] | .calls[], (.events[] | select(.depth == 0)) | .duration_ns] | add')"
+	same "$(report dump --ips | wc -l)" "$(stats .instructions)"
+	same "$(report show --no-fold | grep -c ' append$')" 1600
+}
+
+@test "Perfetto loads overlapping windows, with their arguments and notes" {
+	need_perfetto
+	record -e 'window request { open handle_request; close return; note serial = arg1 }
+		window lookup { open lookup_user; close return }' -- server
+	timeline_equals_json
+	same "$(query "select count(*), count(distinct track_id), sum(extract_arg(arg_set_id, 'debug.arg1')),
+		sum(cast(extract_arg(arg_set_id, 'debug.note_serial') as int))
+		from slice where name glob 'window *: request' and extract_arg(arg_set_id, 'debug.retval') = 200" |
+		jq -c 'del(.[1])')" '[400,40200,40200]'
+	same "$(query 'select distinct tid from thread_track join thread using (utid) order by tid' |
+		jq -cs add)" "$(windows 'map(.tid) | unique')"
+	timeline_equals_json --window=slowest --depth=2 --min-duration=2us
+}
+
+@test "Perfetto loads a trace that perf recorded" {
+	need_perfetto
+	scenario <<<'perf record --quiet --no-buildid-cache -e intel_pt//u -o ptsnap.data -- awkward 50'
+	timeline_equals_json
+}
+
+@test "long and odd names, from a path with spaces, are valid in every format" {
+	record_odd_names
+	all_formats_are_valid
+	same "$(windows '.[0] | [.comm, .calls[0].calls[1, 2, 3].name]')" \
+		'["\"a;\n\u001b[2J\\xff","say \"a;b\" \\n","two\nlines","\u001b[31mred\\xff"]'
+	same "$(windows '.[0].calls[0].calls[0].name')" "\"$long\""
+	grep -qF 'two\x0alines' show.txt
+	grep -qF 'say "a;b" \n  at '"$(line_of awkward.c 'the inlined call') in inlined, inlined at $(
+		line_of awkward.c 'inlined here')" show.txt
+	same "$(grep -cF 'a;b' 'folded stacks.txt')" 0
+
+	need_perfetto
+	report export --perfetto -o trace.pftrace
+	same "$(query "select name from slice where depth = 2 and category is null order by id" |
+		jq -cs 'add | .[0] |= length')" \
+		'[40000,"say \"a;b\" \\n","two\\x0alines","\\x1b[31mred\\xff","recurse"]'
+}
+
+@test "a stripped binary is valid in every format" {
+	local address
+
+	cd "$BATS_TEST_TMPDIR"
+	address=$(nm "$PTSNAP_BUILD/tests/workloads/awkward" | awk '$3 == "awkward" { print $1 }')
+	strip -o stripped "$PTSNAP_BUILD/tests/workloads/awkward"
+	record --trigger="uprobe:./stripped:0x$address" -- ./stripped 3
+	all_formats_are_valid
+	same "$(windows '.[0] | [.gaps, ([.calls[] | recurse(.calls[])] | length)]')" '[0,8]'
+}
+
+@test "recursion 100,000 deep is valid in every format" {
+	record --trigger=awkward -- awkward 100000
+	all_formats_are_valid
+	same "$(stats 'calls("recurse")')" 100000
+	grep -q '<100000> recurse' show.txt
+
+	need_perfetto
+	report export --perfetto -o trace.pftrace 2>warning
+	contains "$(<warning)" 'below depth 252'
+	same "$(query "select count(*) from stats where severity in ('error', 'data_loss') and value" \
+		"select count(*), max(depth), min(dur) >= 0 from slice where name = 'recurse'" |
+		jq -cs add)" '[0,252,253,1]'
+}
