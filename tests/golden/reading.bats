@@ -149,6 +149,11 @@ on_terminal() {
 	[[ $output == *'name a file with -o'* ]]
 }
 
+@test "a thread that is not in the trace is pointed out" {
+	run -0 ptsnap show --tid=7 "${trace[@]}"
+	[[ ${lines[0]} == 'ptsnap: nothing matches --tid or --time' ]]
+}
+
 @test "bad usage exits with 2" {
 	for command in 'show --depth=-1' 'show --window=0' 'show --window=5-2' 'show --time=3' \
 		'show --time=2,1' 'show --min-duration=5' 'show a b' 'show --cpu=6/85' 'stats --sort=x' \

@@ -79,11 +79,22 @@ int reading_open(struct reading *reading)
 	return choose_windows(reading) ?: open_output(reading);
 }
 
+/* A mistyped thread or time would otherwise give no output and no reason. */
+static void explain_silence(const struct flow_options *selection)
+{
+	if (!selection->has_tid && !selection->from_ns && !selection->to_ns)
+		return;
+	diag("nothing matches --tid or --time");
+	diag_hint("`ptsnap show --json --depth=0` gives the threads and times that there are");
+}
+
 int reading_close(struct reading *reading, int err)
 {
 	int close_err = reading->report.out ? writer_close(reading->report.out) : 0;
 
 	progress_end();
+	if (!err && !reading->out.used)
+		explain_silence(&reading->report.selection);
 	if (reading->report.trace)
 		trace_free(reading->report.trace);
 	vec_fini(&reading->images);

@@ -98,6 +98,7 @@ void writer_flush(struct writer *out)
 {
 	if (out->at == out->buffer)
 		return;
+	out->used = true;
 	if (out->terminal)
 		progress_end();
 	/* Not before there is output: a pager would hide errors and the progress bar. */

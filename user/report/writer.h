@@ -22,6 +22,7 @@ struct writer {
 	int err; /* reported already */
 	bool colour;
 	bool terminal;
+	bool used; /* something has been flushed */
 
 	int fd;
 	const char *path; /* NULL for standard output */
