@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Usage: stacks longjmp|siglongjmp|throw|alarm|fibers
+ * Usage: stacks [longjmp] [siglongjmp] [throw] [alarm] [fibers]
  * Leaves frames in a way that is hard to follow, again and again, and calls landed() or caught()
  * after each time. Those calls always have the same callers. Prints how often landed() ran.
  */
@@ -190,12 +190,10 @@ int main(int argc, char **argv)
 		      { "alarm", run_alarm },
 		      { "fibers", run_fibers } };
 
-	for (const auto &one : cases) {
-		if (argc == 2 && !strcmp(argv[1], one.name)) {
-			one.run();
-			printf("%d\n", landings);
-			return 0;
-		}
-	}
-	return 2;
+	for (int i = 1; i < argc; i++)
+		for (const auto &one : cases)
+			if (!strcmp(argv[i], one.name))
+				one.run();
+	printf("%d\n", landings);
+	return 0;
 }

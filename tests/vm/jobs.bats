@@ -1,0 +1,52 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# What is read from a trace depends neither on the number of jobs nor on where decoding starts.
+# `make tsan` runs these tests with a PTSNAP_READER that ThreadSanitizer watches.
+
+load lib
+
+rounds=$PTSNAP_BUILD/tests/workloads/rounds
+read -ra reader <<<"${PTSNAP_READER:-ptsnap}"
+
+# same_at_any_jobs FILE
+same_at_any_jobs() {
+	local command jobs
+
+	for command in "stats --json" "show --no-fold" "dump --branches"; do
+		for jobs in 1 2 5; do
+			# shellcheck disable=SC2086 # the command is several words
+			"${reader[@]}" $command --jobs=$jobs "$1" >"$jobs.out"
+		done
+		[ -s 1.out ]
+		cmp 1.out 2.out
+		cmp 1.out 5.out
+	done
+}
+
+leaf_calls() {
+	"${reader[@]}" stats --json "$1" | jq '.functions[] | select(.name == "leaf").calls'
+}
+
+@test "the streams of two CPUs read the same at any number of jobs, and from any time" {
+	guest perf record --quiet --no-bpf-event -m 256,32M -e intel_pt//u -o perf.data -- \
+		"$rounds" -t 4 -n 100 -m -j 500
+	[ "$(leaf_calls perf.data)" = 4000 ]
+	same_at_any_jobs perf.data
+
+	# The last lines are the main thread's exit. Their estimated times depend on where units start.
+	local from
+	from=$(tail -n 50000 1.out | sed -n '1s/.* \([0-9.]*\): .*/\1/p')
+	"${reader[@]}" dump --branches --time="$from," perf.data >late.out
+	(($(wc -l <late.out) < $(wc -l <1.out) / 2))
+	[ "$(tail -n 100 late.out | cut -d: -f2-)" = "$(tail -n 100 1.out | cut -d: -f2-)" ]
+}
+
+@test "many small windows, and a few large ones, read the same at any number of jobs" {
+	guest ptsnap --aux-size=32M --trigger=f -o small.data -- "$rounds" -t 4 -n 100 -m -j 200
+	[ "$(leaf_calls small.data)" = 4000 ]
+	same_at_any_jobs small.data
+
+	guest ptsnap --aux-size=32M --trigger=f -o large.data -- "$rounds" -t 2 -n 1 -j 100000
+	[ "$(leaf_calls large.data)" = 20 ]
+	same_at_any_jobs large.data
+}
