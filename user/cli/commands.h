@@ -22,3 +22,4 @@ int stats_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int dump_main(int argc, char **argv);
+int list_main(int argc, char **argv);

@@ -21,6 +21,7 @@ static const struct command commands[] = {
 	{ "export", export_main, "Write a timeline for Perfetto, or folded stacks" },
 	{ "dump", dump_main, "List packets, events, branches or instructions" },
 	{ "mark", mark_main, "Open or close the manual windows of a running ptsnap" },
+	{ "list", list_main, "Print the functions and other probes that match a pattern" },
 	{ NULL },
 };
 

@@ -223,7 +223,7 @@ static int fall_through(const struct run *run, struct place at)
 static int follow_run(struct exits *exits, struct place at)
 {
 	struct run run = { exits, at.module };
-	struct instruction instruction;
+	struct instruction instruction = { 0 };
 
 	if (table_get(&exits->visited, key_of(at)))
 		return 0;

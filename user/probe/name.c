@@ -35,8 +35,7 @@ bool glob_matches(const char *pattern, const char *text)
 	return !pattern[strspn(pattern, "*")];
 }
 
-/* Cuts off the suffixes that compilers give to copies. No call enters a cold part. */
-static enum name_match cut_suffixes(char *name)
+enum name_match name_cut_suffixes(char *name)
 {
 	static const struct {
 		const char *text;
@@ -127,18 +126,32 @@ static bool source_name_matches(const char *pattern, bool as_glob, char *name)
 	return text_matches(pattern, as_glob, name);
 }
 
+void name_cut_details(char *name)
+{
+	name_cut_suffixes(name);
+	cut_text(name, ANONYMOUS);
+	cut_groups(name, '[', ']');
+	cut_groups(name, '<', '>');
+}
+
+char *name_signature(const char *symbol)
+{
+	AUTO(free) char *name = symbol_demangle(symbol, false);
+	char *signature = name ? symbol_demangle(symbol, true) : NULL;
+
+	/* A template's signature starts with its return type. */
+	const char *start = signature ? strstr(signature, name) : NULL;
+
+	return start ? memmove(signature, start, strlen(start) + 1) : signature;
+}
+
 static bool demangled_matches(const char *pattern, bool as_glob, const char *symbol)
 {
 	AUTO(free) char *name = symbol_demangle(symbol, false);
-	if (!name)
-		return false;
+	AUTO(free) char *signature = strchr(pattern, '(') ? name_signature(symbol) : NULL;
 
-	AUTO(free) char *signature = strchr(pattern, '(') ? symbol_demangle(symbol, true) : NULL;
-	/* A template's signature starts with its return type. */
-	char *unreturned = signature ? strstr(signature, name) : NULL;
-
-	return source_name_matches(pattern, as_glob, name) ||
-	       (unreturned && source_name_matches(pattern, as_glob, unreturned));
+	return (name && source_name_matches(pattern, as_glob, name)) ||
+	       (signature && source_name_matches(pattern, as_glob, signature));
 }
 
 enum name_match name_match(const char *pattern, bool as_glob, const char *symbol)
@@ -154,7 +167,7 @@ enum name_match name_match(const char *pattern, bool as_glob, const char *symbol
 		return MATCH_NONE;
 	*(char *)mempcpy(name, symbol, len) = '\0';
 
-	enum name_match match = cut_suffixes(name);
+	enum name_match match = name_cut_suffixes(name);
 
 	if (is_mangled && demangled_matches(pattern, as_glob, name))
 		return match;

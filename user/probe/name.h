@@ -20,6 +20,12 @@ bool glob_matches(const char *pattern, const char *text);
  * tags and parameter types count only if @pattern has them.
  */
 enum name_match name_match(const char *pattern, bool as_glob, const char *symbol);
+/* Cuts off the suffixes that compilers give to copies. No call enters a .cold part: MATCH_NONE. */
+enum name_match name_cut_suffixes(char *name);
+/* Cuts a demangled name down to the least that matches it. */
+void name_cut_details(char *name);
+/* The name and parameter types of a mangled @symbol, to be freed; else NULL. */
+char *name_signature(const char *symbol);
 /* The name without its scopes: "run" of "app::Server::run" or of "main.(*Server).run". */
 const char *name_last_part(const char *name);
 

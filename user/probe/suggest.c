@@ -59,6 +59,7 @@ void suggestions_offer(struct suggestions *suggestions, const char *symbol)
 	if (len >= sizeof(offer.name) || strstr(name, ".cold"))
 		return;
 	*(char *)mempcpy(offer.name, name, len) = '\0';
+	name_cut_details(offer.name);
 	offer.distance = distance_to(suggestions->wanted, offer.name);
 	for (; at < suggestions->len && best[at].distance <= offer.distance; at++)
 		if (!strcmp(best[at].name, offer.name))

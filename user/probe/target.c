@@ -239,6 +239,10 @@ static int find_by_name(struct modules *modules, const char *file, module_vec *f
 	}
 
 	int err = found->len ? 0 : loader_search(modules, executable, file, RANK_NAMED, found);
+
+	snprintf(path, sizeof(path), "%s.so", file);
+	if (!err && !found->len)
+		err = loader_search(modules, executable, path, RANK_NAMED, found);
 	if (err || found->len)
 		return err;
 

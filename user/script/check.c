@@ -83,12 +83,25 @@ static int check_clauses(const struct script *script, const struct script_window
 	return 0;
 }
 
+/* A manual probe comes from outside, and no thread of the target is there to compute anything. */
+static int check_manual(const struct script *script, const struct event *event, bool computes)
+{
+	for (const struct probe *probe = event->probes; probe; probe = probe->next)
+		if (probe->kind == PROBE_MANUAL && (computes || event->predicate))
+			return script_fail(
+				script, probe->span,
+				"'manual' only opens and closes windows, with no predicate");
+	return 0;
+}
+
 static int check_values(const struct script *script, const struct script_window *window)
 {
 	u32 at_open = values_of(&window->open), at_probe = values_of(&window->close);
 	u32 at_close = (at_open & USES_ARGS) | USES_DURATION |
 		       (window->closes_on_return ? USES_RETVAL : at_probe & USES_RETVAL);
-	int err = check_uses(script, window->open.predicate, at_open)		?:
+	int err = check_manual(script, &window->open, false)			?:
+			  check_manual(script, &window->close, false)		?:
+			  check_uses(script, window->open.predicate, at_open)	?:
 			  check_uses(script, window->close.predicate, at_probe) ?:
 			  check_uses(script, window->keep, at_close);
 
@@ -114,7 +127,8 @@ static int check_variables(const struct script *script, const struct variables *
 static int check_action(const struct script *script, const struct action *action)
 {
 	u32 values = values_of(&action->event);
-	int err = check_uses(script, action->event.predicate, values);
+	int err = check_manual(script, &action->event, true) ?:
+			  check_uses(script, action->event.predicate, values);
 
 	for (const struct expr *store = action->statements; !err && store; store = store->next)
 		err = check_uses(script, store, values);

@@ -115,7 +115,7 @@ static int lex_character(const char *text, u32 *at)
 		return strtol((char[]){ c[2], c[3], '\0' }, NULL, 16);
 	}
 
-	const char *name = memchr(names, c[1], strlen(names));
+	const char *name = c[1] ? strchr(names, c[1]) : NULL;
 
 	if (!name)
 		return -1;

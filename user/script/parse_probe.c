@@ -50,14 +50,14 @@ static u32 group_len(const char *text)
 	return 1;
 }
 
-/* The length of the run at @text that belongs to the current part as it stands. */
-static u32 run_len(const char *text, bool is_first)
+/* The length of the run at @text, @offset bytes into a probe, that belongs to the current part. */
+static u32 run_len(const char *text, u32 offset)
 {
 	if (text[0] == ':')
 		return text[1] == ':' ? 2 : 0;
 	/* A brace opens a block, except in a closure's name. */
 	if (text[0] == '{')
-		return !is_first && text[-1] == ':' && text[-2] == ':' ? group_len(text) : 0;
+		return offset >= 2 && text[-1] == ':' && text[-2] == ':' ? group_len(text) : 0;
 	if (strchr(";,}\"", *text) || isspace((u8)*text))
 		return 0;
 	return group_len(text);
@@ -70,7 +70,7 @@ static struct span split_probe(struct parser *parser, u32 start, struct parts *p
 	u32 at = start, len = 0;
 
 	while (!parser->err) {
-		u32 run = run_len(text + at, at == start), quotes = text[at] == '"';
+		u32 run = run_len(text + at, at - start), quotes = text[at] == '"';
 
 		if (quotes)
 			run = strcspn(text + at + 1, "\"\r\n");
@@ -122,6 +122,10 @@ static void apply_form(struct parser *parser, const struct probe_form *form,
 	u32 len = parts->len - 1;
 
 	probe->kind = form->kind;
+	if (parser->in_pattern && len == 1 && form->min_parts == 2) {
+		probe->group = "*";
+		return;
+	}
 	if (len < form->min_parts || len > form->max_parts)
 		return parser_fail(parser, probe->span, "write this probe as %s", form->usage);
 	if (form->kind == PROBE_TRACEPOINT)
@@ -133,13 +137,13 @@ static void apply_form(struct parser *parser, const struct probe_form *form,
 	if (form->kind != PROBE_SIGNAL)
 		return;
 	probe->signal = signal_number(probe->name);
-	if (!probe->signal)
+	if (!probe->signal && !parser->in_pattern)
 		parser_fail(parser, probe->span, "unknown signal '%s'", probe->name);
 }
 
 static void classify(struct parser *parser, const struct parts *parts, struct probe *probe)
 {
-	const char *first = parts->at[0];
+	const char *first = parts->at[0] ?: "";
 
 	for (u32 i = 0; i < parts->len; i++)
 		if (!*parts->at[i])
@@ -148,7 +152,8 @@ static void classify(struct parser *parser, const struct parts *parts, struct pr
 	if (parts->len == 1) {
 		bool is_quoted = parser->script->text[probe->span.start] == '"';
 
-		probe->kind = is_quoted || strcmp(first, "manual") ? PROBE_FUNCTION : PROBE_MANUAL;
+		probe->kind =
+			is_quoted || strcmp(first, "manual") != 0 ? PROBE_FUNCTION : PROBE_MANUAL;
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
@@ -177,7 +182,7 @@ static void check_spacing(struct parser *parser, const struct probe *probe)
 			    "write FILE:FUNC, and put a space between a probe and its /predicate/");
 }
 
-static struct probe *parse_probe(struct parser *parser, bool may_start_line)
+struct probe *parse_probe(struct parser *parser, bool may_start_line)
 {
 	bool passed_line = false;
 	u32 after = span_end(parser->token.span);

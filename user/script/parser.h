@@ -31,6 +31,7 @@ struct parser {
 	u32 previous_end; /* of the token before */
 	u32 depth;
 	bool in_predicate; /* and outside brackets, so that '/' may end it */
+	bool in_pattern; /* of `ptsnap list`, which may leave out a group and glob a signal */
 	int err;
 	struct expr placeholder;
 };
@@ -73,7 +74,8 @@ struct expr *expr_load(struct parser *parser, struct span span, struct expr *add
 struct expr *parse_expr(struct parser *parser);
 struct expr *parse_statement(struct parser *parser);
 
-/* parse_probe.c: reads the probes and the predicate that follow the current token. */
+/* parse_probe.c: these read what follows the current token: one probe, or all and a predicate. */
+struct probe *parse_probe(struct parser *parser, bool may_start_line);
 void parse_event(struct parser *parser, struct event *event);
 
 static inline u32 span_end(struct span span)

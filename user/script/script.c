@@ -241,7 +241,7 @@ static void parse_blocks(struct parser *parser)
 		imply_manual_close(&script->windows[i]);
 }
 
-int script_parse(const char *name, const char *text, size_t len, struct script **out)
+static int script_new(const char *name, const char *text, size_t len, struct script **out)
 {
 	AUTO(script_free) struct script *script = calloc(1, sizeof(*script));
 	if (!script)
@@ -260,14 +260,44 @@ int script_parse(const char *name, const char *text, size_t len, struct script *
 	if (len > SCRIPT_SIZE_MAX)
 		return script_fail(script, (struct span){ 0 }, "this script is too long");
 
-	struct parser parser = { .script = script };
+	*out = TAKE(script);
+	return 0;
+}
 
-	parse_blocks(&parser);
+int script_parse(const char *name, const char *text, size_t len, struct script **out)
+{
+	AUTO(script_free) struct script *script = NULL;
 
-	int err = parser.err ?: script_check(script);
+	int err = script_new(name, text, len, &script);
 	if (err)
 		return err;
 
+	struct parser parser = { .script = script };
+
+	parse_blocks(&parser);
+	err = parser.err ?: script_check(script);
+	if (!err)
+		*out = TAKE(script);
+	return err;
+}
+
+int script_parse_pattern(const char *text, struct script **out, const struct probe **probe)
+{
+	AUTO(script_free) struct script *script = NULL;
+
+	int err = script_new("pattern", text, strlen(text), &script);
+	if (err)
+		return err;
+
+	struct parser parser = { .script = script, .in_pattern = true };
+	const struct probe *parsed = parse_probe(&parser, true);
+
+	if (parser.token.kind != TOKEN_END)
+		token_unexpected(&parser, "the end of the pattern");
+	if (parser.err)
+		return parser.err;
+
+	*probe = parsed;
 	*out = TAKE(script);
 	return 0;
 }

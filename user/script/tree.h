@@ -171,5 +171,8 @@ PRINTF(3, 4)
 void script_report(const struct script *script, struct span span, const char *format, ...);
 #define script_fail(script, span, ...) (script_report(script, span, __VA_ARGS__), -EINVAL)
 
+/* Parses one probe, which is a pattern for `ptsnap list`. The script, with no windows, owns it. */
+int script_parse_pattern(const char *text, struct script **out, const struct probe **probe);
+
 /* Checks what the grammar cannot: that clauses go together, and that values exist where used. */
 int script_check(const struct script *script);
