@@ -26,11 +26,13 @@ static void print_hook(const struct hook *hook, enum attach_kind kind)
 
 static void print_site(const struct uprobe_site *site)
 {
-	AUTO(image_free) struct image *image = NULL;
+	static struct image *image; /* of the last site */
 	struct symbol function = { .name = "" };
 	u64 vaddr = 0;
 
-	if (!image_open(site->path, NULL, &image) &&
+	if (image && strcmp(image_path(image), site->path) != 0)
+		image_free(TAKE(image));
+	if ((image || !image_open(site->path, NULL, &image)) &&
 	    image_offset_to_vaddr(image, site->file_off, &vaddr))
 		image_find_symbol(image, vaddr, &function);
 	printf(" %s %" PRIx64 " %s+%" PRIu64 "%s\n", site->path, vaddr, function.name,

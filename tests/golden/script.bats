@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# What scripts say when they are wrong, and what the flags stand for.
+
+bats_require_minimum_version 1.5.0
+
+setup() {
+	PATH=$PTSNAP_BUILD:$PTSNAP_BUILD/tests/tools:$PATH
+	cd "$PTSNAP_BUILD/tests/probes" || return
+}
+
+diagnose_each() {
+	local line status
+
+	while read -r line; do
+		status=0
+		show_plan "$(printf %b "$line")" 2>&1 || status=$?
+		((status == 2)) || echo "status $status for: $line"
+	done
+}
+
+@test "each mistake gets its line, column and carets" {
+	diagnose_each <"$BATS_TEST_DIRNAME/script_errors.txt" |
+		diff -u "$BATS_TEST_DIRNAME/script_errors.expected" -
+}
+
+@test "deep nesting and long expressions are refused, not a crash" {
+	run -2 show_plan "window { open f /$(printf '(%.0s' {1..50000})/; for 1s }"
+	[[ $output == *'nested too deeply'* ]]
+	run -2 show_plan "window { open f /arg0$(printf '+pid%.0s' {1..20000})/; for 1s }"
+	[[ $output == *'too long'* ]]
+}
+
+@test "--dry-run prints the script that the flags stand for, which stands for itself" {
+	run -0 --separate-stderr ptsnap --dry-run --trigger='work /arg0 > 1/' --keep='retval < 0' \
+		--slower-than='2 ms' --count=5 -- ./values
+	diff - <(echo "$output") <<-'END'
+		window {
+		    open    work /arg0 > 1/
+		    close   return
+		    keep    duration > 2 ms && (retval < 0)
+		    count   5
+		}
+	END
+	[[ $(ptsnap --dry-run -f - -- ./values <<<"$output") == "$output" ]]
+}
+
+@test "flags that do not go together are bad usage" {
+	run -2 ptsnap --dry-run --trigger=work --at=work -- ./values
+	[[ $output == *'only one of'* ]]
+	run -2 ptsnap --dry-run --open=work -- ./values
+	[[ $output == *'--open needs --close'* ]]
+	run -2 ptsnap --dry-run --trigger=work --slower-than=2 -- ./values
+	[[ $output == *'takes a time with a unit'* ]]
+}
+
+@test "a script saved as UTF-16 is named as such" {
+	iconv -t UTF-16 <<<'window { open work; for 1s }' >"$BATS_TEST_TMPDIR/wide.pts"
+	run -2 ptsnap --dry-run -f "$BATS_TEST_TMPDIR/wide.pts" -- ./values
+	[[ $output == *'wide.pts:1:1: '*UTF-16* ]]
+}
