@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ptsnap list: prints the probes that match a pattern. */
 #include <argp.h>
-#include <fcntl.h>
 #include <limits.h>
 
 #include "base/units.h"
+#include "capture/tracefs.h"
 #include "cli/commands.h"
 #include "probe/list.h"
+#include "probe/name.h"
 #include "report/escape.h"
 
 struct list_options {
@@ -82,7 +83,9 @@ int list_main(int argc, char **argv)
 	if (argp_parse(&list_argp, argc, argv, 0, NULL, &options))
 		return STATUS_USAGE;
 
-	AUTO(close) int tracefs_fd = open("/sys/kernel/tracing", O_DIRECTORY | O_CLOEXEC);
+	bool of_tracepoints = glob_matches("tracepoint:*", options.pattern) ||
+			      glob_matches("t:*", options.pattern);
+	AUTO(close) int tracefs_fd = of_tracepoints ? tracefs_open(true) : -1;
 	struct plan_target target = { NULL, &options.pid, options.pid != 0, tracefs_fd };
 	int err = probe_list_find(options.pattern, options.binary, &target, &lines);
 
