@@ -13,8 +13,11 @@ setup() {
 
 # trace COMMAND... <SCRIPT: no window times out, however long the host stalls the guest.
 trace() {
-	cat >script.pts
-	record -f script.pts -- "$@" >output
+	local script
+	script=$(mktemp script.XXXXXX)
+
+	cat >"$script"
+	record -f "$script" -- "$@" >output
 	collect
 }
 
