@@ -16,6 +16,7 @@
 struct file {
 	struct file *next; /* with the same inode number */
 	struct stat status;
+	int fd; /* of a probed file, which may go with its mount namespace before it is saved */
 	bool tried;
 	u32 image;
 	VEC(u64) probe_offsets;
@@ -35,7 +36,7 @@ static struct file *file_get(struct user_code *code, const struct stat *status)
 		free(file);
 		return NULL;
 	}
-	*file = (struct file){ first, *status };
+	*file = (struct file){ first, *status, -1 };
 	return file;
 }
 
@@ -48,6 +49,8 @@ int user_code_add_probe(struct user_code *code, const struct uprobe_site *site)
 
 	struct file *file = file_get(code, &status);
 
+	if (file && file->fd < 0)
+		file->fd = open(site->path, O_PATH | O_CLOEXEC);
 	if (file && file->image)
 		notes_probe(code->notes, file->image, site->file_off);
 	return file ? vec_push(&file->probe_offsets, site->file_off) : -ENOMEM;
@@ -58,16 +61,18 @@ static u32 file_image(struct user_code *code, const struct mapping *mapping, u32
 	char path[PATH_MAX];
 	struct stat status;
 
-	if (!mapping_find_file(mapping, pid, path) || stat(path, &status)) {
-		/* The process and the path are gone, but another process may have had the file. */
-		for (struct file *file = table_get(&code->files, mapping->inode); file;
-		     file = file->next)
-			if (file->status.st_dev == mapping->device)
-				return file->image;
-		return 0;
-	}
+	struct file *file;
 
-	struct file *file = file_get(code, &status);
+	if (mapping_find_file(mapping, pid, path) && !stat(path, &status)) {
+		file = file_get(code, &status);
+	} else {
+		/* The process and the path are gone, but a probe or another process may have had
+		 * the file. */
+		file = table_get(&code->files, mapping->inode);
+		while (file && file->status.st_dev != mapping->device)
+			file = file->next;
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", file ? file->fd : -1);
+	}
 
 	if (!file || file->tried)
 		return file ? file->image : 0;
@@ -194,6 +199,7 @@ void user_code_fini(struct user_code *code)
 	for (struct file *file; (file = table_next(&code->files, &cursor));)
 		for (struct file *next; file; file = next) {
 			next = file->next;
+			close_auto(&file->fd);
 			vec_fini(&file->probe_offsets);
 			free(file);
 		}
