@@ -223,7 +223,7 @@ expect_each() {
 @test "a 32-bit program's arguments are read from its stack" {
 	trace ./values32 <<-'END'
 		window work { open work /str(arg1) == "fourth" && arg3 < -4/; close return }
-		window usdt { open usdt:values:round /arg0 == 2/; close finish }
+		window usdt { open usdt:./values32:round /arg0 == 2/; close finish }
 	END
 	expect work 'map([(.retval | number), called("middle")])' '[[8,1],[12,1],[16,1]]'
 	expect_each usdt 1 .end '"probe"'
