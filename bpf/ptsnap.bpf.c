@@ -109,10 +109,14 @@ int on_probe(__u64 *regs)
 SEC("tracepoint")
 int on_tracepoint(void *record)
 {
-	struct hit hit = { .hook = bpf_get_attach_cookie(record), .record = (__u64)record };
+	struct hit hit = { .record = (__u64)record };
+	__u64 cookie = bpf_get_attach_cookie(record);
 
-	if (!hook_is_idle(hit.hook))
-		run_hook(record, &hit);
+	for (__u32 i = 0; i < rules.tracepoint_hooks && cookie; i++, cookie >>= COOKIE_BITS) {
+		hit.hook = cookie % (1 << COOKIE_BITS) - 1;
+		if (!hook_is_idle(hit.hook))
+			run_hook(record, &hit);
+	}
 	return 1;
 }
 

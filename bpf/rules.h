@@ -20,6 +20,10 @@
 #define MAX_THREADS 65536
 #define MAX_SIGNAL_HOOKS 8
 
+/* A program attaches to a tracepoint once, so its cookie lists hooks: each plus 1, lowest first. */
+#define COOKIE_BITS 9
+#define MAX_TRACEPOINT_HOOKS (64 / COOKIE_BITS)
+
 /*
  * Code for a machine with a stack of 64-bit integers. A routine starts at an index above 0, only
  * jumps forward, and gives the value on top at OP_END. Index 0 stands for "no routine".
@@ -165,6 +169,7 @@ struct window_rule {
 struct rules {
 	__u32 windows_len, hooks_len, ops_len;
 	__u32 uses_locals;
+	__u32 tracepoint_hooks; /* the most that one tracepoint has */
 	struct window_rule windows[MAX_WINDOWS];
 	struct hook hooks[MAX_HOOKS];
 	struct op ops[MAX_OPS];

@@ -173,6 +173,26 @@ expect_each() {
 	expect_each renamed 1 '[.notes.was, called("work")]' '["values",5]'
 }
 
+@test "one tracepoint serves an on block, a close and two opens, in that order" {
+	trace env ./values <<-'END'
+		window cycle {
+			open t:syscalls:sys_enter_write /$writes >= 18/
+			close t:syscalls:sys_enter_write
+			note size = args.count
+		}
+		window first { open t:syscalls:sys_enter_write /$writes == 1/; close finish }
+		window exec {
+			open t:sched:sched_process_exec /args.filename == "./values"/
+			close t:syscalls:sys_enter_open*
+			note file = args.filename
+		}
+		on t:syscalls:sys_enter_write /args.fd == 77/ { $writes++ }
+	END
+	expect cycle 'map([(.notes.size | tonumber), .end])' '[[18,"probe"],[19,"probe"],[20,"exit"]]'
+	expect_each first 1 '[.end, called("write_null")]' '["probe",1]'
+	expect_each exec 1 .notes.file '"./values"'
+}
+
 @test "before and after bound a look-back window" {
 	scenario <<-'END'
 		ptsnap -o before.data --at='finish /arg0 == 10/' --before=600s -- ./values 2>summary

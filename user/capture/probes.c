@@ -8,7 +8,8 @@
 struct trace_event {
 	struct probes *probes;
 	struct bpf_program *program;
-	u32 id, hook;
+	u32 id;
+	u64 cookie;
 	bool attached;
 };
 
@@ -52,7 +53,7 @@ static bool can_follow_threads(void)
  */
 static int attach_program(struct trace_event *event, pid_t tid)
 {
-	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = event->hook);
+	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = event->cookie);
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = event->id };
 	AUTO(close) int fd = perf_event_open(&attr, tid, tid > 0 ? -1 : 0, -1);
 
@@ -120,9 +121,12 @@ static int attach_kprobe(struct probes *probes, const struct attachment *attachm
 
 static int attach_tracepoint(struct probes *probes, const struct attachment *attachment)
 {
+	if (!attachment->cookie)
+		return 0;
+
 	int id = tracefs_event_id(probes->tracefs, attachment->name);
 	struct trace_event event = { probes, probes->programs->on_tracepoint, id,
-				     attachment->hook };
+				     attachment->cookie };
 	int err = id < 0 ? id : attach_program(&event, -1);
 
 	return err ? fail_errno(err, "cannot attach to the tracepoint %s", attachment->name) : 0;

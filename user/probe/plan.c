@@ -2,6 +2,7 @@
 /* Walks a script, and hands each probe to the planner of its kind. */
 #include <stdio.h>
 
+#include "base/diag.h"
 #include "probe/planner.h"
 
 static int plan_signal(struct planner *planner, const struct use *use)
@@ -96,6 +97,28 @@ static int compare_attachments(const void *a, const void *b, void *plan)
 	return attach_rank(plan, a) - attach_rank(plan, b);
 }
 
+static int gather_tracepoint_hooks(struct plan *plan)
+{
+	vec_for_each(attachment, &plan->attachments) {
+		struct attachment *first = plan->attachments.at;
+		u32 len = 0;
+
+		if (attachment->kind != ATTACH_TRACEPOINT)
+			continue;
+		while (first->kind != ATTACH_TRACEPOINT ||
+		       strcmp(first->name, attachment->name) != 0)
+			first++;
+		while (first->cookie >> len * COOKIE_BITS)
+			len++;
+		if (len == MAX_TRACEPOINT_HOOKS)
+			return fail(-EINVAL, "the script uses the tracepoint %s more than %d times",
+				    first->name, MAX_TRACEPOINT_HOOKS);
+		first->cookie |= (attachment->hook + 1ULL) << len * COOKIE_BITS;
+		plan->rules.tracepoint_hooks = MAX(plan->rules.tracepoint_hooks, len + 1);
+	}
+	return 0;
+}
+
 static void planner_fini(struct planner *planner)
 {
 	modules_fini(&planner->modules);
@@ -126,8 +149,10 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 	if (plan->attachments.len)
 		qsort_r(plan->attachments.at, plan->attachments.len, sizeof(*plan->attachments.at),
 			compare_attachments, plan);
-	*out = TAKE(plan);
-	return 0;
+	err = gather_tracepoint_hooks(plan);
+	if (!err)
+		*out = TAKE(plan);
+	return err;
 }
 
 void plan_free(struct plan *plan)

@@ -28,6 +28,7 @@ struct attachment {
 	u32 hook;
 	VEC(struct uprobe_site) sites;
 	char *name; /* the kernel function or its 0xADDRESS, or GROUP/NAME of the tracepoint */
+	u64 cookie; /* of a tracepoint's first attachment: the hooks of them all. Else 0 */
 };
 
 struct window_plan {
