@@ -173,14 +173,15 @@ expect_each() {
 	expect_each renamed 1 '[.notes.was, called("work")]' '["values",5]'
 }
 
-@test "one tracepoint serves an on block, a close and two opens, in that order" {
-	trace env ./values <<-'END'
+@test "clauses share a tracepoint in order, and kernel functions share a name" {
+	trace sh -c 'read -r _ </proc/cpuinfo; exec ./values' <<-'END'
 		window cycle {
 			open t:syscalls:sys_enter_write /$writes >= 18/
 			close t:syscalls:sys_enter_write
 			note size = args.count
 		}
-		window first { open t:syscalls:sys_enter_write /$writes == 1/; close finish }
+		window first { open t:syscalls:sys_enter_write /$writes == 1/; close ./values:finish }
+		window statics { open kprobe:c_start; close return; count 1 }
 		window exec {
 			open t:sched:sched_process_exec /args.filename == "./values"/
 			close t:syscalls:sys_enter_open*
@@ -191,6 +192,7 @@ expect_each() {
 	expect cycle 'map([(.notes.size | tonumber), .end])' '[[18,"probe"],[19,"probe"],[20,"exit"]]'
 	expect_each first 1 '[.end, called("write_null")]' '["probe",1]'
 	expect_each exec 1 .notes.file '"./values"'
+	expect_each statics 1 '[.end, .calls[].name]' '["return","c_start"]'
 }
 
 @test "before and after bound a look-back window" {
