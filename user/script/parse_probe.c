@@ -143,12 +143,11 @@ static void apply_form(struct parser *parser, const struct probe_form *form,
 
 static void classify(struct parser *parser, const struct parts *parts, struct probe *probe)
 {
-	const char *first = parts->at[0] ?: "";
+	const char *first = parts->at[0];
 
 	for (u32 i = 0; i < parts->len; i++)
 		if (!*parts->at[i])
 			return parser_fail(parser, probe->span, "a part of this probe is empty");
-	probe->name = parts->at[parts->len - 1];
 	if (parts->len == 1) {
 		bool is_quoted = parser->script->text[probe->span.start] == '"';
 
@@ -188,13 +187,14 @@ struct probe *parse_probe(struct parser *parser, bool may_start_line)
 	u32 after = span_end(parser->token.span);
 	u32 start = lexer_skip(parser->script, after, &passed_line);
 	struct probe *probe = parser_alloc(parser, sizeof(*probe));
-	struct parts parts = { 0 };
+	struct parts parts = { { "", "", "", "" } };
 
 	if (!probe)
 		return NULL;
 	probe->span = split_probe(parser, start, &parts);
 	if (!probe->span.len || (passed_line && !may_start_line))
 		parser_fail(parser, ((struct span){ after, 1 }), "expected a probe");
+	probe->name = parts.at[parts.len ? parts.len - 1 : 0];
 	if (!parser->err)
 		classify(parser, &parts, probe);
 	if (!parser->err)
