@@ -11,6 +11,7 @@ enum scope { SCOPE_PROCESSES, SCOPE_CGROUP, SCOPE_ALL };
 struct settings {
 	__u32 gate, scope;
 	__u32 recorder_pid;
+	__u32 only_root_pid; /* if the target is one process and its descendants, else 0 */
 	__u8 looks_back, has_go;
 	__u8 manual_windows; /* a bit for each window that `ptsnap mark open` opens */
 	__u8 signal_hooks_len;

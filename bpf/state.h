@@ -103,7 +103,8 @@ static __always_inline bool is_target(__u32 pid)
 {
 	if (settings.scope == SCOPE_ALL)
 		return pid && pid != settings.recorder_pid;
-	return bpf_map_lookup_elem(&targets, &pid);
+	/* Most hits come from the root, and are spared the lookup. */
+	return (pid && pid == settings.only_root_pid) || bpf_map_lookup_elem(&targets, &pid);
 }
 
 /* The kernel skips the program that follows forks while a preempted run of it holds the CPU. */

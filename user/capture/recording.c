@@ -51,6 +51,8 @@ static int choose_gate(struct recording *recording)
 		return fail(-ENOTSUP, "looking back needs cycle-accurate trace (Skylake or later)");
 	demands->settings.gate = gate;
 	demands->settings.scope = recording->target->scope;
+	if (recording->target->roots.len == 1)
+		demands->settings.only_root_pid = recording->target->roots.at[0];
 	return 0;
 }
 
