@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define NUMBERS 16
+#define NUMBERS 6
 
 static int compare(const void *a, const void *b)
 {
