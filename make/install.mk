@@ -18,7 +18,7 @@ install-ptsnap: all
 	scripts/packaging/write-manual $(BUILD)/ptsnap $(VERSION) '$(SHARE)/man/man1'
 	install -D -m644 scripts/packaging/completion.bash '$(SHARE)/bash-completion/completions/ptsnap'
 	install -D -m644 -t '$(SHARE)/doc/ptsnap' README.md
-	install -D -m644 -t '$(SHARE)/doc/ptsnap/docs' docs/*.md
+	install -D -m644 -t '$(SHARE)/doc/ptsnap/docs' docs/*
 	install -D -m644 -t '$(SHARE)/doc/ptsnap/examples' scripts/examples/*.pts
 
 install-lab:
