@@ -43,8 +43,8 @@ _ptsnap_split() {
 _ptsnap() {
 	local cur option command=${COMP_WORDS[1]}
 
-	_ptsnap_offer_command && return
 	_ptsnap_split
+	_ptsnap_offer_command && return
 	[[ $command != -* ]] || command=record
 	if [[ $cur == -* ]]; then
 		_ptsnap_offer_options "$1" "$command"
@@ -62,8 +62,8 @@ _ptsnap() {
 _ptsnap_lab() {
 	local cur option
 
-	_ptsnap_offer_command && return
 	_ptsnap_split
+	_ptsnap_offer_command && return
 	[[ $cur != -* ]] || _ptsnap_offer_options "$1"
 }
 
