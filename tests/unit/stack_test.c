@@ -58,6 +58,10 @@ static const struct function *function_named(const char *name, size_t len)
 static const struct block *place(const char *text)
 {
 	size_t len = strcspn(text, "+>");
+
+	if (!strncmp(text + len, "+0x", 3))
+		len += 1 + strcspn(text + len + 1, "+>");
+
 	const struct function *function = function_named(text, len);
 	size_t offset = text[len] == '+' ? strtoul(text + len, NULL, 10) : 0;
 
@@ -200,6 +204,13 @@ static void cold_parts_belong_to_their_function(void **state)
 	       "f(g h)");
 }
 
+static void a_stripped_cold_part_in_a_recursion_unwinds_nothing(void **state)
+{
+	expect("begin f, jmp f+5>lib+0x40+3, call lib+0x40+9>f, jmp f+5>lib+0x40+3,"
+	       "jmp lib+0x40+20>f+7, ret f+8>lib+0x40+9, call lib+0x40+14>g",
+	       "f(lib+0x40^(f(lib+0x40^) g))");
+}
+
 static void stubs_and_thunks_are_hidden(void **state)
 {
 	expect("begin main, call main+5>a@plt, jmp a@plt+6>a, jmp a+9>b@plt, jmp b@plt+6>b,"
@@ -329,6 +340,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(tail_calls_are_children),
 		cmocka_unit_test(cold_parts_belong_to_their_function),
+		cmocka_unit_test(a_stripped_cold_part_in_a_recursion_unwinds_nothing),
 		cmocka_unit_test(stubs_and_thunks_are_hidden),
 		cmocka_unit_test(returns_reveal_the_callers_of_a_trace_that_starts_mid_stack),
 		cmocka_unit_test(longjmp_lands_in_the_frame_that_called_setjmp),

@@ -2,6 +2,8 @@
 /* What calls, returns and jumps do to a stack: stubs, tail calls, throws and longjmps. */
 #include "flow/frames.h"
 
+#define DIRECT_JUMP_SIZE 5
+
 static u64 site_of(const struct step *step)
 {
 	return step->next - step->size;
@@ -74,9 +76,21 @@ static struct frame *find_landing(struct stack *stack, const struct block *to)
 	return setter ?: innermost;
 }
 
-/* Follows a branch into the middle of a function, if it goes to a frame that is already open. */
-static bool unwind(struct stack *stack, const struct block *to)
+/*
+ * An unwinder of any other name jumps through a register, or returns. In stripped code that says
+ * too little: a switch may lead into a cold part that a recursion has open further down.
+ */
+static bool may_be_unwinding(const struct step *step)
 {
+	return step->kind == STEP_RETURN ||
+	       (step->detail == BRANCH_JUMP && step->size < DIRECT_JUMP_SIZE &&
+		!function_is_nameless(step->to->function));
+}
+
+/* Follows a branch into the middle of a function, if it goes to a frame that is already open. */
+static bool unwind(struct stack *stack, const struct step *step)
+{
+	const struct block *to = step->to;
 	const struct function *target = block_owner(to);
 	bool unwinding = is_unwinding(stack, target);
 
@@ -88,7 +102,7 @@ static bool unwind(struct stack *stack, const struct block *to)
 			return true;
 		}
 	}
-	if (!unwinding && (target->roles & ROLE_UNNAMED))
+	if (!unwinding && !may_be_unwinding(step))
 		return false;
 
 	struct frame *landing = find_landing(stack, to);
@@ -151,7 +165,7 @@ void follow_jump(struct stack *stack, const struct step *step)
 			return;
 		if (may_leave_binder(top, step) && target->image != top->function->image)
 			return replace_top(stack, target);
-		if (!block_starts_function(step->to) && unwind(stack, step->to))
+		if (!block_starts_function(step->to) && unwind(stack, step))
 			return;
 	}
 	if (top->chain >= TAIL_CHAIN_MAX)
@@ -221,7 +235,7 @@ static void return_astray(struct stack *stack, struct frame *head, const struct 
 		frames_disown(stack, stack_floor(stack) + 1, head);
 		return frames_adopt(stack, stack_floor(stack) + 1, block_owner(step->to));
 	}
-	if (unwind(stack, step->to))
+	if (unwind(stack, step))
 		return;
 	stack->doubtful = true;
 	if (head->traits & FRAME_ROOT)
@@ -248,7 +262,7 @@ void follow_return(struct stack *stack, const struct step *step)
 			return end_stack(stack, END_RETURN);
 		if (fibers_reconsider(stack, vaddr))
 			return return_from(stack, stack->top);
-	} else if (unwind(stack, step->to)) {
+	} else if (unwind(stack, step)) {
 		return;
 	}
 
