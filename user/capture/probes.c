@@ -78,28 +78,36 @@ static int follow_thread(void *context, pid_t tid)
 	return err || event->attached ? err : attach_program(event, tid);
 }
 
-static int attach_uprobes(struct probes *probes, const struct attachment *attachment)
+static int attach_sites(struct probes *probes, u32 hook, const struct uprobe_site *sites,
+			size_t len)
 {
-	if (!attachment->sites.len)
-		return 0;
-
-	int id = tracefs_add_uprobes(probes->tracefs, attachment->sites.at, attachment->sites.len);
+	int id = tracefs_add_uprobes(probes->tracefs, sites, len);
 
 	if (id < 0)
 		return id;
 
-	struct trace_event event = { probes, probes->programs->on_probe, id, attachment->hook };
+	struct trace_event event = { probes, probes->programs->on_probe, id, hook };
 	int err = probes->target->scope == SCOPE_PROCESSES && can_follow_threads() ?
 			  target_each_thread(probes->target, follow_thread, &event) :
 			  attach_program(&event, -1);
 
 	if (!err)
 		return 0;
-	diag_errno(err, "cannot attach to %s", attachment->sites.at[0].path);
+	diag_errno(err, "cannot attach to %s", sites[0].path);
 	if (err == -EMFILE)
 		diag_hint("raise the limit on open files (ulimit -n)");
 	else
 		diag_hint("the kernel refuses to probe some instructions; try another function");
+	return err;
+}
+
+static int attach_uprobes(struct probes *probes, const struct attachment *attachment)
+{
+	size_t step = MIN(probes->tracefs->sites_per_event, attachment->sites.len);
+	int err = 0;
+
+	for (size_t at = 0; !err && at < attachment->sites.len; at += step)
+		err = attach_sites(probes, attachment->hook, attachment->sites.at + at, step);
 	return err;
 }
 

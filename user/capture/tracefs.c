@@ -9,11 +9,13 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "base/diag.h"
 #include "capture/sysfile.h"
 
 #define GROUP_PREFIX "ptsnap_"
+#define SWITCH_PATH_SIZE 128
 #define REMOVAL_TRIES 600
 #define REMOVAL_PAUSE_US 50000
 
@@ -40,26 +42,71 @@ int tracefs_open(bool may_mount)
 	return fd < 0 ? -errno : fd;
 }
 
-/* Removes the events of process @owner, or with 0 of any that is gone. Says if some are in use. */
-static bool remove_events(int fd, pid_t owner)
+/* Returns the definitions, a line each, or NULL if there are none. */
+static char *read_definitions(int fd)
 {
 	AUTO(fclose) FILE *list = sysfile_open(fd, "uprobe_events");
 	AUTO(free) char *text = NULL;
 	size_t size = 0;
-	bool busy = false;
 
-	/* The list is read whole first, as each removal shifts it. */
-	if (!list || getdelim(&text, &size, '\0', list) <= 0)
+	return list && getdelim(&text, &size, '\0', list) > 0 ? TAKE(text) : NULL;
+}
+
+/* Whether @line defines an event of process @owner, or of a ptsnap that is gone. */
+static bool is_ours(const char *line, pid_t owner)
+{
+	if (strncmp(line, "p:" GROUP_PREFIX, strlen("p:" GROUP_PREFIX)) != 0)
 		return false;
-	for (char *line, *rest = text; (line = strsep(&rest, "\n"));) {
-		if (strncmp(line, "p:" GROUP_PREFIX, strlen("p:" GROUP_PREFIX)) != 0)
-			continue;
 
-		pid_t pid = strtol(line + strlen("p:" GROUP_PREFIX), NULL, 10);
+	pid_t pid = strtol(line + strlen("p:" GROUP_PREFIX), NULL, 10);
 
-		if (owner ? pid == owner : pid == getpid() || (kill(pid, 0) && errno == ESRCH))
-			busy |= sysfile_write(fd, "uprobe_events", "-:%s\n",
-					      strsep(&line, " ") + strlen("p:")) == -EBUSY;
+	return pid == owner || (kill(pid, 0) && errno == ESRCH);
+}
+
+static const char *next_line(const char *line)
+{
+	line = strchrnul(line, '\n');
+	return line + !!*line;
+}
+
+static u32 sites_of_event(const char *definitions, const char *event_line)
+{
+	size_t length = strcspn(event_line, " ") + 1;
+	u32 sites = 0;
+
+	for (const char *line = definitions; *line; line = next_line(line))
+		sites += strncmp(line, event_line, length) == 0;
+	return sites;
+}
+
+/*
+ * Removes the events that is_ours(), and says if some are still in use.
+ *
+ * An event with several sites must never be removed by name. If it is in use, as it is for a while
+ * after its owner's death or a traced thread's, many kernels (Debian's 7.3.4 is one) free its live
+ * probes and crash. Emptying the whole list checks every event first. While the list has others'
+ * events, such an event stays, idle, for a later ptsnap to remove.
+ */
+static bool remove_events(int fd, pid_t owner)
+{
+	AUTO(free) char *definitions = read_definitions(fd);
+	bool all_ours = true, busy = false;
+
+	if (!definitions)
+		return false;
+	for (const char *line = definitions; *line; line = next_line(line))
+		all_ours &= is_ours(line, owner);
+	if (all_ours) {
+		AUTO(close) int list = openat(fd, "uprobe_events", O_WRONLY | O_TRUNC | O_CLOEXEC);
+
+		return list < 0 && errno == EBUSY;
+	}
+	for (const char *line = definitions; *line; line = next_line(line)) {
+		const char *name = line + strlen("p:");
+
+		if (is_ours(line, owner) && sites_of_event(definitions, line) == 1)
+			busy |= sysfile_write(fd, "uprobe_events", "-:%.*s\n",
+					      (int)strcspn(name, " "), name) == -EBUSY;
 	}
 	return busy;
 }
@@ -67,7 +114,8 @@ static bool remove_events(int fd, pid_t owner)
 /* The kernel frees a dead process's events some time after it has closed our pipe. */
 static _Noreturn void run_janitor(int tracefs_fd, int pipe_fd, pid_t owner)
 {
-	char byte;
+	char to_disable[SWITCH_PATH_SIZE] = "";
+	ssize_t size;
 
 	setsid();
 	prctl(PR_SET_NAME, "probe-janitor");
@@ -75,10 +123,12 @@ static _Noreturn void run_janitor(int tracefs_fd, int pipe_fd, pid_t owner)
 	dup2(pipe_fd, 0);
 	dup2(tracefs_fd, 1);
 	closefrom(2);
-	while (read(0, &byte, 1) < 0 && errno == EINTR)
+	while ((size = read(0, to_disable, sizeof(to_disable))) > 0 || (size && errno == EINTR))
 		;
 	for (int try = 0; try < REMOVAL_TRIES && remove_events(1, owner); try++)
 		usleep(REMOVAL_PAUSE_US);
+	if (*to_disable)
+		sysfile_write(1, to_disable, "0");
 	_exit(0);
 }
 
@@ -87,7 +137,7 @@ int tracefs_init(struct tracefs *tracefs, int fd)
 	pid_t self = getpid();
 	int ends[2];
 
-	remove_events(fd, 0);
+	remove_events(fd, self);
 	if (pipe2(ends, O_CLOEXEC))
 		return fail_errno(-errno, "cannot make a pipe");
 
@@ -100,8 +150,24 @@ int tracefs_init(struct tracefs *tracefs, int fd)
 	if (!janitor)
 		run_janitor(fd, read_end, self);
 	*tracefs = (struct tracefs){ fd, .janitor = janitor, .janitor_fd = TAKE_FD(write_end) };
-	snprintf(tracefs->group, sizeof(tracefs->group), GROUP_PREFIX "%d", self);
+
+	AUTO(free) char *others = read_definitions(fd);
+
+	tracefs->sites_per_event = others ? 1 : SIZE_MAX;
+	/* The time sets us apart from a dead ptsnap that had our id, and whose events have stayed.
+	 */
+	snprintf(tracefs->group, sizeof(tracefs->group), GROUP_PREFIX "%d_%x", self,
+		 (u32)time(NULL));
 	return 0;
+}
+
+void tracefs_disable_at_end(struct tracefs *tracefs, const char *path)
+{
+	char message[SWITCH_PATH_SIZE] = "";
+
+	snprintf(message, sizeof(message), "%s", path);
+	if (write(tracefs->janitor_fd, message, sizeof(message)) < 0)
+		diag_errno(-errno, "cannot reach the process that cleans up");
 }
 
 void tracefs_fini(struct tracefs *tracefs)

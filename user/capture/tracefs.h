@@ -8,6 +8,7 @@ struct tracefs {
 	int fd;
 	char group[32]; /* of our events */
 	u32 events_len;
+	size_t sites_per_event; /* the most with which an event can be removed again */
 	pid_t janitor;
 	int janitor_fd;
 };
@@ -20,6 +21,8 @@ int tracefs_open(bool may_mount);
  * @fd stays the caller's. Call it while there is one thread.
  */
 int tracefs_init(struct tracefs *tracefs, int fd);
+/* Has that process write 0 to the switch at @path in the end. */
+void tracefs_disable_at_end(struct tracefs *tracefs, const char *path);
 /* Removes our events, which must have been closed. A zeroed @tracefs is left alone. */
 void tracefs_fini(struct tracefs *tracefs);
 
