@@ -8,12 +8,26 @@
 #include "capture/checks.h"
 #include "capture/perf_event.h"
 
+#define AUX_SIZE_DEFAULT (32 << 20)
+/* A look-back ring is searched whole at every trigger. */
+#define AUX_SIZE_LOOKING_BACK (4 << 20)
+#define AUX_TOTAL_DEFAULT (512 << 20)
 #define DATA_SIZE_MIN (512 << 10)
 #define DATA_SIZE_MAX (8 << 20)
 
-static size_t data_size(const struct event_options *options)
+size_t events_default_aux_size(bool looks_back)
 {
-	return MIN(MAX(options->aux_size / 2, DATA_SIZE_MIN), DATA_SIZE_MAX);
+	size_t size = looks_back ? AUX_SIZE_LOOKING_BACK : AUX_SIZE_DEFAULT;
+
+	while (size > AUX_SIZE_LOOKING_BACK &&
+	       size * sysconf(_SC_NPROCESSORS_ONLN) > AUX_TOTAL_DEFAULT)
+		size /= 2;
+	return size;
+}
+
+size_t events_data_size(size_t aux_size)
+{
+	return MIN(MAX(aux_size / 2, DATA_SIZE_MIN), DATA_SIZE_MAX);
 }
 
 static bool traces_threads(const struct event_options *options)
@@ -34,7 +48,7 @@ static struct perf_event_attr trace_attr(const struct event_options *options)
 		.exclude_kernel = !options->kernel,
 		.exclude_hv = true,
 		.watermark = true,
-		.wakeup_watermark = data_size(options) / 4,
+		.wakeup_watermark = events_data_size(options->aux_size) / 4,
 		.aux_watermark = options->aux_size / 4,
 	};
 }
@@ -166,8 +180,9 @@ int cpu_events_new(const struct event_options *options, int cpu, struct cpu_even
 	int err = open_marks(events) ?: open_trace(events);
 
 	if (!err) {
-		err = ring_init(&events->ring, events->trace_fd, data_size(options),
-				options->aux_size, options->programs->settings.looks_back);
+		err = ring_init(&events->ring, events->trace_fd,
+				events_data_size(options->aux_size), options->aux_size,
+				options->programs->settings.looks_back);
 		if (err && err != -ENODEV)
 			return explain_map_failure(err, cpu, options->aux_size);
 	}

@@ -26,6 +26,11 @@ struct cpu_events {
 	u64 enabled_ns;
 };
 
+/* The size of a CPU's trace ring unless the user gives one, and of the ring of records beside it.
+ */
+size_t events_default_aux_size(bool looks_back);
+size_t events_data_size(size_t aux_size);
+
 /* Opens and enables the events. An offline CPU gives -ENODEV; other errors are reported. */
 int cpu_events_new(const struct event_options *options, int cpu, struct cpu_events **out);
 void cpu_events_free(struct cpu_events *events);

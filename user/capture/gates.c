@@ -56,8 +56,7 @@ static bool can_start_paused(const struct tracer *tracer)
 	return fd >= 0 || fd == -EBUSY;
 }
 
-/* Returns what stands in the way of @gate, or NULL. */
-static const char *obstacle(const struct tracer *tracer, enum gate gate, bool has_tracepoints)
+const char *gate_obstacle(const struct tracer *tracer, enum gate gate, bool has_tracepoints)
 {
 	if (gate == GATE_KFUNC && load_module())
 		return NULL;
@@ -78,11 +77,11 @@ static const char *obstacle(const struct tracer *tracer, enum gate gate, bool ha
 int gate_choose(const struct tracer *tracer, int wanted, bool has_tracepoints)
 {
 	for (int gate = GATE_KFUNC; wanted == GATE_BEST && gate <= GATE_ALWAYS; gate++)
-		if (!obstacle(tracer, gate, has_tracepoints))
+		if (!gate_obstacle(tracer, gate, has_tracepoints))
 			return gate;
 
 	int gate = wanted == GATE_BEST ? GATE_KFUNC : wanted;
-	const char *need = obstacle(tracer, gate, has_tracepoints);
+	const char *need = gate_obstacle(tracer, gate, has_tracepoints);
 
 	if (!need)
 		return gate;

@@ -10,6 +10,8 @@
 const char *gate_name(enum gate gate);
 /* Returns the gate with that name, or -EINVAL. */
 int gate_parse(const char *name);
+/* Returns what @gate needs and this machine lacks, or NULL. Nothing is reported. */
+const char *gate_obstacle(const struct tracer *tracer, enum gate gate, bool has_tracepoints);
 /*
  * Returns @wanted, or the best gate there is for GATE_BEST, and loads the module if it is installed
  * and needed. Reports why a gate cannot be used.

@@ -10,23 +10,8 @@
 #include "capture/gates.h"
 #include "capture/sysfile.h"
 
-#define AUX_SIZE_DEFAULT (32 << 20)
-/* A look-back ring is searched whole at every trigger. */
-#define AUX_SIZE_LOOKING_BACK (4 << 20)
-#define AUX_TOTAL_DEFAULT (512 << 20)
 #define PRINTK_EVENT "bpf_trace/bpf_trace_printk"
 #define PRINTK_SWITCH "events/" PRINTK_EVENT "/enable"
-
-static size_t choose_aux_size(const struct recording *recording)
-{
-	size_t size =
-		recording->demands.settings.looks_back ? AUX_SIZE_LOOKING_BACK : AUX_SIZE_DEFAULT;
-
-	while (size > AUX_SIZE_LOOKING_BACK &&
-	       size * sysconf(_SC_NPROCESSORS_ONLN) > AUX_TOTAL_DEFAULT)
-		size /= 2;
-	return recording->options->aux_size ?: size;
-}
 
 /* Each of the target's threads costs descriptors. */
 static void raise_file_limit(void)
@@ -73,6 +58,8 @@ static int load_programs(struct recording *recording)
 
 	recording->restore_printk =
 		prints && sysfile_number(recording->tracefs.fd, PRINTK_SWITCH, 10, 1) == 0;
+	if (recording->restore_printk)
+		tracefs_disable_at_end(&recording->tracefs, PRINTK_SWITCH);
 
 	int err = programs_new(&options->plan->rules, &demands->settings, demands->programs,
 			       &recording->programs);
@@ -84,7 +71,8 @@ static int load_programs(struct recording *recording)
 		.programs = recording->programs,
 		.target = recording->target,
 		.kernel = options->kernel || options->plan->needs_kernel,
-		.aux_size = choose_aux_size(recording),
+		.aux_size = recording->options->aux_size ?:
+				    events_default_aux_size(recording->demands.settings.looks_back),
 		.tick_ns = demands->tick_ns,
 		.token_event = prints ? tracefs_event_id(&recording->tracefs, PRINTK_EVENT) : 0,
 	};

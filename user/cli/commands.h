@@ -17,6 +17,7 @@ int exit_status_of(int err);
 
 int record_main(int argc, char **argv);
 int mark_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
 int show_main(int argc, char **argv);
 int stats_main(int argc, char **argv);
 int diff_main(int argc, char **argv);

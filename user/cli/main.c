@@ -22,6 +22,7 @@ static const struct command commands[] = {
 	{ "dump", dump_main, "List packets, events, branches or instructions" },
 	{ "mark", mark_main, "Open or close the manual windows of a running ptsnap" },
 	{ "list", list_main, "Print the functions and other probes that match a pattern" },
+	{ "doctor", doctor_main, "Check that this machine can record" },
 	{ NULL },
 };
 
