@@ -72,7 +72,7 @@ damage_is_marked() {
 	same "$(windows 'map(select(.gaps == 0 and called("leaf") != 10).window)' "$@")" '[]'
 }
 
-# For `history crash`, with its output in ./address. The faulting instruction itself never
+# For `look_back crash`, with its output in ./address. The faulting instruction itself never
 # completes, so the last one in the trace is the one-byte nop before it.
 ends_at_the_fault() {
 	same "$(ptsnap dump --ips | tail -n1)" "$(printf %016x $((0x$(<address) - 1)))"

@@ -5,6 +5,7 @@
 # The workload's input is descriptor 5 and its output 6. The recorder's summary goes to ./summary.
 
 set -eu -o pipefail
+[[ ! -v PTSNAP_TEST_XTRACE ]] || set -x
 pipes=/dev/shm/session.$$
 mkdir "$pipes"
 mkfifo "$pipes"/{in,out,armed}
@@ -59,10 +60,10 @@ start_target() {
 	hear ready
 }
 
-# Lets the workload end, and prints its last words.
+# Lets the workload end, and checks its last words if they are given, or prints them.
 finish_target() {
 	exec 5>&-
-	cat <&6
+	if (($#)); then hear "$1"; else cat <&6; fi
 	wait "$target"
 }
 
@@ -84,9 +85,12 @@ kill_recorder() {
 	exits_with 137 wait "$recorder" 2>/dev/null
 }
 
-# Waits until a command succeeds. The test's own timeout bounds it.
+# Waits until a command succeeds.
 eventually() {
+	local deadline=$((SECONDS + ${PTSNAP_TEST_PATIENCE:-600}))
+
 	until "$@"; do
+		((SECONDS < deadline)) || { echo "never true: $*" >&2 && return 1; }
 		sleep 0.1
 	done
 }
@@ -109,7 +113,7 @@ module_is_unused() {
 }
 
 no_bpf_objects() {
-	[[ ! $(bpftool prog show && bpftool map show && bpftool link show) ]]
+	[[ ! $(bpftool prog show; bpftool map show; bpftool link show) ]]
 }
 
 no_trace_events() {
