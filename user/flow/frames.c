@@ -100,48 +100,57 @@ static void activate(struct stack *stack, struct frame *frame)
 	tally_of(stack, frame)->calls += !(frame->flags & (NODE_GUESSED | NODE_CONTINUED));
 }
 
+/* In line, so that the frame is built in its place: copying one that was just written stalls. */
+static __always_inline void open_frame(struct stack *stack, u64 return_vaddr,
+				       const struct function *function, u64 site_vaddr, u8 traits,
+				       u8 kind, u8 flags)
+{
+	if (unlikely(stack->top + 1 == stack->limit))
+		make_room(stack);
+
+	struct frame *frame = ++stack->top;
+
+	*frame = (struct frame){
+		.return_vaddr = return_vaddr,
+		.function = function,
+		.start_ns = stack->now_ns,
+		.traits = frame - 1 == stack->base ? traits & ~FRAME_TAIL : traits,
+		.kind = kind,
+		.flags = flags,
+		.chain = traits & FRAME_TAIL ? frame[-1].chain + 1 : 0,
+		.site_vaddr = site_vaddr,
+		.start_insns = stack->insns,
+		.first = stack->log ? stack->log->len : 0,
+	};
+	activate(stack, frame);
+}
+
 void frame_open(struct stack *stack, struct frame frame)
 {
-	if (stack->top + 1 == stack->limit)
-		make_room(stack);
-	if (stack->top == stack->base)
-		frame.traits &= ~FRAME_TAIL;
-	frame.start_ns = stack->now_ns;
-	frame.start_insns = stack->insns;
-	frame.inner_ns = 0;
-	frame.first = stack->log ? stack->log->len : 0;
-	*++stack->top = frame;
-	activate(stack, stack->top);
+	open_frame(stack, frame.return_vaddr, frame.function, frame.site_vaddr, frame.traits,
+		   frame.kind, frame.flags);
+	stack->top->hints = frame.hints;
+	stack->top->detail = frame.detail;
 }
 
 void frame_open_call(struct stack *stack, const struct function *function, u64 return_vaddr,
 		     u64 site_vaddr, u8 flags)
 {
 	bool tail = flags & NODE_TAIL_CALL;
+	u8 traits = (function->roles & ROLE_HIDDEN ? FRAME_HIDDEN : 0) |
+		    (function->roles & ROLE_SWITCHER ? FRAME_SWITCHER : 0) |
+		    (tail ? FRAME_TAIL : 0);
 
-	if (function->roles & ROLE_SETJMP)
+	if ((function->roles & ROLE_SETJMP) && stack->top > stack->base)
 		(tail ? chain_head(stack->top) - 1 : stack->top)->hints |= HINT_CALLED_SETJMP;
-	frame_open(stack, (struct frame){
-				  .return_vaddr = return_vaddr,
-				  .function = function,
-				  .traits = (function->roles & ROLE_HIDDEN ? FRAME_HIDDEN : 0) |
-					    (function->roles & ROLE_SWITCHER ? FRAME_SWITCHER : 0) |
-					    (tail ? FRAME_TAIL : 0),
-				  .kind = NODE_CALL,
-				  .flags = flags,
-				  .chain = tail ? stack->top->chain + 1 : 0,
-				  .site_vaddr = site_vaddr,
-			  });
+	open_frame(stack, return_vaddr, function, site_vaddr, traits, NODE_CALL, flags);
 }
 
 void frame_open_other(struct stack *stack, enum node_kind kind, int detail, u64 return_vaddr,
 		      u64 site_vaddr)
 {
-	frame_open(stack, (struct frame){ .return_vaddr = return_vaddr,
-					  .traits = FRAME_OTHER,
-					  .kind = kind,
-					  .detail = detail,
-					  .site_vaddr = site_vaddr });
+	open_frame(stack, return_vaddr, NULL, site_vaddr, FRAME_OTHER, kind, 0);
+	stack->top->detail = detail;
 }
 
 void frames_adopt(struct stack *stack, struct frame *frame, const struct function *caller)

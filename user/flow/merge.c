@@ -157,12 +157,16 @@ static bool shows_new_thread(const struct step *step)
  */
 static size_t count_kernel_turn(const struct merge *merge, struct cursor *cursor, size_t len)
 {
-	for (size_t i = 0; i < len; i++) {
+	/* A step's time may lag by as much as the resolution. */
+	u64 lag_ns = 2 * merge->run->resolution_ns;
+	size_t first =
+		steps_before(cursor->steps, len, cursor->until_ns - MIN(lag_ns, cursor->until_ns));
+
+	for (size_t i = first; i < len; i++) {
 		const struct step *step = &cursor->steps[i];
 
 		if (unlikely(enters_switch(step))) {
-			/* The step's time may lag by as much as the resolution. */
-			if (step->time_ns + 2 * merge->run->resolution_ns >= cursor->until_ns)
+			if (step->time_ns + lag_ns >= cursor->until_ns)
 				look_up_thread(merge, cursor, MAX(step->time_ns, cursor->until_ns));
 			return i + 1;
 		}
