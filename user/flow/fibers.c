@@ -101,6 +101,13 @@ static void reopen(struct stack *stack, const struct frame *frames, size_t len)
 	}
 }
 
+/* Whether this is a setcontext() back to a getcontext() on the same stack. */
+static bool rewinds(struct stack *stack, const struct block *to)
+{
+	return !block_starts_function(to) && strstr(stack->top->function->name, "setcontext") &&
+	       frames_find(stack, block_owner(to));
+}
+
 bool follow_switch(struct stack *stack, const struct block *to)
 {
 	if (to->function->roles & ROLE_SWITCHER || stack->top == stack_floor(stack))
@@ -120,16 +127,12 @@ bool follow_switch(struct stack *stack, const struct block *to)
 		free(fiber.frames);
 	} else if (exit->return_vaddr == to->vaddr && exit != stack->top) {
 		frames_close_above(stack, MAX(chain_head(exit) - 1, stack_floor(stack)), 0);
-	} else if (exit->return_vaddr == to->vaddr) {
+	} else if (exit->return_vaddr == to->vaddr || rewinds(stack, to)) {
 		return false;
 	} else if (block_starts_function(to)) {
 		park(stack, exit);
 		frame_open_call(stack, block_owner(to), 0, 0, 0);
 		return true;
-	} else if (strstr(stack->top->function->name, "setcontext") &&
-		   frames_find(stack, block_owner(to))) {
-		/* Back to a getcontext() on the same stack. */
-		return false;
 	} else {
 		park(stack, exit);
 	}

@@ -63,7 +63,7 @@ struct position route_split(const struct route *route, struct position from, siz
 		const struct trace_span *span = route_span(route, at);
 		size_t left = span ? span->size - at.offset : 0;
 
-		if (!size && (route->stream ? span->lost_before || span->turn : !at.span))
+		if (!size && (route->stream && span ? span->lost_before || span->turn : !at.span))
 			break;
 		if (left > size + SPAN_OVERHEAD && !span->turn) {
 			/* A stretch's first PSB will not do: a probe's trap may be under way. */
