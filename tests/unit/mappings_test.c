@@ -82,6 +82,18 @@ static void equal_address_spaces_share_a_graph(void **state)
 	assert_int_equal(perf_file_code_at(file, 8, 400, BASE), 'b');
 }
 
+static void replaced_code_without_times_is_reported(void **state)
+{
+	struct perf_file *file = *state;
+
+	file->timeless = true;
+	map_letter(start(state), 0, BASE, 16, 'a');
+	map_letter(file, 0, BASE, 16, 'b');
+	perf_file_open(file);
+	assert_int_equal(perf_file_code_at(file, PID, 0, BASE), 'b');
+	assert_non_null(strstr(file->messages, "perf record --timestamp"));
+}
+
 /* Maps this program, with its own build id or a wrong one. Returns the address of main(). */
 static u64 map_self(struct perf_file *file, const char *path, bool right_id)
 {
@@ -286,6 +298,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		perf_file_test(random_mappings_agree_with_a_model),
 		perf_file_test(equal_address_spaces_share_a_graph),
+		perf_file_test(replaced_code_without_times_is_reported),
 		perf_file_test(a_wrong_build_id_is_reported_once_and_not_decoded),
 		perf_file_test(symfs_holds_the_files),
 		perf_file_test(the_build_id_cache_holds_the_files),

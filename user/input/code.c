@@ -93,6 +93,26 @@ static struct view *view_get(struct trace *trace, const struct process *process,
 	return view;
 }
 
+/* Says, once, what may be wrong with the code of @process, now that the trace has reached it. */
+static void warn_of_doubts(struct trace *trace, const struct process *process)
+{
+	if (process == &trace->kernel) {
+		if (!trace->kernel_missing)
+			return;
+		trace->kernel_missing = false;
+		diag("the traced kernel's code is not at hand, so it is not decoded");
+		diag_hint(
+			"record with `perf record --kcore`, or read the trace as root in the same boot");
+	} else if (process->replaces_code && trace->info.timeless && !trace->bare &&
+		   !trace->warned_of_reuse) {
+		trace->warned_of_reuse = true;
+		diag("process %d replaced some of its code, and the file does not say when; only the "
+		     "later code is decoded",
+		     process->pid);
+		diag_hint("record with `perf record --timestamp`, and without tsc=0");
+	}
+}
+
 static struct block_graph *graph_at(struct trace *trace, const struct trace_thread *thread,
 				    bool kernel, u64 time_ns, u64 *until_ns)
 {
@@ -100,18 +120,13 @@ static struct block_graph *graph_at(struct trace *trace, const struct trace_thre
 	struct view *view = NULL;
 
 	pthread_mutex_lock(&trace->lock);
-	if (kernel && trace->kernel_missing) {
-		trace->kernel_missing = false;
-		diag("the traced kernel's code is not at hand, so it is not decoded");
-		diag_hint(
-			"record with `perf record --kcore`, or read the trace as root in the same boot");
-	}
 	if (!process_build(process)) {
 		u32 generation = process_generation_at(process, time_ns);
 
 		if (generation + 1 < process->generations.len)
 			*until_ns =
 				MIN(*until_ns, process->generations.at[generation + 1].start_ns);
+		warn_of_doubts(trace, process);
 		view = view_get(trace, process, generation);
 	}
 	pthread_mutex_unlock(&trace->lock);

@@ -114,6 +114,7 @@ static int apply(struct replay *replay, u64 time_ns, const struct mapping *mappi
 		else if (old->start <= mapping->start && old->end >= mapping->end)
 			return 0;
 	}
+	replay->process->replaces_code |= changes_code;
 	if (changes_code && start_generation(replay, time_ns))
 		return -ENOMEM;
 	return replace(replay, low, high, mapping);

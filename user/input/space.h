@@ -40,6 +40,7 @@ struct process {
 	VEC(struct map_event) events;
 
 	bool built; /* the rest follows from the events */
+	bool replaces_code;
 	struct name_list *names_in_use; /* its own, or else those of its parent */
 	VEC(struct piece) pieces; /* by address */
 	VEC(struct generation) generations; /* by time; never empty */

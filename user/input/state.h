@@ -52,6 +52,7 @@ struct trace {
 	struct table threads_by_id; /* the latest of each */
 	VEC(struct process *) processes;
 	struct process kernel;
+	bool warned_of_reuse;
 	bool kernel_missing; /* its code is nowhere to be found, and that has not been said yet */
 
 	pthread_mutex_t lock; /* guards the rest, and the building of processes */
