@@ -3,34 +3,14 @@
 #include "flow/node_log.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/diag.h"
+#include "base/temporary.h"
 
 /* The most nodes on the heap, and the amount by which the file grows. */
 #define HEAP_NODES (1 << 19)
 #define SPARE_NODES 256
-
-static const char *temporary_folder(void)
-{
-	/* Not /tmp, which is often memory too. */
-	return getenv("TMPDIR") ?: "/var/tmp";
-}
-
-static int open_temporary(void)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/ptsnap-XXXXXX", temporary_folder());
-
-	int fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-
-	unlink(path);
-	return fd;
-}
 
 /* Mapping the file afresh also takes the nodes so far out of our resident set. */
 static int map_larger(struct node_log *log, int fd)
@@ -65,7 +45,7 @@ int node_log_grow(struct node_log *log)
 	if (log->cap >= UINT32_MAX - HEAP_NODES)
 		return fail(-E2BIG, "a window has too many calls for a tree; `stats` can read it");
 
-	int fd = log->spilled ? log->fd : open_temporary();
+	int fd = log->spilled ? log->fd : temporary_open();
 	int err = fd < 0 ? fd : map_larger(log, fd);
 
 	if (err) {

@@ -10,7 +10,6 @@
 #define CHUNK_STEPS 4096
 #define FEED_BYTES 2048
 /* Dropping pages costs every thread a TLB flush, so it is done in large pieces. */
-#define RELEASE_BYTES (8 << 20)
 
 #define RATE_SHIFT 20
 #define SAMPLE_BYTES (256 << 10)
@@ -85,13 +84,10 @@ static int feed(struct unit *unit, const struct trace_span *span, struct chunk *
 	bool is_last = unit->at.window == unit->end.window && unit->at.span == unit->end.span;
 	size_t offset = unit->at.offset;
 	size_t size = MIN((is_last ? unit->end.offset : span->size) - offset, FEED_BYTES);
-	size_t pieces = offset / RELEASE_BYTES;
 
 	unit->at.offset += size;
 	chunk->trace_bytes += size;
-	if (pieces && unit->at.offset / RELEASE_BYTES > pieces)
-		trace_release(unit->options.trace, span->bytes + (pieces - 1) * RELEASE_BYTES,
-			      RELEASE_BYTES);
+	trace_release(unit->options.trace, size);
 	return size ? pt_decoder_feed(unit->decoder, span->bytes + offset, size, &chunk->steps) : 0;
 }
 

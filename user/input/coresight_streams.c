@@ -102,7 +102,8 @@ static int deal_frames(struct dealer *dealer, const struct aux_chunk *chunk)
 
 		if (used < 0)
 			return used;
-		trace_release(dealer->trace, reader_take(&part.bytes, used), used);
+		reader_take(&part.bytes, used);
+		trace_release(dealer->trace, used);
 		part.lost_after = chunk->lost_after && !reader_left(&part.bytes);
 		err = deal_sources(dealer, &part, &sources);
 		part.lost_before = barrier;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/diag.h"
+#include "base/temporary.h"
 
 #define COPY_SIZE (1 << 16)
 
@@ -23,46 +24,31 @@ static int write_all(int fd, const u8 *bytes, size_t size)
 	return 0;
 }
 
-static int fail_spool(int err, const char *name, const char *folder)
+static int fail_spool(int err, const char *name)
 {
-	err = fail_errno(err, "cannot copy %s to a temporary file in %s", name, folder);
+	err = fail_errno(err, "cannot copy %s to a temporary file in %s", name, temporary_folder());
 	diag_hint("set TMPDIR to a folder with room, or save the trace to a file first");
 	return err;
 }
 
-static int open_temporary(const char *folder)
-{
-	char path[PATH_MAX];
-
-	if (snprintf(path, sizeof(path), "%s/ptsnap.XXXXXX", folder) >= (int)sizeof(path))
-		return -ENAMETOOLONG;
-
-	int fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-	unlink(path);
-	return fd;
-}
-
 /*
  * The sideband that a buffer needs may come long after it, and seeking needs the whole trace, so a
- * pipe goes to disk: /var/tmp, as /tmp is often memory.
+ * pipe goes to disk.
  */
 static int spool(int from, const char *name)
 {
-	const char *folder = getenv("TMPDIR") ?: access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
 	u8 buffer[COPY_SIZE];
-	AUTO(close) int fd = open_temporary(folder);
+	AUTO(close) int fd = temporary_open();
 
 	if (fd < 0)
-		return fail_spool(fd, name, folder);
+		return fail_spool(fd, name);
 	for (ssize_t size; (size = read(from, buffer, sizeof(buffer)));) {
 		if (size < 0 && errno != EINTR)
 			return fail_errno(-errno, "cannot read %s", name);
 
 		int err = size < 0 ? 0 : write_all(fd, buffer, size);
 		if (err)
-			return fail_spool(err, name, folder);
+			return fail_spool(err, name);
 	}
 	return TAKE_FD(fd);
 }

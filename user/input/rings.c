@@ -201,7 +201,7 @@ static int join_snapshots(struct trace *trace, const struct ring *ring, struct t
 		if (earlier) {
 			repeated = pt_find_overlap(earlier->bytes, earlier->size, buffer->bytes,
 						   buffer->size, &continues, &padding);
-			trace_release(trace, earlier->bytes, earlier->size);
+			trace_release(trace, earlier->size);
 		}
 		if (repeated >= buffer->size)
 			continue;

@@ -252,7 +252,7 @@ const struct trace_info *trace_info(const struct trace *trace)
 	return &trace->info;
 }
 
-void trace_release(const struct trace *trace, const u8 *bytes, size_t size)
+void trace_release(const struct trace *trace, size_t size)
 {
-	perf_reader_release(trace->file, bytes, size);
+	perf_reader_release(trace->file, size);
 }

@@ -134,8 +134,8 @@ int trace_refresh(struct trace *trace);
 
 const struct trace_info *trace_info(const struct trace *trace);
 
-/* Says that these bytes of a span have been used, so that they leave memory. They stay readable. */
-void trace_release(const struct trace *trace, const u8 *bytes, size_t size);
+/* Says that @size more bytes of trace have been read, so that memory can be given back. */
+void trace_release(const struct trace *trace, size_t size);
 /*
  * Returns the offset in an Intel PT @stream of the last PSB whose time is before @time_ns, or 0.
  * It reads only a few pages of the trace.

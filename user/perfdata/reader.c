@@ -11,8 +11,7 @@
 
 /* Addresses set aside for a growing file, so that it never moves. */
 #define GROWTH_MAX (1ULL << 40)
-#define RELEASE_EVERY (4 << 20)
-#define PAGE 4096UL
+#define RELEASE_EVERY (8 << 20)
 
 static int map_file(struct perf_reader *reader)
 {
@@ -88,16 +87,19 @@ void perf_reader_rewind(struct perf_reader *reader)
 {
 	perf_inflater_free(TAKE(reader->inflater));
 	reader->next = reader->data_start;
-	reader->released = reader->damaged_at = 0;
+	reader->damaged_at = 0;
 }
 
-void perf_reader_release(const struct perf_reader *reader, const u8 *bytes, size_t size)
+/*
+ * Rings are interleaved in the file and read at their own pace, so no range is known to be done
+ * with. Dropping all of it is cheap, and the few pages still in use come back from the page cache.
+ */
+void perf_reader_release(struct perf_reader *reader, u64 size)
 {
-	u64 offset = (uintptr_t)bytes - (uintptr_t)reader->bytes;
+	u64 before = __atomic_fetch_add(&reader->bytes_read, size, __ATOMIC_RELAXED);
 
-	/* The pages at the edges go too: they come back if they are needed. */
-	if (size && range_fits(offset, size, reader->size))
-		madvise((void *)(bytes - offset % PAGE), size + offset % PAGE, MADV_DONTNEED);
+	if (before / RELEASE_EVERY != (before + size) / RELEASE_EVERY)
+		madvise((void *)reader->bytes, reader->size, MADV_DONTNEED);
 }
 
 static int stop_at_damage(struct perf_reader *reader)
@@ -145,6 +147,7 @@ static int next_stored(struct perf_reader *reader, struct perf_record *out)
 	}
 	out->payload = reader_split(&rest, size);
 	reader->next += out->header.size + size;
+	perf_reader_release(reader, out->header.size + size);
 	return 1;
 }
 
@@ -163,11 +166,6 @@ static int start_inflating(struct perf_reader *reader, const struct perf_record 
 
 int perf_reader_next(struct perf_reader *reader, struct perf_record *out)
 {
-	if (reader->next - reader->released >= RELEASE_EVERY && reader->next <= reader->size) {
-		perf_reader_release(reader, reader->bytes + reader->released,
-				    reader->next - reader->released);
-		reader->released = reader->next;
-	}
 	while (!reader->damaged_at) {
 		int status = reader->inflater ? perf_inflater_next(reader->inflater, out) : 0;
 		if (status)

@@ -28,7 +28,8 @@ struct perf_reader {
 	int fd;
 	bool growing;
 	size_t map_size;
-	u64 data_start, data_end, next, released;
+	u64 data_start, data_end, next;
+	u64 bytes_read; /* atomic */
 	struct table events_by_id;
 	struct perf_inflater *inflater;
 };
@@ -65,8 +66,8 @@ int perf_reader_next(struct perf_reader *reader, struct perf_record *out);
 void perf_reader_rewind(struct perf_reader *reader);
 /* Takes in what has been written to a growing file since. */
 void perf_reader_grow(struct perf_reader *reader);
-/* Lets the pages within these bytes leave memory, if they are the file's. */
-void perf_reader_release(const struct perf_reader *reader, const u8 *bytes, size_t size);
+/* Counts @size more bytes as read; now and then, all pages leave memory. Any thread may call it. */
+void perf_reader_release(struct perf_reader *reader, u64 size);
 
 /* The text of a feature that is one string, or "". */
 const char *perf_feature_string(const struct perf_reader *reader, enum perf_feature feature);
