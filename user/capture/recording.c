@@ -41,12 +41,17 @@ static int choose_gate(struct recording *recording)
 	return 0;
 }
 
-/* Loading a program that prints switches its trace event on, for good. Our tokens would flood it.
+/*
+ * Loading a program that prints switches its trace event on, for good, even if the call is in dead
+ * code. Our tokens would flood it.
  */
-static void restore_printk(const struct recording *recording)
+static void restore_printk(struct recording *recording)
 {
-	if (recording->restore_printk)
-		sysfile_write(recording->tracefs.fd, PRINTK_SWITCH, "0");
+	if (!recording->restore_printk)
+		return;
+	sysfile_write(recording->tracefs.fd, PRINTK_SWITCH, "0");
+	tracefs_disable_at_end(&recording->tracefs, "");
+	recording->restore_printk = false;
 }
 
 static int load_programs(struct recording *recording)
@@ -57,7 +62,7 @@ static int load_programs(struct recording *recording)
 	bool prints = demands->settings.gate == GATE_AUX_ACTION;
 
 	recording->restore_printk =
-		prints && sysfile_number(recording->tracefs.fd, PRINTK_SWITCH, 10, 1) == 0;
+		sysfile_number(recording->tracefs.fd, PRINTK_SWITCH, 10, 1) == 0;
 	if (recording->restore_printk)
 		tracefs_disable_at_end(&recording->tracefs, PRINTK_SWITCH);
 

@@ -21,7 +21,7 @@ int tracefs_open(bool may_mount);
  * @fd stays the caller's. Call it while there is one thread.
  */
 int tracefs_init(struct tracefs *tracefs, int fd);
-/* Has that process write 0 to the switch at @path in the end. */
+/* Has that process write 0 to the switch at @path in the end. "" takes the request back. */
 void tracefs_disable_at_end(struct tracefs *tracefs, const char *path);
 /* Removes our events, which must have been closed. A zeroed @tracefs is left alone. */
 void tracefs_fini(struct tracefs *tracefs);
