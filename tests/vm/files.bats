@@ -34,6 +34,7 @@ warnings() {
 		round
 		eventually saved
 		kill_recorder
+		nothing_is_left
 	END
 	same "$(stats '[calls("f"), calls("leaf"), .gaps]')" '[10,100,0]'
 	[[ $(warnings) ]]
