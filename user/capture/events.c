@@ -12,6 +12,8 @@
 /* A look-back ring is searched whole at every trigger. */
 #define AUX_SIZE_LOOKING_BACK (4 << 20)
 #define AUX_TOTAL_DEFAULT (512 << 20)
+#define BUSY_TRIES 40
+#define BUSY_PAUSE_US 50000
 #define DATA_SIZE_MIN (512 << 10)
 #define DATA_SIZE_MAX (8 << 20)
 
@@ -79,6 +81,18 @@ static int open_trace(struct cpu_events *events)
 		events->trace_fd = perf_event_open(&attr, tid, events->cpu, -1);
 	}
 	return MIN(events->trace_fd, 0);
+}
+
+/* A ptsnap that was killed holds the tracer for a grace period more. */
+static int open_trace_patiently(struct cpu_events *events)
+{
+	int err = open_trace(events);
+
+	for (int try = 0; err == -EBUSY && try < BUSY_TRIES; try++) {
+		usleep(BUSY_PAUSE_US);
+		err = open_trace(events);
+	}
+	return err;
 }
 
 static int open_for_thread(void *context, pid_t tid)
@@ -177,7 +191,7 @@ int cpu_events_new(const struct event_options *options, int cpu, struct cpu_even
 		return -ENOMEM;
 	*events = (struct cpu_events){ options, cpu, -1, -1, { -1, -1 } };
 
-	int err = open_marks(events) ?: open_trace(events);
+	int err = open_marks(events) ?: open_trace_patiently(events);
 
 	if (!err) {
 		err = ring_init(&events->ring, events->trace_fd,

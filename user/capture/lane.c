@@ -3,6 +3,8 @@
 #include "capture/lane.h"
 
 #define AUX_INCOMPLETE (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)
+#define AWAIT_TRIES 5000
+#define AWAIT_PAUSE_US 1000
 
 int lane_new(struct cpu_events *events, struct windows *windows, struct lane **out)
 {
@@ -157,9 +159,29 @@ static int scan_aux_records(struct lane *lane)
 				lane, (const void *)ring_record(ring, lane->data_scanned, spare));
 		lane->data_scanned += header->size;
 	}
-	if (lane->aux_tail < lane->aux_head)
-		err = err ?: pt_cutter_lose(lane->cutter);
 	return err;
+}
+
+/*
+ * The flush may have interrupted the writing of a mark, and the kernel then shows neither record
+ * until that is done. Only in a ring that is nearly full can a missing record have been dropped.
+ */
+static int await_aux_records(struct lane *lane)
+{
+	const struct ring *ring = &lane->events->ring;
+
+	for (int try = 0; try < AWAIT_TRIES; try++) {
+		lane->data_head = ring_data_head(ring);
+
+		int err = scan_aux_records(lane);
+
+		if (err || lane->aux_tail >= lane->aux_head)
+			return err;
+		if (lane->data_head - lane->data_tail > ring->data_size - RECORD_SIZE_MAX)
+			break;
+		usleep(AWAIT_PAUSE_US);
+	}
+	return pt_cutter_lose(lane->cutter);
 }
 
 /* The kernel writes an AUX record before it moves the head, so bytes without one have lost it. */
@@ -177,8 +199,7 @@ int lane_begin(struct lane *lane)
 		return 0;
 	cpu_events_flush(lane->events);
 	lane->aux_head = ring_aux_head(ring);
-	lane->data_head = ring_data_head(ring);
-	return scan_aux_records(lane);
+	return await_aux_records(lane);
 }
 
 /* Takes what a stretch has so far if it is more than a window can hold, and lets the rest go. */
