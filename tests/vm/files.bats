@@ -5,7 +5,7 @@
 load recorder
 
 warnings() {
-	ptsnap show "$@" 2>&1 | grep -i '\bcut\b' || true
+	ptsnap show 2>&1 | grep -i '\bcut\b' || true
 }
 
 @test "Ctrl-C gives a complete file, in which an open window ends as detached" {
