@@ -35,6 +35,7 @@ struct window_profile {
 	const struct trace_window *window;
 	u64 start_ns, end_ns, insns, gaps; /* as in its tree */
 	enum window_end end;
+	const char *name; /* the window's; equal ones share a pointer, unless there are very many */
 };
 
 struct profile {

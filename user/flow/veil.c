@@ -160,23 +160,24 @@ static bool lifts(struct veil *veil, struct step *step)
 	return true;
 }
 
-size_t veil_filter(struct veil *veil, struct step *steps, size_t len)
+size_t veil_filter(struct veil *veil, struct step **steps, size_t len)
 {
-	size_t kept = 0;
+	struct step *end = *steps + len, *kept = *steps;
 
-	for (size_t i = 0; i < len; i++) {
+	for (struct step *step = *steps; step < end; step++) {
 		if (veil->now.state != VEIL_LIFTED) {
-			if (!lifts(veil, &steps[i]))
+			if (!lifts(veil, step))
 				continue;
 			veil->now = veil->preempted = (struct veil_level){ VEIL_LIFTED };
 		} else if (veil->kernel) {
-			watch(veil, &steps[i]);
-		} else {
-			if (kept != i)
-				memmove(steps + kept, steps + i, (len - i) * sizeof(*steps));
-			return kept + len - i;
+			watch(veil, step);
 		}
-		steps[kept++] = steps[i];
+		/* Without the kernel, the veil is never lowered again. */
+		if (!veil->kernel) {
+			*steps = step;
+			return end - step;
+		}
+		*kept++ = *step;
 	}
-	return kept;
+	return kept - *steps;
 }

@@ -36,5 +36,6 @@ void veil_init(struct veil *veil, const struct trace_window *window, bool kernel
 	       const struct function *function);
 /* Says that another stretch begins. */
 void veil_break(struct veil *veil);
-/* Moves what is to be seen of @steps to their front, and returns how many those are. */
-size_t veil_filter(struct veil *veil, struct step *steps, size_t len);
+/* Gathers what is to be seen of *@steps in place, points at it, and returns how many steps it is.
+ */
+size_t veil_filter(struct veil *veil, struct step **steps, size_t len);

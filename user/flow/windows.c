@@ -6,6 +6,8 @@
 #include "flow/run.h"
 #include "flow/veil.h"
 
+#define SHARED_NAMES 16
+
 struct reader {
 	struct run *run;
 	bool kernel;
@@ -21,6 +23,7 @@ struct reader {
 	struct stack stack;
 	struct node_log log;
 	struct parking parking;
+	const char *names[SHARED_NAMES];
 };
 
 static void reader_fini(struct reader *reader)
@@ -87,7 +90,7 @@ static int follow(struct reader *reader, s32 cpu, struct step *steps, size_t len
 		steps += early;
 		len -= early;
 	}
-	len = veil_filter(&reader->veil, steps, len);
+	len = veil_filter(&reader->veil, &steps, len);
 
 	size_t timely = steps_before(steps, len, reader->end_ns + 1);
 
@@ -155,6 +158,17 @@ static void wait_after(struct reader *reader, size_t index)
 		   note->flags & STRETCH_PREEMPTED);
 }
 
+/* Sorting 100,000 windows by name would otherwise read the file for each comparison. */
+static const char *share_name(struct reader *reader, const char *name)
+{
+	for (size_t i = 0; i < SHARED_NAMES; i++) {
+		reader->names[i] = reader->names[i] ?: name;
+		if (!strcmp(reader->names[i], name))
+			return reader->names[i];
+	}
+	return name;
+}
+
 /* The trace knows better than the probes how and when a call ended: they may have missed it. */
 static struct window_profile close_window(struct reader *reader)
 {
@@ -175,8 +189,13 @@ static struct window_profile close_window(struct reader *reader)
 	stack_close(stack, end == END_RETURN  ? 0 :
 			   end == END_UNWOUND ? NODE_UNWOUND :
 						NODE_CONTINUES);
-	return (struct window_profile){ reader->window, note->start_ns, stack->now_ns,
-					stack->insns,	stack->gaps,	end };
+	return (struct window_profile){ reader->window,
+					note->start_ns,
+					stack->now_ns,
+					stack->insns,
+					stack->gaps,
+					end,
+					share_name(reader, reader->window->name) };
 }
 
 static int deliver(struct reader *reader, const struct window_profile *result)

@@ -7,7 +7,7 @@
 static int compare_windows(const void *left, const void *right)
 {
 	const struct window_profile *a = left, *b = right;
-	int by_name = strcmp(a->window->name, b->window->name);
+	int by_name = a->name == b->name ? 0 : strcmp(a->name, b->name);
 
 	if (by_name)
 		return by_name;
@@ -30,10 +30,10 @@ bool latencies_next(const struct profile *profile, struct latencies *group)
 	if (first == profile->windows.len)
 		return false;
 	group->at = &profile->windows.at[first];
-	group->name = group->at->window->name;
+	group->name = group->at->name;
 	group->len = 1;
 	while (first + group->len < profile->windows.len &&
-	       strcmp(group->at[group->len].window->name, group->name) == 0)
+	       strcmp(group->at[group->len].name, group->name) == 0)
 		group->len++;
 	return true;
 }
