@@ -7,6 +7,25 @@ load ../vm/recorder
 # shellcheck disable=SC2034
 guest_timeout=7200
 
+# The trace of 5 ms is empty if the host stalls the guest for that long, so this is no quick test.
+@test "--before=5ms of a SIGSEGV ends at the faulting instruction" {
+	scenario <<<'ptsnap --at=signal:SIGSEGV --before=5ms -- look_back crash >address 2>summary'
+	ends_at_the_fault
+}
+
+@test "every window of a Go function ends, on whichever thread its goroutine goes on" {
+	record --trigger=main.handle -- growing_stacks >output
+	same "$(<output)" "$("$PTSNAP_BUILD/tests/workloads/growing_stacks")"
+	same "$(windows 'map(.end) | [length, unique[]]' --depth=1)" '[20,"return"]'
+}
+
+@test "no overflow goes unmarked, wherever in a window it falls" {
+	guest pt-emulator set overflow=100
+	record --trigger=f -- rounds -n3000 -j10
+	same "$(windows 'map(select(.gaps == 0) | [called("leaf"), called("hop")]) | unique')" \
+		'[[10,10]]'
+}
+
 @test "attaching 100 times to a function that is called without pause never hangs" {
 	scenario <<-'END'
 		start_target nice -n19 rounds -w -e -t2
@@ -69,25 +88,6 @@ killed_at_any_moment() {
 		exec 5>&-
 		grep -q calls <&6
 	END
-}
-
-# The trace of 5 ms is empty if the host stalls the guest for that long, so this is no quick test.
-@test "--before=5ms of a SIGSEGV ends at the faulting instruction" {
-	scenario <<<'ptsnap --at=signal:SIGSEGV --before=5ms -- look_back crash >address 2>summary'
-	ends_at_the_fault
-}
-
-@test "every window of a Go function ends, on whichever thread its goroutine goes on" {
-	record --trigger=main.handle -- growing_stacks >output
-	same "$(<output)" "$("$PTSNAP_BUILD/tests/workloads/growing_stacks")"
-	same "$(windows 'map(.end) | [length, unique[]]' --depth=1)" '[20,"return"]'
-}
-
-@test "no overflow goes unmarked, wherever in a window it falls" {
-	guest pt-emulator set overflow=100
-	record --trigger=f -- rounds -n3000 -j10
-	same "$(windows 'map(select(.gaps == 0) | [called("leaf"), called("hop")]) | unique')" \
-		'[[10,10]]'
 }
 
 @test "windows that wrap around the smallest ring at every offset are whole or marked" {
