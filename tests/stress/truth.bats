@@ -16,6 +16,7 @@ save_vdso() {
 		IFS='- ' read -r start end _ < <(grep -F '[vdso]' /proc/$$/maps)
 		dd if=/proc/$$/mem of='symfs/[vdso]' bs=4096 skip=$((0x$start / 4096)) \
 			count=$(((0x$end - 0x$start) / 4096)) status=none
+		test -s 'symfs/[vdso]'
 	EOF
 }
 

@@ -10,11 +10,13 @@
 /* Fills @bytes with segments of a PSB+ and taken branches. Segment N has the time N * 100. */
 static void make_segments(u8 *bytes, size_t count)
 {
+	static const u8 psbend[] = { 0x02, 0x23 };
+
 	memset(bytes, 0x06, count * SEGMENT);
 	for (size_t i = 0; i < count; i++) {
 		u64 tsc = 0x19 | (i + 1) * 100 << 8;
 
-		memcpy(mempcpy(mempcpy(bytes + i * SEGMENT, PSB, 16), &tsc, 8), "\x02\x23", 2);
+		memcpy(mempcpy(mempcpy(bytes + i * SEGMENT, PSB, 16), &tsc, 8), psbend, 2);
 	}
 }
 
