@@ -7,17 +7,18 @@
 FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 60
 FUZZ_RUNS ?= 20000
+FUZZ_BRIEF_FLAGS = -seed=1 -runs=$(FUZZ_RUNS) -reload=0 -use_cmp=0 -use_memmem=0
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,undefined \
 	-fno-sanitize-recover=all
 
 fuzz_seeds = $(sort $(wildcard tests/fuzz/$(1).seeds/*) $(FUZZ_SEEDS_$(1)))
 
-# $(call fuzz_run,NAME,CORPUS,FLAGS): prints the last line of a run, or its end if it failed.
+# $(call fuzz_run,NAME,CORPUS,FLAGS,PREFIX): prints the last line of a run, or its end if it failed.
 define fuzz_run
 	@mkdir -p $(2) $(FUZZ_BUILD)/findings
 	@seeds=$$(echo $(call fuzz_seeds,$(1)) | tr ' ' ,); \
-	$(FUZZ_BUILD)/tests/fuzz/$(1)_fuzz -rss_limit_mb=1024 -timeout=60 -close_fd_mask=3 \
+	$(4) $(FUZZ_BUILD)/tests/fuzz/$(1)_fuzz -rss_limit_mb=1024 -timeout=60 -close_fd_mask=3 \
 		-artifact_prefix=$(FUZZ_BUILD)/findings/$(1)- $${seeds:+-seed_inputs=$$seeds} \
 		$(addprefix -dict=,$(wildcard tests/fuzz/$(1).dict)) $(FUZZ_FLAGS_$(1)) $(3) $(2) \
 		2>$(2).log || { tail -n 80 $(2).log; exit 1; }
@@ -50,7 +51,7 @@ fuzz fuzz-brief: export LSAN_OPTIONS ?= suppressions=tests/fuzz/leaks.supp:print
 fuzz/%: fuzz-programs $$(call fuzz_seeds,$$*)
 	$(call fuzz_run,$*,$(FUZZ_BUILD)/corpus/$*,-max_total_time=$(FUZZ_SECONDS))
 
-# The same inputs every time: no clock, no old corpus, and no compared values, which may be pointers.
+# The same inputs every time: no clock, no old corpus, no random addresses, no compared values.
 fuzz-brief/%: fuzz-programs $$(call fuzz_seeds,$$*)
 	@rm -rf $(FUZZ_BUILD)/brief/$*
-	$(call fuzz_run,$*,$(FUZZ_BUILD)/brief/$*,-seed=1 -runs=$(FUZZ_RUNS) -reload=0 -use_cmp=0)
+	$(call fuzz_run,$*,$(FUZZ_BUILD)/brief/$*,$(FUZZ_BRIEF_FLAGS),setarch -R)
