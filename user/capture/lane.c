@@ -104,7 +104,7 @@ int lane_take_mark(struct lane *lane, const struct mark *mark, u64 time_ns)
 int lane_take_loss(struct lane *lane, u64 time_ns)
 {
 	lane->stretch.flags |= STRETCH_LOST_AFTER;
-	lane->needs_enable = true;
+	lane->lost_records = lane->needs_enable = true;
 	/* The CPU may have passed to any thread since, so a continuous trace is of no use. */
 	return end_stretch(lane, lane->mode == LANE_BY_MARKS ? time_ns : lane->stretch.start_ns);
 }
@@ -221,7 +221,11 @@ int lane_end(struct lane *lane, u64 time_ns)
 {
 	struct cpu_events *events = lane->events;
 
-	if (lane->mode != LANE_LOOKING_BACK && lane->aux_tail < lane->aux_head) {
+	/* Between marks, a record that is missing with no word of a loss is only held back. */
+	bool settled =
+		lane->mode == LANE_BY_MARKS ? lane->lost_records : lane->mode == LANE_BY_TIME;
+
+	if (settled && lane->aux_tail < lane->aux_head) {
 		lane->aux_tail = lane->aux_head;
 		lane->stretch.flags |= STRETCH_LOST_AFTER;
 		lane->needs_enable = true;
@@ -233,6 +237,6 @@ int lane_end(struct lane *lane, u64 time_ns)
 		cpu_events_enable(events, true);
 	if (lane->needs_enable || lane->needs_sync)
 		programs_sync(events->options->programs, events->cpu);
-	lane->needs_enable = lane->needs_sync = false;
+	lane->lost_records = lane->needs_enable = lane->needs_sync = false;
 	return lane->cutter ? bound_cutter(lane, time_ns) : 0;
 }

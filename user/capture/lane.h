@@ -27,6 +27,7 @@ struct lane {
 	byte_vec bytes;
 	struct pt_cutter *cutter;
 	VEC(struct past_stretch) history; /* when looking back */
+	bool lost_records; /* in this round */
 	bool needs_enable, needs_sync;
 };
 
