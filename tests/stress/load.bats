@@ -9,16 +9,7 @@ guest_timeout=7200
 
 # The trace of 5 ms is empty if the host stalls the guest for that long, so this is no quick test.
 @test "--before=5ms of a SIGSEGV ends at the faulting instruction" {
-	# Emulated, the kernel's way from the fault to the signal takes over 5 ms the first time, and
-	# so does its message about the fault.
-	scenario <<-'END'
-		setting=/proc/sys/debug/exception-trace
-		defer "echo $(<"$setting") >$setting"
-		echo 0 >"$setting"
-		for _ in 1 2; do
-			ptsnap --at=signal:SIGSEGV --before=5ms -- look_back crash >address 2>summary
-		done
-	END
+	scenario <<<'ptsnap --at=signal:SIGSEGV --before=5ms -- look_back crash >address 2>summary'
 	ends_at_the_fault
 }
 
