@@ -48,6 +48,13 @@ in_lab() {
 	[[ $output == *'Kernel panic'* ]]
 }
 
+@test "perf does not take the lab's streams for its data file" {
+	in_lab --no-module -- sh -c 'perf record --quiet --no-bpf-event -e intel_pt//u true
+		perf evlist' </dev/null >events
+	[[ -s perf.data ]]
+	equal "$(head -n1 events)" intel_pt//u
+}
+
 @test "a timeout ends the machine" {
 	run -124 "$lab" --timeout=1 -- sleep 1000 </dev/null
 }
