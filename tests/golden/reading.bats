@@ -165,6 +165,16 @@ on_terminal() {
 	done
 }
 
+@test "diff with a file and one window asks for the other" {
+	run -2 ptsnap diff trace.pt 3
+	[[ $output == *'name two windows, or none'* ]]
+}
+
+@test "bytes without a PSB are not taken for an empty trace" {
+	run -1 ptsnap dump --ips --raw program.s
+	[[ $output == *'has no PSB packet'* ]]
+}
+
 @test "what cannot be done exits with 1, and harms no file" {
 	run -1 ptsnap diff "${trace[@]}"
 	[[ $output == *'no windows'* ]]

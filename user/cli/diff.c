@@ -28,7 +28,9 @@ static void parse_operands(const struct argp_state *state, struct diff_command *
 
 	if (len > 3)
 		argp_error(state, "there are too many arguments");
-	if (len == 1 && !count_parse(*operands, &number) && access(*operands, F_OK))
+	/* A lone number, or a FILE and a number. */
+	if ((len == 1 && !count_parse(*operands, &number) && access(*operands, F_OK)) ||
+	    (len == 2 && count_parse(*operands, &number) && !count_parse(operands[1], &number)))
 		argp_error(state, "name two windows, or none");
 	if (len % 2)
 		command->reading.input.path = *operands++;

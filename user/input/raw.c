@@ -4,6 +4,7 @@
 
 #include "base/diag.h"
 #include "input/state.h"
+#include "pt/packet.h"
 
 /* Reads a decimal or 0x number up to @max, and moves *@text past it. */
 static bool take_number(const char **text, u64 max, u64 *value)
@@ -114,6 +115,11 @@ int raw_load(struct trace *trace, const struct trace_options *options)
 		return err;
 	if (!span.size)
 		return fail(-ENODATA, "%s is empty", trace->file->name);
+	if (pt_find_psb(span.bytes, span.size) == span.size) {
+		diag("%s has no PSB packet, at which decoding could start", trace->file->name);
+		diag_hint("--raw reads bare Intel PT packets, such as a copy of an AUX buffer");
+		return -ENODATA;
+	}
 
 	trace->bare = info->timeless = true;
 	info->trace_bytes = span.size;
