@@ -41,6 +41,17 @@ static __always_inline __u64 longjmp_target_sp(const struct hit *hit)
 	return (mangled >> 17 | mangled << 47) ^ guard;
 }
 
+/*
+ * Whether the call has ended unseen: another return address has taken the place of its own. One at
+ * the start of a page is another tool's uretprobe, or could not be read.
+ */
+static __always_inline bool frame_was_reused(const struct hit *hit, const struct slot *slot)
+{
+	__u64 now = (__s64)slot->frame > 0 ? load(slot->frame, word_size(hit)) : 0;
+
+	return now % 4096 && now != slot->return_vaddr;
+}
+
 /* Returns how this hit ends an open window, or STILL_OPEN. */
 __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 {
@@ -59,6 +70,8 @@ __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 	if (!rule_of(window)->closes_on_return || goroutine_of(hit) != slot->goroutine)
 		return STILL_OPEN;
 
+	if ((role == HOOK_RETURN || role == HOOK_CATCH) && frame_was_reused(hit, slot))
+		return BY_UNWINDING;
 	if (role == HOOK_RETURNED)
 		above -= word_size(hit);
 	else if (role == HOOK_LONGJMP)

@@ -127,7 +127,7 @@ enum hook_role {
 	/* These end any window that has `close return` and whose frame they leave. */
 	HOOK_RETURN, /* on a return instruction */
 	HOOK_RETURNED, /* just after one: at a return address, or in a kretprobe */
-	HOOK_CATCH, /* on __cxa_begin_catch */
+	HOOK_CATCH, /* on __cxa_begin_catch and its like */
 	HOOK_LONGJMP, /* on glibc's longjmp */
 };
 

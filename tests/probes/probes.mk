@@ -4,9 +4,9 @@
 PROBES := $(BUILD)/tests/probes
 PROBE_FLAGS = $(WORKLOAD_FLAGS) -Wno-unused-parameter
 TEST_PROGRAMS += $(addprefix $(PROBES)/,values values32 shapes shapes.stripped names server \
-	libplugin.so gopher)
+	libplugin.so gopher unseen)
 
-$(PROBES)/values $(PROBES)/server: $(PROBES)/%: tests/probes/%.c
+$(PROBES)/values $(PROBES)/server $(PROBES)/unseen: $(PROBES)/%: tests/probes/%.c
 	@mkdir -p $(@D)
 	$(CC) $(PROBE_FLAGS) -o $@ $<
 

@@ -102,23 +102,29 @@ int plan_function(struct planner *planner, const struct use *use)
 	return err;
 }
 
+/* Newer versions of rustc put the names of their runtime in a crate whose hash varies. */
+static bool is_unwinder(const char *symbol, const char *name)
+{
+	if (symbol[0] == '_' && symbol[1] == 'R' && !strncmp(name, "__rust", 6))
+		return strstr(symbol, name);
+	return *symbol == *name && !strcmp(symbol, name);
+}
+
 static int plan_unwinder(struct planner *planner, struct module *module,
 			 const struct symbol *symbol)
 {
-	/* The first two are called by the frame that has caught an exception or recovered a panic.
-	 */
+	/* A HOOK_CATCH runs once the stack has been unwound to the frame that catches. */
 	static const struct {
 		const char *name;
 		enum hook_role role;
 	} unwinders[] = {
 		{ "__cxa_begin_catch", HOOK_CATCH }, { "runtime.deferreturn", HOOK_CATCH },
 		{ "longjmp", HOOK_LONGJMP },	     { "siglongjmp", HOOK_LONGJMP },
-		{ "__longjmp_chk", HOOK_LONGJMP },
+		{ "__longjmp_chk", HOOK_LONGJMP },   { "__rust_panic_cleanup", HOOK_CATCH },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(unwinders); i++) {
-		if (*symbol->name != *unwinders[i].name ||
-		    strcmp(symbol->name, unwinders[i].name) != 0)
+		if (!is_unwinder(symbol->name, unwinders[i].name))
 			continue;
 
 		struct place site = { module, symbol->vaddr };
