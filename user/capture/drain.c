@@ -47,12 +47,26 @@ static int open_window(struct drain *drain, const struct long_mark *mark, u64 ti
 static int look_back(struct drain *drain, const struct open_window *window, u64 end_ns,
 		     u64 *start_ns)
 {
-	u64 before_ns = drain->plan->rules.windows[window->opening.head.window].before_ns;
-	u64 wanted_ns = window->start_ns - MIN(before_ns, window->start_ns);
+	const struct rules *rules = &drain->plan->rules;
+	const struct mark *opening = &window->opening.head;
+	u64 event_ns = window->start_ns;
+
+	/* The kernel may take longer to deliver a signal than the window looks back. */
+	if (opening->hook < rules->hooks_len && rules->hooks[opening->hook].signal) {
+		u64 earliest_ns = event_ns - MIN(LOOK_BACK_DELIVERY_NS, event_ns);
+		struct look_back delivery = { opening->tid, MAX(earliest_ns, drain->armed_ns),
+					      event_ns };
+
+		int err = look_back_last_ran(&drain->lanes, delivery, &event_ns);
+		if (err)
+			return err;
+	}
+
+	u64 wanted_ns = event_ns - MIN(rules->windows[opening->window].before_ns, event_ns);
 
 	*start_ns = MIN(MAX(wanted_ns, drain->armed_ns), window->start_ns);
 	return look_back_collect(&drain->lanes, &drain->windows,
-				 (struct look_back){ window->opening.head.tid, *start_ns, end_ns,
+				 (struct look_back){ opening->tid, *start_ns, end_ns,
 						     drain->has_frozen && wanted_ns < *start_ns });
 }
 
@@ -231,7 +245,8 @@ void drain_forget(struct drain *drain)
 		horizon_ns = MIN(horizon_ns, window->start_ns);
 	for (u32 window = 0; window < rules->windows_len; window++)
 		before_ns = MAX(before_ns, rules->windows[window].before_ns);
-	horizon_ns -= MIN(before_ns, horizon_ns);
+	if (before_ns)
+		horizon_ns -= MIN(before_ns + LOOK_BACK_DELIVERY_NS, horizon_ns);
 	vec_for_each(lane, &drain->lanes)
 		if (*lane)
 			look_back_forget(*lane, horizon_ns);

@@ -48,8 +48,11 @@ static bool has_wrapped(const struct ring *ring, size_t head)
 static int read_ring(struct lane *lane)
 {
 	const struct ring *ring = &lane->events->ring;
-	int err = pt_cutter_new(&lane->events->options->tracer->pt, &lane->cutter);
 
+	if (lane->cutter)
+		return 0;
+
+	int err = pt_cutter_new(&lane->events->options->tracer->pt, &lane->cutter);
 	if (err)
 		return err;
 	/* The head is brought up to date only when the event stops. */
@@ -63,6 +66,34 @@ static int read_ring(struct lane *lane)
 	err = err ?: pt_cutter_feed(lane->cutter, ring->aux, head);
 	cpu_events_enable(lane->events, true);
 	return err;
+}
+
+int look_back_last_ran(const lane_vec *lanes, struct look_back wanted, u64 *time_ns)
+{
+	SCOPED(collection_fini) struct collection found = { 0 };
+
+	vec_for_each(lane, lanes)
+		if (*lane && find_stretches(*lane, wanted, &found))
+			return -ENOMEM;
+	if (found.stretches.len)
+		qsort(found.stretches.at, found.stretches.len, sizeof(*found.stretches.at),
+		      compare_stretches);
+	for (size_t i = found.stretches.len; i--;) {
+		const struct note_stretch *stretch = &found.stretches.at[i];
+		struct lane *lane = lanes->at[stretch->cpu];
+
+		int err = read_ring(lane);
+		if (err)
+			return err;
+
+		u64 last_ns = pt_cutter_last_flow_ns(lane->cutter, stretch->start_ns,
+						     MIN(stretch->end_ns, wanted.end_ns));
+		if (last_ns) {
+			*time_ns = last_ns;
+			break;
+		}
+	}
+	return 0;
 }
 
 int look_back_collect(const lane_vec *lanes, struct windows *windows, struct look_back wanted)

@@ -220,6 +220,19 @@ void pt_cutter_forget(struct pt_cutter *cutter, u64 time_ns)
 	release_bytes(cutter);
 }
 
+u64 pt_cutter_last_flow_ns(const struct pt_cutter *cutter, u64 start_ns, u64 end_ns)
+{
+	struct place place = cutter->start;
+	struct packet packet;
+	u64 last_ns = 0;
+
+	skip_periods(cutter, &place, start_ns);
+	while (read_next(cutter, &place, &packet) && clock_ns(&place.clock) <= end_ns)
+		if (place.enabled || packet.type == PT_TIP_PGD)
+			last_ns = clock_ns(&place.clock);
+	return last_ns >= start_ns ? last_ns : 0;
+}
+
 /* A stretch being written. Errors stick. */
 struct stretch {
 	byte_vec *out;

@@ -177,6 +177,8 @@ static int put_tree(void *context, const struct tree *tree)
 	put_heading(out, trace, tree);
 	if (tree->window)
 		put_window_context(out, trace, tree->window);
+	if (tree->window && !tree->nodes_len)
+		put_str(out, "  no traced code ran: the thread was in the kernel or off CPU\n");
 
 	int err = printer->options->no_fold ? put_every_call(printer, tree) :
 					      put_folded(printer, tree);
