@@ -169,6 +169,10 @@ uprobe:./names:app::twice<long>(long)'
 	[[ $(ptsnap list qsort -p $$) == uprobe:*/libc.so.6:qsort ]]
 }
 
+@test "a listed name that holds quotes is taken back" {
+	same "$(places open "$(ptsnap list '*_km' ./names)")" _Zli3_kmy+0
+}
+
 @test "list says when nothing matches" {
 	run -1 ptsnap list wrok ./values
 	[[ $output == *'did you mean work'* ]]

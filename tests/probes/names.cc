@@ -22,6 +22,12 @@ template <typename T> TRACED T twice(T value)
 }
 } // namespace app
 
+/* Its name holds quotes, as that of a Rust function with an extern "C" type does. */
+TRACED unsigned long long operator""_km(unsigned long long length)
+{
+	return length * 1000;
+}
+
 /* As rustc mangles app::parse by default, and mycrate::foo::bar in its v0 scheme. */
 int rust_legacy() asm("_ZN3app5parse17h0123456789abcdefE");
 int rust_v0() asm("_RNvNtCs1234_7mycrate3foo3bar");

@@ -36,6 +36,21 @@ static const char *quote_for(const char *part, const char *special)
 	return strpbrk(part, special) ? "\"" : "";
 }
 
+/* Returns a copy of @name as it is written within quotes, or NULL. */
+static char *double_quotes(const char *name)
+{
+	char *copy = malloc(2 * strlen(name) + 1), *to = copy;
+
+	if (!copy)
+		return NULL;
+	do {
+		if (*name == '"')
+			*to++ = '"';
+		*to++ = *name;
+	} while (*name++);
+	return copy;
+}
+
 /* Whether @symbol matches. One that does not may be worth suggesting. */
 static bool is_listed(struct listing *listing, const char *symbol)
 {
@@ -59,9 +74,12 @@ static int list_function(struct listing *listing, const struct module *module, c
 	name_cut_suffixes(plain);
 
 	AUTO(free) char *signature = name_signature(plain);
-	const char *name = signature ?: plain;
+	AUTO(free) char *name = double_quotes(signature ?: plain);
+	if (!name)
+		return -ENOMEM;
+
 	const char *in_path = quote_for(module->path, " :,;{}"),
-		   *in_name = quote_for(name, " ,;{}");
+		   *in_name = quote_for(name, " ,;{}\"");
 
 	return add_line(listing, "uprobe:%s%s%s:%s%s%s", in_path, module->path, in_path, in_name,
 			name, in_name);

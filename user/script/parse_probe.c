@@ -83,6 +83,9 @@ static struct span split_probe(struct parser *parser, u32 start, struct parts *p
 			memcpy(part + len, text + at + quotes, run);
 			len += run;
 			at += run + 2 * quotes;
+			/* Within quotes, two quotes stand for one. */
+			if (quotes && text[at] == '"')
+				part[len++] = '"';
 		} else {
 			char *copy = parser_alloc(parser, len + 1);
 
