@@ -47,6 +47,17 @@ address_of() {
 	[ "$(wc -l <ours)" -gt "$(wc -l <addresses)" ]
 }
 
+@test "inlined frames come from split DWARF" {
+	printf '%s\n' 'void leaf(void);' 'static inline void inner(void) { leaf(); }' \
+		'int main(void) { inner(); return 0; }' >program.c
+	echo 'void leaf(void) {}' >leaf.c
+	for compiler in gcc 'gcc -gdwarf-4' clang; do
+		$compiler -O1 -g -gsplit-dwarf -o program program.c leaf.c
+		address=$(objdump -d program | sed -n 's/^ *\([0-9a-f]*\):.*call.*<leaf>/0x\1/p')
+		[[ $(show_symbols program "$address" | xargs) == 'inner program.c:2 main program.c:3' ]]
+	done
+}
+
 @test "a stripped program's names and lines come from its debug link" {
 	objcopy --only-keep-debug --compress-debug-sections "$workloads/lifetimes" program.debug
 	objcopy --strip-all --add-gnu-debuglink=program.debug "$workloads/lifetimes" program

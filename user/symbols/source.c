@@ -6,6 +6,7 @@
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "symbols/elf.h"
 
@@ -263,6 +264,30 @@ static struct source_frame call_site(Dwarf_Die *unit, Dwarf_Die *die)
 	return frame;
 }
 
+static const char *text_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* With -gsplit-dwarf the functions are in a .dwo file. libdw opens it by name, and could block. */
+static Dwarf_Die unit_with_functions(Dwarf_Die *unit)
+{
+	const char *name = text_of(unit, DW_AT_dwo_name) ?: text_of(unit, DW_AT_GNU_dwo_name);
+	const char *folder = name && *name != '/' ? text_of(unit, DW_AT_comp_dir) : "";
+	char path[PATH_MAX];
+	struct stat status;
+	Dwarf_Die split;
+
+	if (!name || !folder ||
+	    (size_t)snprintf(path, sizeof(path), "%s/%s", folder, name) >= sizeof(path) ||
+	    stat(path, &status) || !S_ISREG(status.st_mode) ||
+	    dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) || !split.cu)
+		return *unit;
+	return split;
+}
+
 static struct answer *look_up(struct debug_info *info, u64 vaddr)
 {
 	size_t count = vec_partition(&info->units, range, range->start <= vaddr);
@@ -276,8 +301,10 @@ static struct answer *look_up(struct debug_info *info, u64 vaddr)
 	if (!file || dwarf_lineno(line, &number))
 		return calloc(1, sizeof(struct answer));
 
+	Dwarf_Die unit = unit_with_functions(&range->unit);
+
 	scopes.len = 0;
-	find_scopes(&range->unit, vaddr, &scopes, 0);
+	find_scopes(&unit, vaddr, &scopes, 0);
 	size_t len = MAX(scopes.len, 1);
 	struct answer *answer = calloc(1, sizeof(*answer) + len * sizeof(*answer->frames));
 	if (!answer)
