@@ -71,6 +71,12 @@ on_terminal() {
 	[[ ${#lines[@]} == 6 && ${lines[5]} == '         2    leaf  at program.s:3' ]]
 }
 
+@test "show --source says when there are no lines" {
+	objcopy --strip-debug program "$BATS_TEST_TMPDIR/bare"
+	run -0 ptsnap show --source --raw trace.pt --image="$BATS_TEST_TMPDIR/bare:0x1000:0x401000"
+	[[ ${lines[-1]} == 'note: no source lines were found'* ]]
+}
+
 @test "show --depth leaves out what is deeper" {
 	run -0 ptsnap show --depth=0 "${trace[@]}"
 	[[ ${lines[-1]} == *_start ]]

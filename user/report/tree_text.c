@@ -17,7 +17,7 @@ struct printer {
 	struct outline outline;
 	enum trace_clock clock;
 	u64 trees;
-	bool has_estimate, explained_estimates;
+	bool has_estimate, explained_estimates, has_source;
 };
 
 static void printer_fini(struct printer *printer)
@@ -85,6 +85,7 @@ static void put_remarks(struct printer *printer, const struct tree *tree,
 		struct location location;
 
 		location_of_node(printer->report->trace, tree, row->first, &location);
+		printer->has_source |= location.len > 0;
 		put_str(out, location.len ? "  at " : "");
 		put_location(out, &location);
 	}
@@ -201,5 +202,11 @@ int report_tree(const struct report *report, const struct show_options *options)
 		.explained_estimates = options->follows_others,
 	};
 
-	return flow_trees(report->trace, &report->selection, put_tree, &printer);
+	int err = flow_trees(report->trace, &report->selection, put_tree, &printer);
+
+	if (!err && options->source && printer.trees && !printer.has_source)
+		put_str(report->out,
+			"note: no source lines were found: build with -g, or give --symfs the folder "
+			"of the same build\n");
+	return err;
 }
