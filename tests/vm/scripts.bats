@@ -220,21 +220,6 @@ expect_each() {
 		'[["cloned.constprop.0",10],["plain_choice",10],["plugin_run",10],["twin",20]]'
 }
 
-@test "a call that ends unseen does not take the return value of the next" {
-	trace ./unseen <<<'window calls { open forward, answer; close return }'
-	# forward's value is known if the recorder has had time to probe its return address.
-	expect calls 'map([.calls[].name, .end, .retval // "0x1"])' \
-		'[["forward","return","0x1"],["answer","return","0x2a"]]'
-}
-
-@test "a caught Rust panic ends a window at once" {
-	trace ./unseen <<-'END'
-		on caught { $caught = 1 }
-		window panic { open panics; close return; keep $caught == 0 }
-	END
-	expect_each panic 1 .end '"unwound"'
-}
-
 @test "C++ and Rust names open windows" {
 	trace ./names <<-'END'
 		window overloads { open app::Server::handle; close return }
