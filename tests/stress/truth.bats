@@ -39,6 +39,6 @@ exact() {
 @test "plain" { exact intel_pt//u; }
 @test "a Skylake, with cycles" { exact intel_pt/cyc/u profile=skylake; }
 @test "a recent CPU, with every kind of event" { exact intel_pt/cyc,event,ptw,pwr_evt/u profile=recent; }
-@test "long TNTs and deferred TIPs" { exact intel_pt/mtc=0/u long-tnt=1 deferred-tip=1; }
+@test "long TNTs and deferred TIPs" { exact intel_pt//u long-tnt=1 deferred-tip=1; }
 @test "padding, frequency changes and many PSBs" { exact intel_pt/psb_period=0/u pad=4 cbr=200; }
 @test "no return compression, and a PSB at each start" { exact intel_pt/noretcomp/u psb-on-enable=1; }
