@@ -28,7 +28,8 @@ endef
 .PHONY: fuzz fuzz-brief fuzz-programs
 
 fuzz: $(addprefix fuzz/,$(FUZZ))
-fuzz-brief: $(addprefix fuzz-brief/,$(FUZZ))
+# Not etm: what it finds may be in OpenCSD, whose version is the machine's.
+fuzz-brief: $(addprefix fuzz-brief/,$(filter-out etm,$(FUZZ)))
 
 fuzz-programs:
 	@$(MAKE) --no-print-directory BUILD=$(FUZZ_BUILD) CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)' \

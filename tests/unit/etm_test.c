@@ -149,6 +149,12 @@ static void bad_packet_is_a_gap_up_to_the_next_sync(void **state)
 	      TAKEN, 0x84, TAKEN, TAKEN, SYNC, CONTEXT(USER + 12, 7), TAKEN);
 }
 
+static void stray_mispredict_never_reaches_opencsd(void **state)
+{
+	CHECK("sync:1008 1x1008 end:100c sync:100c 1x100c end:1010 ", CONTEXT(USER + 8, 7), TAKEN,
+	      ADDRESS(USER), 0x30, TAKEN, SYNC, CONTEXT(USER + 12, 7), TAKEN);
+}
+
 static void thumb_instructions_have_their_own_sizes(void **state)
 {
 	CHECK("sync:1010 1x1010 1x1012 1x1016 end:1018 ", THUMB_CONTEXT(USER + 16), TAKEN);
@@ -162,6 +168,7 @@ int main(void)
 		cmocka_unit_test(switch_in_the_kernel_hides_the_other_thread),
 		cmocka_unit_test(missing_code_is_one_gap),
 		cmocka_unit_test(bad_packet_is_a_gap_up_to_the_next_sync),
+		cmocka_unit_test(stray_mispredict_never_reaches_opencsd),
 		cmocka_unit_test(thumb_instructions_have_their_own_sizes),
 	};
 

@@ -60,6 +60,8 @@ static void on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index
 		.size = size,
 		.is_sync = parsed->type == ETM4_PKT_I_ASYNC,
 		.is_trace_on = parsed->type == ETM4_PKT_I_TRACE_ON,
+		.is_mispredict = parsed->type >= ETM4_PKT_I_CANCEL_F1_MISPRED &&
+				 parsed->type <= ETM4_PKT_I_CANCEL_F3,
 		.has_timestamp = parsed->type == ETM4_PKT_I_TIMESTAMP,
 		.tid = ETM_NO_TID,
 		.timestamp = parsed->ts.timestamp,

@@ -16,6 +16,7 @@ struct etm_packet {
 	u32 size;
 	bool is_sync; /* decoding can start here */
 	bool is_trace_on; /* untraced code ran before it */
+	bool is_mispredict; /* it takes back a speculative atom */
 	bool has_timestamp;
 	s32 tid; /* the thread that it names, or ETM_NO_TID */
 	u64 timestamp;

@@ -38,6 +38,7 @@ static int end_turn(struct search *search, u64 end, bool is_last)
 	}
 	turn->size = end - turn->offset;
 	turn->is_last = is_last;
+	turn->damaged = search->turn.damaged;
 	return 0;
 }
 
@@ -59,6 +60,18 @@ static int cut(struct search *search, const struct etm_packet *packet, s32 tid)
 	return err;
 }
 
+/* Leaves out all from @packet to the next sync. */
+static int skip_damage(struct search *search, const struct etm_packet *packet)
+{
+	search->turn.damaged = true;
+
+	int err = end_turn(search, packet->offset, false);
+
+	search->turn = (struct etm_turn){ search->turn.unit, ETM_NO_TID, .is_first = true };
+	search->synced = search->turn_has_timestamp = false;
+	return err;
+}
+
 static int on_packet(void *context, const struct etm_packet *packet)
 {
 	struct search *search = context;
@@ -77,6 +90,9 @@ static int on_packet(void *context, const struct etm_packet *packet)
 	}
 	if (!search->synced)
 		return 0;
+	/* A unit that does not speculate sends none, and a stray one can crash OpenCSD 1.3. */
+	if (packet->is_mispredict && !search->turn.unit->idr8)
+		return skip_damage(search, packet);
 	/* Only timestamps could put another CPU's turn in between. */
 	if (packet->is_trace_on && search->timestamp)
 		return cut(search, packet, search->turn.tid);

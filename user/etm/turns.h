@@ -12,6 +12,7 @@ struct etm_turn {
 	const struct etm_unit *unit;
 	s32 tid; /* ETM_NO_TID until the trace names a thread */
 	bool is_first, is_last; /* in the output that was searched */
+	bool damaged; /* a bad packet ends it, and what follows is lost up to a sync */
 	u64 offset, size; /* within that output */
 	u64 lead_in; /* the bytes before the thread comes in */
 	u64 timestamp; /* the nearest to its start, or 0 */

@@ -40,11 +40,11 @@ static int deal(struct dealer *dealer, const struct aux_chunk *chunk, const u8 *
 	turn.clock = trace->info.timeless ? NULL : dealer->coresight->clock;
 	if (!thread)
 		return -ENOMEM;
-	return vec_push(
-		&dealer->dealt,
-		(struct dealt){ thread, dealer->dealt.len, output, turn,
-				.lost_before = turn.is_first && chunk->lost_before,
-				.lost_after = !output || (turn.is_last && chunk->lost_after) });
+	return vec_push(&dealer->dealt,
+			(struct dealt){ thread, dealer->dealt.len, output, turn,
+					.lost_before = turn.is_first && chunk->lost_before,
+					.lost_after = !output || turn.damaged ||
+						      (turn.is_last && chunk->lost_after) });
 }
 
 static int deal_output(struct dealer *dealer, const struct aux_chunk *chunk,
