@@ -80,7 +80,7 @@ int size_parse(const char *text, u64 *bytes)
 	if (!quantity_split(text, &quantity))
 		return -EINVAL;
 
-	const char *prefix = memchr(prefixes, toupper((u8)*quantity.unit), strlen(prefixes));
+	const char *prefix = *quantity.unit ? strchr(prefixes, toupper((u8)*quantity.unit)) : NULL;
 	const char *suffix = prefix ? "iB" : "B";
 	size_t len = quantity.unit_len - !!prefix;
 

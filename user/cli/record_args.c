@@ -50,7 +50,8 @@ static const struct argp_option options[] = {
 	{ "json", JSON, NULL, 0, "With --live, print JSON" },
 	{ "gate", GATE, "GATE", 0, "kfunc, aux-action or always; by default the best there is" },
 	{ "aux-size", AUX_SIZE, "BYTES", 0, "The trace ring of each CPU" },
-	{ "ready-fd", READY_FD, "N", 0, "Write ptsnap's PID to descriptor N once probes are armed" },
+	{ "ready-fd", READY_FD, "N", 0,
+	  "Write ptsnap's PID to descriptor N once probes are armed" },
 	{ "dry-run", DRY_RUN, NULL, 0, "Print the script that the flags stand for, and stop" },
 	{ 0 },
 };
@@ -161,7 +162,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	struct record_args *args = state->input;
 
 	if (key >= WINDOW_KEYS && key < WINDOW_KEYS + (int)sizeof(args->windows)) {
-		set_once(state, key, (const char **)((u8 *)&args->windows + key - WINDOW_KEYS), arg);
+		set_once(state, key, (const char **)((u8 *)&args->windows + key - WINDOW_KEYS),
+			 arg);
 		return 0;
 	}
 	switch (key) {

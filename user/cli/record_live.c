@@ -33,8 +33,9 @@ int live_printer_start(struct live_printer *printer, const char *path, bool json
 {
 	*printer = (struct live_printer){ path, json, .wake_fd = eventfd(0, EFD_CLOEXEC) };
 
-	int err = printer->wake_fd < 0 ? errno :
-					 pthread_create(&printer->thread, NULL, print_windows, printer);
+	int err = printer->wake_fd < 0 ?
+			  errno :
+			  pthread_create(&printer->thread, NULL, print_windows, printer);
 
 	printer->running = !err;
 	return err ? fail_errno(-err, "cannot start printing for --live") : 0;

@@ -35,16 +35,19 @@ static void print_command(const char *name, const int *status)
 static void print_losses(const struct record_result *result)
 {
 	if (result->missed_hits)
-		diag("the kernel skipped %" PRIu64 " probe hits, of any process, that came inside BPF",
+		diag("the kernel skipped %" PRIu64
+		     " probe hits, of any process, that came inside BPF",
 		     result->missed_hits);
 	if (result->damaged || result->lost_records)
 		diag("%" PRIu64 " of the kept windows lack some trace; the kernel dropped %" PRIu64
 		     " records",
 		     result->damaged, result->lost_records);
 	if (result->looks_back && result->counts.lost)
-		diag_hint("a trigger is lost if it fires while an earlier one's history is being saved");
+		diag_hint(
+			"a trigger is lost if it fires while an earlier one's history is being saved");
 	else if (result->damaged || result->counts.lost)
-		diag_hint("to lose less, raise --aux-size, or trace less with a predicate or --every");
+		diag_hint(
+			"to lose less, raise --aux-size, or trace less with a predicate or --every");
 }
 
 static void print_next_step(const char *path, const struct note_counts *counts)

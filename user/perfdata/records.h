@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The layout of a perf.data file: its header, and the records that perf itself adds to the kernel's.
- * Records may lie at any alignment, so copy them out of a file before use.
+ * The layout of a perf.data file: its header, and the records that perf itself adds to the
+ * kernel's. Records may lie at any alignment, so copy them out of a file before use.
  */
 #pragma once
 
