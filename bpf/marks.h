@@ -55,7 +55,8 @@ enum mark_type {
 /* The values of enum window_end, and one that leaves windows open until they are due. */
 enum mark_end { BY_RETURN, BY_PROBE, BY_UNWINDING, BY_TIMEOUT, BY_EXIT, BY_DETACH, BY_DEADLINE };
 
-/* Every mark ends the stretch of trace on its CPU, and starts one for traced_tid unless that is 0.
+/*
+ * Every mark ends the stretch of trace on its CPU, and starts one for traced_tid unless that is 0.
  */
 struct mark {
 	__u8 type, window, flags, end;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the compiler of the benchmark compiles: templates, instantiated and optimised COUNT times.
+/*
+ * What the compiler of the benchmark compiles: templates, instantiated and optimised COUNT times.
  */
 #ifndef COUNT
 #define COUNT 1

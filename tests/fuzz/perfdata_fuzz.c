@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Opens any bytes as a trace, and asks of it all that the reading commands do, short of decoding.
+/*
+ * Opens any bytes as a trace, and asks of it all that the reading commands do, short of decoding.
  */
 #include <stdio.h>
 #include <sys/mman.h>

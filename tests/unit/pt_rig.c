@@ -93,7 +93,8 @@ step_vec rig_decode(struct rig *rig, bool detailed, const byte_vec *trace, int c
 		size = chunk > 0 ? (size_t)chunk : 1 + rig_random(&seed, -chunk);
 		size = MIN(size, trace->len - done);
 
-		/* A copy of its own, so that a sanitizer sees a read beyond it, or a kept pointer.
+		/*
+		 * A copy of its own, so that a sanitizer sees a read beyond it, or a kept pointer.
 		 */
 		AUTO(free) u8 *bytes = malloc(size);
 

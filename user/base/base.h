@@ -23,7 +23,8 @@ typedef int64_t s64;
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 
-/* `AUTO(ring_free) struct ring *ring` calls ring_free(ring) at the end of the scope, unless NULL.
+/*
+ * `AUTO(ring_free) struct ring *ring` calls ring_free(ring) at the end of the scope, unless NULL.
  */
 #define AUTO(destructor) __attribute__((cleanup(destructor##_auto)))
 #define DEFINE_AUTO(destructor)                                                            \
@@ -36,7 +37,8 @@ typedef int64_t s64;
 			destructor(object);                                                \
 	}
 
-/* `SCOPED(rules_fini) struct rules rules = { 0 }` calls rules_fini(&rules) at the end of the scope.
+/*
+ * `SCOPED(rules_fini) struct rules rules = { 0 }` calls rules_fini(&rules) at the end of the scope.
  */
 #define SCOPED(finalizer) __attribute__((cleanup(finalizer)))
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Times, sizes and counts as users write them. Each parser gives 0, -EINVAL or -ERANGE, silently.
+/*
+ * Times, sizes and counts as users write them. Each parser gives 0, -EINVAL or -ERANGE, silently.
  */
 #pragma once
 

@@ -26,7 +26,8 @@ struct cpu_events {
 	u64 enabled_ns;
 };
 
-/* The size of a CPU's trace ring unless the user gives one, and of the ring of records beside it.
+/*
+ * The size of a CPU's trace ring unless the user gives one, and of the ring of records beside it.
  */
 size_t events_default_aux_size(bool looks_back);
 size_t events_data_size(size_t aux_size);

@@ -39,6 +39,7 @@ bool programs_end_windows(struct programs *programs, u32 tid, u32 windows, enum 
 /* The same for every thread. */
 bool programs_end_all_windows(struct programs *programs, u32 windows, enum mark_end end);
 
-/* How often the kernel has skipped a probe's program, in any process, as BPF was already running.
+/*
+ * How often the kernel has skipped a probe's program, in any process, as BPF was already running.
  */
 u64 programs_count_misses(const struct programs *programs);

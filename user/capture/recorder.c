@@ -11,7 +11,8 @@
 
 #define ROUND_MS 20
 #define CHORES_NS 500000000
-/* A window that is still open after so many rounds of being told to end has lost its closing mark.
+/*
+ * A window that is still open after so many rounds of being told to end has lost its closing mark.
  */
 #define REMINDERS_MAX 100
 #define PRIORITY_BOOST 10

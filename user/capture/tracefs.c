@@ -154,7 +154,8 @@ int tracefs_init(struct tracefs *tracefs, int fd)
 	AUTO(free) char *others = read_definitions(fd);
 
 	tracefs->sites_per_event = others ? 1 : SIZE_MAX;
-	/* The time sets us apart from a dead ptsnap that had our id, and whose events have stayed.
+	/*
+	 * The time sets us apart from a dead ptsnap that had our id, and whose events have stayed.
 	 */
 	snprintf(tracefs->group, sizeof(tracefs->group), GROUP_PREFIX "%d_%x", self,
 		 (u32)time(NULL));

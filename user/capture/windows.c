@@ -210,7 +210,8 @@ void window_describe(const struct plan *plan, struct open_window *window,
 		.bytes = window->bytes.at,
 	} };
 	describe_opening(plan, &window->opening, &details->kept.note);
-	/* At the entry the kretprobe may have replaced the return address; at its end it is known.
+	/*
+	 * At the entry the kretprobe may have replaced the return address; at its end it is known.
 	 */
 	if (details->kept.note.start == START_KERNEL_CALL) {
 		window->opening.callers[0] = closing->vaddr;

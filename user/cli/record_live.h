@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The thread behind --live. It prints at its own pace, so a slow terminal never stalls the rings.
+/*
+ * The thread behind --live. It prints at its own pace, so a slow terminal never stalls the rings.
  */
 #pragma once
 

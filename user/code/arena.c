@@ -9,7 +9,8 @@
 #define LAST_SMALL_CHUNK_SIZE (256 << 10)
 #define HUGE_PAGE_SIZE (2 << 20)
 
-/* A walk through a large program's blocks otherwise waits for the TLB, and building it for faults.
+/*
+ * A walk through a large program's blocks otherwise waits for the TLB, and building it for faults.
  */
 static void *allocate(size_t *size)
 {

@@ -41,7 +41,8 @@ size_t code_read(struct code_reader *reader, u64 vaddr, u8 *bytes, size_t size)
 	return done;
 }
 
-/* Zeros are valid x86, but so many are a part of an image that was not saved, or not yet written.
+/*
+ * Zeros are valid x86, but so many are a part of an image that was not saved, or not yet written.
  */
 static bool is_hole(const struct code_place *place)
 {

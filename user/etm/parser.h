@@ -35,7 +35,8 @@ enum etm_element_kind {
 
 struct etm_element {
 	enum etm_element_kind kind;
-	/* The enum branch_type that was taken out of a range or is an exception; a cause; an event.
+	/*
+	 * The enum branch_type that was taken out of a range or is an exception; a cause; an event.
 	 */
 	u8 detail;
 	bool indirect; /* that branch is */
@@ -48,7 +49,8 @@ struct etm_element {
 	u64 offset; /* of its packet, from the last reset */
 };
 
-/* Either `packet`, or both `element` and `read`. A negative result ends the feed with that error.
+/*
+ * Either `packet`, or both `element` and `read`. A negative result ends the feed with that error.
  */
 struct etm_sink {
 	int (*packet)(void *context, const struct etm_packet *packet);

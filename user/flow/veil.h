@@ -36,6 +36,7 @@ void veil_init(struct veil *veil, const struct trace_window *window, bool kernel
 	       const struct function *function);
 /* Says that another stretch begins. */
 void veil_break(struct veil *veil);
-/* Gathers what is to be seen of *@steps in place, points at it, and returns how many steps it is.
+/*
+ * Gathers what is to be seen of *@steps in place, points at it, and returns how many steps it is.
  */
 size_t veil_filter(struct veil *veil, struct step **steps, size_t len);

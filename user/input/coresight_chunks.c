@@ -87,7 +87,8 @@ static void fill(const struct coresight *coresight, struct aux_chunk *chunk)
 
 	if (!fill_from(coresight, chunk, owner_of(chunk->cpu, chunk->tid)))
 		fill_from(coresight, chunk, owner_of(-1, chunk->tid));
-	/* When full, a CPU's own buffer (TRBE) stops, and a formatter's sink overwrites its start.
+	/*
+	 * When full, a CPU's own buffer (TRBE) stops, and a formatter's sink overwrites its start.
 	 */
 	if (flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW)
 		chunk->lost_after |=

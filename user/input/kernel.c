@@ -39,7 +39,8 @@ static int use_names(struct trace *trace, struct mapped *kallsyms)
 	return name_list_take(&trace->catalog, &trace->kernel.names, true, kallsyms);
 }
 
-/* Returns 1 if @folder holds a kcore and its kallsyms, of the boot of @kernel unless that is NULL.
+/*
+ * Returns 1 if @folder holds a kcore and its kallsyms, of the boot of @kernel unless that is NULL.
  */
 static int map_copy(struct trace *trace, const char *folder, const struct mmap_event *kernel)
 {

@@ -186,7 +186,8 @@ const struct trace_thread *trace_thread_at(const struct trace *trace,
 		return stream->thread ?: trace->info.threads.at[0];
 
 	const struct trace_mark *mark = &marks->at[next ? next - 1 : 0];
-	/* The mark after a switch out names the thread that came in, even if its switch was lost.
+	/*
+	 * The mark after a switch out names the thread that came in, even if its switch was lost.
 	 */
 	if (next && next < marks->len && mark->kind == MARK_SWITCH_OUT)
 		mark++;

@@ -19,6 +19,7 @@ int exits_add(struct exits *exits, struct place entry);
 bool exits_jump_to(const struct exits *exits, struct place place);
 void exits_fini(struct exits *exits);
 
-/* callers.c: adds the return address of each call to @entry that the code of @modules spells out.
+/*
+ * callers.c: adds the return address of each call to @entry that the code of @modules spells out.
  */
 int callers_find(const struct modules *modules, struct place entry, place_vec *return_addresses);

@@ -63,7 +63,8 @@ static int add_symbol(const struct lookup *lookup, struct module *module,
 	return err;
 }
 
-/* The rest of a function calls its split-off part, which so counts only where it is all there is.
+/*
+ * The rest of a function calls its split-off part, which so counts only where it is all there is.
  */
 static int search_module(const struct lookup *lookup, struct module *module)
 {

@@ -52,6 +52,7 @@ int plan_usdt(struct planner *planner, const struct use *use);
 int plan_kprobe(struct planner *planner, const struct use *use);
 int plan_tracepoint(struct planner *planner, const struct use *use);
 
-/* inlined.c: writes the functions that @name was inlined into as "a, b, c"; "" if there are none.
+/*
+ * inlined.c: writes the functions that @name was inlined into as "a, b, c"; "" if there are none.
  */
 void inlined_callers(const struct module *module, const char *name, char *text, size_t size);

@@ -95,7 +95,8 @@ static bool parse_field(char *line, bool of_syscall, struct field *field)
 		field_kind_of(type, bracket || field->size > 8, of_syscall && field->size == 8);
 	field->is_text = strstr(type, "char") && (field->kind >= FIELD_ARRAY || strchr(type, '*'));
 
-	/* BPF sees a pointer in place of the common fields, and no copy of a system call's strings.
+	/*
+	 * BPF sees a pointer in place of the common fields, and no copy of a system call's strings.
 	 */
 	return field->offset >= 8 && !(of_syscall && field->kind == FIELD_DYNAMIC);
 }

@@ -15,7 +15,8 @@
 
 struct pt_decoder;
 
-/* Copies @config. @detailed adds STEP_RUN and every taken branch. Reset it before the first feed.
+/*
+ * Copies @config. @detailed adds STEP_RUN and every taken branch. Reset it before the first feed.
  */
 int pt_decoder_new(const struct pt_config *config, bool detailed, struct pt_decoder **out);
 void pt_decoder_free(struct pt_decoder *decoder);

@@ -50,7 +50,8 @@ static bool leads_to(const struct block *site, u64 ip)
 	return site->succ[1] && site->succ[1]->vaddr == ip;
 }
 
-/* Emits @step as if it led to the probe at @vaddr, then that one instruction, if it leads to @to.
+/*
+ * Emits @step as if it led to the probe at @vaddr, then that one instruction, if it leads to @to.
  */
 static bool emulate(struct pt_decoder *decoder, struct step step, u64 vaddr, const struct block *to)
 {

@@ -222,7 +222,8 @@ static void put_first_parting(const struct differ *differ, const struct parting 
 	}
 }
 
-/* The first branch may be harmless, so the function that leads to the main cause gets a look too.
+/*
+ * The first branch may be harmless, so the function that leads to the main cause gets a look too.
  */
 static int put_partings(const struct differ *differ)
 {

@@ -4,7 +4,8 @@
 
 /* The most calls that one round of a loop may make. */
 #define LOOP_ROUND_MAX 12
-/* An interruption splits a loop if it takes more than one part in this many of the parent's time.
+/*
+ * An interruption splits a loop if it takes more than one part in this many of the parent's time.
  */
 #define MINOR_SHARE 10
 
