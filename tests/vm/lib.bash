@@ -83,10 +83,9 @@ submit() {
 	mkfifo "$request/done"
 	exec {reply}<>"$request/done"
 	echo "${BATS_SUITE_TEST_NUMBER:-0} $request" >>"$machine/requests"
-	until read -rt1 -u"$reply"; do
-		if [[ -e $machine/status ]] || ((SECONDS > deadline)); then
-			break
-		fi
+	# The FIFO only cuts the wait short: a read that times out may have consumed the line.
+	until [[ -e $request/served || -e $machine/status ]] || ((SECONDS > deadline)); do
+		read -rt1 -u"$reply" || true
 	done
 	exec {reply}<&-
 }
