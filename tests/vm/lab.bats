@@ -48,6 +48,11 @@ in_lab() {
 	[[ $output == *'Kernel panic'* ]]
 }
 
+@test "a kernel warning fails the run, although the command succeeds" {
+	run -125 in_lab --no-module -- sh -c 'echo "<4>WARNING: planted" >/dev/kmsg' </dev/null
+	[[ $output == *'WARNING: planted'* ]]
+}
+
 @test "perf does not take the lab's streams for its data file" {
 	in_lab --no-module -- sh -c 'perf record --quiet --no-bpf-event -e intel_pt//u true
 		perf evlist' </dev/null >events

@@ -9,8 +9,6 @@
 /* A chunk stays in the second-level cache, and is long enough to pay for a lock. */
 #define CHUNK_STEPS 4096
 #define FEED_BYTES 2048
-/* Dropping pages costs every thread a TLB flush, so it is done in large pieces. */
-
 #define RATE_SHIFT 20
 #define SAMPLE_BYTES (256 << 10)
 #define CYC_RESOLUTION_NS 10
