@@ -139,8 +139,9 @@ static enum block_kind ending_of(const struct block *block, const struct insn *l
 	case INSN_JUMP:
 		return leaves || block->variant & VARIANT_DETAILED ? BLOCK_JUMP : BLOCK_CONTINUE;
 	case INSN_CONDITIONAL:
-		leaves |= block->succ[0]->function != block->function;
-		return leaves ? BLOCK_CONDITIONAL_AWAY : BLOCK_CONDITIONAL;
+		if (block->succ[0]->function != block->function)
+			return BLOCK_CONDITIONAL_AWAY;
+		return leaves ? BLOCK_CONDITIONAL_EXIT : BLOCK_CONDITIONAL;
 	case INSN_CALL:
 		/* Code that only wants its own address. The CPU does not expect a return either. */
 		return last->target == block->next ? BLOCK_JUMP : BLOCK_CALL;

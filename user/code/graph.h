@@ -17,12 +17,13 @@
 /* How a block ends. succ[0] is at `next`, and succ[1] is the target of a direct branch. */
 enum block_kind {
 	BLOCK_CONDITIONAL, /* both ways stay in the function */
+	BLOCK_CONDITIONAL_EXIT, /* if taken, it leads into another function */
 	BLOCK_CALL,
 	BLOCK_RETURN,
 	BLOCK_INDIRECT_CALL,
 	BLOCK_INDIRECT_JUMP,
 	BLOCK_JUMP, /* to succ[1], with a step */
-	BLOCK_CONDITIONAL_AWAY, /* one way, or both, leads into another function */
+	BLOCK_CONDITIONAL_AWAY, /* it runs on into another function */
 	BLOCK_CONTINUE, /* to succ[1], without a step */
 	BLOCK_PTWRITE, /* the same, after a ptwrite */
 	BLOCK_SET_CR3, /* the same, after a move to CR3 */

@@ -112,6 +112,13 @@ HOT bool pass(struct pt_decoder *decoder, struct cursor *cursor, enum block_kind
 	return true;
 }
 
+/* One comparison, as optimised code is full of branches to cold parts that it never takes. */
+HOT bool stays_in_function(enum block_kind kind, bool taken)
+{
+	_Static_assert(BLOCK_CONDITIONAL == 0 && BLOCK_CONDITIONAL_EXIT == 1, "see below");
+	return kind + taken <= BLOCK_CONDITIONAL_EXIT;
+}
+
 /* Returns the bits that it could not use. */
 HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 {
@@ -122,7 +129,7 @@ HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 
 		/* Blocks lie in the order in which they first ran, and often run so again. */
 		__builtin_prefetch(block + 3);
-		if (!cursor->detailed && likely(kind == BLOCK_CONDITIONAL)) {
+		if (!cursor->detailed && likely(stays_in_function(kind, taken))) {
 			cursor->time_ns = cursor->now_ns;
 			run_on(cursor, block->succ[taken]);
 		} else if (unlikely(cursor->out >= cursor->limit)) {
@@ -135,8 +142,7 @@ HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 				break;
 			cursor->time_ns = cursor->now_ns;
 			return_to(decoder, cursor, to);
-		} else if (kind == BLOCK_CONDITIONAL_AWAY ||
-			   (cursor->detailed && kind == BLOCK_CONDITIONAL)) {
+		} else if (kind <= BLOCK_CONDITIONAL_EXIT || kind == BLOCK_CONDITIONAL_AWAY) {
 			cursor->time_ns = cursor->now_ns;
 			choose(cursor, taken);
 		} else if (likely(pass(decoder, cursor, kind))) {
