@@ -4,7 +4,6 @@
 
 #include <sys/mman.h>
 
-#define CACHE_LINE 64
 #define FIRST_CHUNK_SIZE 2048
 #define LAST_SMALL_CHUNK_SIZE (256 << 10)
 #define HUGE_PAGE_SIZE (2 << 20)

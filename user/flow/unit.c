@@ -7,8 +7,8 @@
 #include "pt/packet.h"
 
 /* A chunk stays in the second-level cache, and is long enough to pay for a lock. */
-#define CHUNK_STEPS 4096
-#define FEED_BYTES 2048
+#define CHUNK_STEPS 8192
+#define FEED_BYTES 8192
 #define RATE_SHIFT 20
 #define SAMPLE_BYTES (256 << 10)
 #define CYC_RESOLUTION_NS 10

@@ -172,24 +172,38 @@ void code_forget(struct trace *trace)
 	for (size_t cursor = 0; (view = table_next(&trace->views, &cursor)); free(view))
 		block_graph_free(view->graph);
 	table_fini(&trace->views);
+	memset(trace->recent, 0, sizeof(trace->recent));
 	vec_for_each(process, &trace->processes)
 		(*process)->built = false;
 	trace->kernel.built = false;
+}
+
+static const struct function *function_in(struct trace *trace, const struct process *process,
+					  u32 generation, u64 vaddr)
+{
+	struct named_address *recent = &trace->recent[vaddr % RECENT_ADDRESSES];
+	struct code_place place = { 0 };
+
+	if (recent->process != process || recent->generation != generation ||
+	    recent->vaddr != vaddr) {
+		locate_locked(&(struct view){ trace, process, generation }, vaddr, &place);
+		*recent = (struct named_address){ process, generation, vaddr, place.function };
+	}
+	return recent->function;
 }
 
 const struct function *trace_function_at(struct trace *trace, const struct trace_thread *thread,
 					 u64 time_ns, u64 vaddr)
 {
 	struct process *process = space_of(trace, thread, is_kernel_address(vaddr));
-	struct code_place place = { 0 };
+	const struct function *function = NULL;
 
 	pthread_mutex_lock(&trace->lock);
 	if (!process_build(process))
-		locate_locked(
-			&(struct view){ trace, process, process_generation_at(process, time_ns) },
-			vaddr, &place);
+		function =
+			function_in(trace, process, process_generation_at(process, time_ns), vaddr);
 	pthread_mutex_unlock(&trace->lock);
-	return place.function ?: trace->catalog.nowhere->unnamed;
+	return function ?: trace->catalog.nowhere->unnamed;
 }
 
 /* The ELF file mapped at @vaddr, or NULL. *@own is that address in the file's terms. */
@@ -269,7 +283,7 @@ size_t trace_window_callers(struct trace *trace, const struct trace_window *wind
 		    ROLE_PROBE)
 			break;
 		callers[len++] = (struct trace_caller){ vaddr, function };
-		trusted = frame_at(trace, window, vaddr - 1) == FRAME_POINTER;
+		trusted = len < max && frame_at(trace, window, vaddr - 1) == FRAME_POINTER;
 	}
 	return len;
 }

@@ -28,6 +28,15 @@ struct stream_code {
 	const struct trace_stream *stream;
 };
 
+#define RECENT_ADDRESSES 61
+
+struct named_address {
+	const struct process *process;
+	u32 generation;
+	u64 vaddr;
+	const struct function *function;
+};
+
 struct trace {
 	struct trace_info info;
 	struct perf_reader *file;
@@ -58,6 +67,7 @@ struct trace {
 	pthread_mutex_t lock; /* guards the rest, and the building of processes */
 	struct catalog catalog;
 	struct table views; /* by the hash of a generation */
+	struct named_address recent[RECENT_ADDRESSES]; /* most windows ask for the same few */
 };
 
 /* Functions here return 0 or -ENOMEM, or NULL when out of memory, unless they say otherwise. */

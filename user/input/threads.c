@@ -123,7 +123,7 @@ int thread_rename(struct thread *thread, u64 time_ns, const char *comm)
 	__typeof__(thread->public.names) *names = &thread->public.names;
 	size_t at = vec_partition(names, other, other->time_ns <= time_ns);
 
-	snprintf(name.comm, sizeof(name.comm), "%.15s", comm);
+	memcpy(name.comm, comm, strnlen(comm, sizeof(name.comm) - 1));
 	if (at && !strcmp(names->at[at - 1].comm, name.comm))
 		return 0;
 	if (vec_push(names, name))

@@ -12,6 +12,7 @@
 /* Addresses set aside for a growing file, so that it never moves. */
 #define GROWTH_MAX (1ULL << 40)
 #define RELEASE_EVERY (8 << 20)
+#define PREFETCH_BYTES 2048
 
 static int map_file(struct perf_reader *reader)
 {
@@ -120,6 +121,17 @@ static u64 payload_size(const struct perf_record *record)
 	return header.type == RECORD_TRACING_DATA ? reader_u32(&body) : 0;
 }
 
+/* Each record says where the next one is, so without this every small one would wait for memory. */
+static void advance(struct perf_reader *reader, u64 size)
+{
+	u64 end = MIN(reader->next + size + PREFETCH_BYTES, reader->size);
+
+	for (u64 at = reader->next + MAX(size, PREFETCH_BYTES); at < end; at += CACHE_LINE)
+		__builtin_prefetch(reader->bytes + at);
+	reader->next += size;
+	perf_reader_release(reader, size);
+}
+
 /* Returns 1 with the next record of the file itself, or 0. */
 static int next_stored(struct perf_reader *reader, struct perf_record *out)
 {
@@ -146,8 +158,7 @@ static int next_stored(struct perf_reader *reader, struct perf_record *out)
 		size = reader_left(&rest);
 	}
 	out->payload = reader_split(&rest, size);
-	reader->next += out->header.size + size;
-	perf_reader_release(reader, out->header.size + size);
+	advance(reader, out->header.size + size);
 	return 1;
 }
 

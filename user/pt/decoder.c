@@ -66,6 +66,14 @@ static size_t skip_bad_packet(struct pt_decoder *decoder, const u8 *at)
 	return 1;
 }
 
+/* Every window starts with a PSB, and memmem() takes long to set itself up. */
+static const u8 *find_psb_bytes(const u8 *bytes, size_t size)
+{
+	if (size >= PT_PSB_SIZE && !memcmp(bytes, PSB_BYTES, PT_PSB_SIZE))
+		return bytes;
+	return memmem(bytes, size, PSB_BYTES, PT_PSB_SIZE);
+}
+
 /* Decodes the whole packets in @bytes, and returns their size. Less than PT_PACKET_MAX is left. */
 static size_t consume(struct pt_decoder *decoder, const u8 *bytes, size_t size)
 {
@@ -74,7 +82,7 @@ static size_t consume(struct pt_decoder *decoder, const u8 *bytes, size_t size)
 
 	while (!decoder->err) {
 		if (!decoder->now.synced) {
-			const u8 *psb = memmem(at, end - at, PSB_BYTES, PT_PSB_SIZE);
+			const u8 *psb = find_psb_bytes(at, end - at);
 
 			if (!psb)
 				return size - MIN((size_t)(end - at), PT_PSB_SIZE - 1);

@@ -105,20 +105,34 @@ static inline u64 decoder_time_ns(const struct pt_decoder *decoder)
 	return MAX(clock_ns(&decoder->now.clock), decoder->floor_ns);
 }
 
-/* Gives @step its count, and its time unless it has one, and appends it. */
-static inline void walk_emit(struct pt_decoder *decoder, struct step step)
+/*
+ * Gives @step its count, and its time unless it has one, and appends it. That is done field by
+ * field, because a whole copy of a step that was just put together stalls the CPU.
+ */
+static __always_inline void walk_emit(struct pt_decoder *decoder, struct step step)
 {
-	if (step.kind != STEP_RUN) {
-		step.insns = decoder->insns;
+	u64 time_ns =
+		step.time_ns || decoder->passing ? step.time_ns : clock_ns(&decoder->now.clock);
+	u32 insns = step.kind == STEP_RUN ? step.insns : decoder->insns;
+
+	if (step.kind != STEP_RUN)
 		decoder->insns = 0;
-	}
-	if (decoder->now.in_tx)
-		step.flags |= STEP_IN_TX;
-	if (!step.time_ns && !decoder->passing)
-		step.time_ns = clock_ns(&decoder->now.clock);
-	step.time_ns = decoder->floor_ns = MAX(step.time_ns, decoder->floor_ns);
-	if (vec_push(decoder->steps, step))
+	decoder->floor_ns = MAX(time_ns, decoder->floor_ns);
+	if (vec_reserve(decoder->steps, 1)) {
 		decoder->err = -ENOMEM;
+		return;
+	}
+
+	struct step *out = &decoder->steps->at[decoder->steps->len++];
+
+	out->kind = step.kind;
+	out->size = step.size;
+	out->detail = step.detail;
+	out->flags = step.flags | (decoder->now.in_tx ? STEP_IN_TX : 0);
+	out->insns = insns;
+	out->time_ns = decoder->floor_ns;
+	out->next = step.next;
+	out->value = step.value;
 }
 
 /* fast.c: decodes packets from @at while it can, and returns where it stopped. */

@@ -3,6 +3,7 @@
 #include "report/latency.h"
 
 #include "base/diag.h"
+#include "base/sort.h"
 
 static int compare_windows(const void *left, const void *right)
 {
@@ -16,11 +17,20 @@ static int compare_windows(const void *left, const void *right)
 	return a->window < b->window ? -1 : a->window > b->window;
 }
 
+static u64 duration_of(const void *window)
+{
+	return window_duration_ns(window);
+}
+
 void latencies_sort(struct profile *profile)
 {
-	if (profile->windows.len)
-		qsort(profile->windows.at, profile->windows.len, sizeof(*profile->windows.at),
-		      compare_windows);
+	struct window_profile *windows = profile->windows.at;
+	size_t len = profile->windows.len, alike = 0;
+
+	while (alike < len && windows[alike].name == windows->name)
+		alike++;
+	if (alike < len || sort_by_key(windows, len, sizeof(*windows), duration_of))
+		qsort(windows, len, sizeof(*windows), compare_windows);
 }
 
 bool latencies_next(const struct profile *profile, struct latencies *group)

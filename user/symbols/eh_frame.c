@@ -2,6 +2,7 @@
 /* Function bounds and landing pads, from .eh_frame (LSB Core, "Exception Frames") and the LSDA. */
 #include <dwarf.h>
 
+#include "base/sort.h"
 #include "symbols/elf.h"
 #include "symbols/unwind.h"
 
@@ -135,11 +136,9 @@ static struct cursor find_eh_frame(const struct image *image)
 	return cursor_at(image, read_pointer(&header, encoding));
 }
 
-static int compare_frames(const void *left, const void *right)
+static u64 frame_start(const void *frame)
 {
-	const struct frame_range *a = left, *b = right;
-
-	return (a->vaddr > b->vaddr) - (a->vaddr < b->vaddr);
+	return ((const struct frame_range *)frame)->vaddr;
 }
 
 static void read_frames(struct image *image)
@@ -168,9 +167,9 @@ static void read_frames(struct image *image)
 		    vec_push(&image->frames, frame))
 			break;
 	}
-	if (image->frames.len)
-		qsort(image->frames.at, image->frames.len, sizeof(*image->frames.at),
-		      compare_frames);
+	if (sort_by_key(image->frames.at, image->frames.len, sizeof(*image->frames.at),
+			frame_start))
+		vec_fini(&image->frames);
 }
 
 const struct frame_range *elf_frame_before(struct image *image, u64 vaddr)

@@ -2,6 +2,8 @@
 /* Sorted arrays of symbols, and the text formats that list them. */
 #include "symbols/table.h"
 
+#include "base/sort.h"
+
 /* How far back a lookup searches for a function that encloses smaller ones. */
 #define NESTING_LIMIT 16
 
@@ -30,22 +32,17 @@ static int compare_symbols(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
-/* kallsyms is in order up to its modules, and there only the names at each address need sorting. */
+static u64 symbol_start(const void *symbol)
+{
+	return ((const struct symbol *)symbol)->vaddr;
+}
+
 static void sort_by_address_and_rank(struct symbol *symbols, size_t len)
 {
-	size_t ordered = 1;
-
-	while (ordered < len && symbols[ordered - 1].vaddr <= symbols[ordered].vaddr)
-		ordered++;
-	for (size_t i = ordered; i < len; i++) {
-		if (symbols[i].vaddr > symbols[ordered - 1].vaddr)
-			continue;
-		qsort(symbols, len, sizeof(*symbols), compare_symbols);
-		return;
-	}
-	qsort(symbols + ordered, len - ordered, sizeof(*symbols), compare_symbols);
-	for (size_t start = 0, end = 1; start < ordered; start = end++) {
-		while (end < ordered && symbols[end].vaddr == symbols[start].vaddr)
+	if (sort_by_key(symbols, len, sizeof(*symbols), symbol_start))
+		return qsort(symbols, len, sizeof(*symbols), compare_symbols);
+	for (size_t start = 0, end = 1; start < len; start = end++) {
+		while (end < len && symbols[end].vaddr == symbols[start].vaddr)
 			end++;
 		if (end - start > 1)
 			qsort(symbols + start, end - start, sizeof(*symbols), compare_symbols);

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Sorts by a number, for the arrays that are long enough for qsort() to delay a report. */
+#pragma once
+
+#include "base/base.h"
+
+/* Items with equal keys keep their order. Returns 0, or -ENOMEM with the items as they were. */
+int sort_by_key(void *items, size_t len, size_t item_size, u64 (*key_of)(const void *item));
