@@ -104,8 +104,13 @@ static void put_time(struct vcpu *cpu)
 	if (cpu->rtit.ctl & CTL_MTC_EN && tsc >= (encoder->last_mtc + 1) * period) {
 		uint64_t mtc = tsc / period;
 
-		if (mtc - encoder->last_mtc > MTC_PAUSE)
+		if (mtc - encoder->last_mtc > MTC_PAUSE) {
+			/* Silicon sends no TSC in the middle of a transfer, and perf refuses one.
+			 */
+			if (encoder->owes_target)
+				return;
 			put_clocks(cpu, tsc);
+		}
 		while (encoder->last_mtc < mtc) {
 			encoder->last_mtc = MIN(mtc, encoder->last_mtc + MTC_STRIDE);
 			put_cyc(cpu, encoder->last_mtc * period);
@@ -124,6 +129,7 @@ void packet_bound_ip(struct vcpu *cpu, enum ip_packet type, uint64_t ip)
 	put(cpu, type | words << 5 | ip << 8, 1 + 2 * words);
 	encoder->last_ip = ip;
 	encoder->has_last_ip = true;
+	encoder->owes_target = false;
 }
 
 void packets_reset(struct vcpu *cpu)
@@ -174,6 +180,7 @@ void packet_ip(struct vcpu *cpu, enum ip_packet type, uint64_t ip)
 {
 	begin_packet(cpu);
 	packet_bound_ip(cpu, type, ip);
+	cpu->encoder.owes_target = type == PACKET_FUP;
 }
 
 /* A deferred TIP has no time of its own, so cycle-accurate traces have none. */
@@ -192,6 +199,7 @@ void packet_pgd_without_ip(struct vcpu *cpu)
 {
 	begin_packet(cpu);
 	put(cpu, PACKET_PGD, 1);
+	cpu->encoder.owes_target = false;
 }
 
 static void put_mode(struct vcpu *cpu, enum exec_mode mode)

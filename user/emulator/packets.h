@@ -19,6 +19,7 @@ struct encoder {
 
 	uint64_t last_ip;
 	bool has_last_ip;
+	bool owes_target; /* an interrupt's FUP has had no TIP or TIP.PGD yet */
 	uint32_t bytes_since_psb;
 	bool is_overflowing; /* packets are being dropped */
 
