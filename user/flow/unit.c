@@ -9,6 +9,7 @@
 /* A chunk stays in the second-level cache, and is long enough to pay for a lock. */
 #define CHUNK_STEPS 8192
 #define FEED_BYTES 8192
+#define DETAILED_FEED_BYTES 1024 /* which make about as many steps */
 #define RATE_SHIFT 20
 #define SAMPLE_BYTES (256 << 10)
 #define CYC_RESOLUTION_NS 10
@@ -81,7 +82,8 @@ static int feed(struct unit *unit, const struct trace_span *span, struct chunk *
 {
 	bool is_last = unit->at.window == unit->end.window && unit->at.span == unit->end.span;
 	size_t offset = unit->at.offset;
-	size_t size = MIN((is_last ? unit->end.offset : span->size) - offset, FEED_BYTES);
+	size_t size = MIN((is_last ? unit->end.offset : span->size) - offset,
+			  unit->options.detailed ? DETAILED_FEED_BYTES : FEED_BYTES);
 
 	unit->at.offset += size;
 	chunk->trace_bytes += size;
