@@ -105,8 +105,7 @@ static void put_time(struct vcpu *cpu)
 		uint64_t mtc = tsc / period;
 
 		if (mtc - encoder->last_mtc > MTC_PAUSE) {
-			/* Silicon sends no TSC in the middle of a transfer, and perf refuses one.
-			 */
+			/* perf takes a TSC in the middle of a transfer for an error. */
 			if (encoder->owes_target)
 				return;
 			put_clocks(cpu, tsc);
