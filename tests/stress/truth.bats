@@ -42,3 +42,16 @@ exact() {
 @test "long TNTs and deferred TIPs" { exact intel_pt//u long-tnt=1 deferred-tip=1; }
 @test "padding, frequency changes and many PSBs" { exact intel_pt/psb_period=0/u pad=4 cbr=200; }
 @test "no return compression, and a PSB at each start" { exact intel_pt/noretcomp/u psb-on-enable=1; }
+
+@test "the trace keeps the guest's time after two CPUs have raced to read the TSC" {
+	guest_script <<-'END'
+		for cpu in 0 1; do
+			timeout 40 taskset -c $cpu /usr/bin/python3 -Sc $'import os\nwhile 1: os.sched_yield()' &
+		done
+		wait
+	END
+	# The threads yield to each other within microseconds, so a late clock confuses them.
+	record family -e intel_pt//u -- "$PTSNAP_BUILD/tests/workloads/lifetimes" family
+	matches_perf family.data
+	[ "$(cut -d' ' -f1,4- family.data.ours | grep ' tr ' | cut -d' ' -f1,3 | uniq -d)" = '' ]
+}

@@ -6,12 +6,10 @@
 
 #include "options.h"
 
-#define SAMPLES_WANTED 4096
 #define BUS_KHZ 100000
 
-/* Only the first CPU writes these. */
+/* Only the first CPU writes it. */
 static _Atomic int64_t tsc_offset = INT64_MIN;
-static atomic_uint samples;
 
 uint64_t clock_tsc(void)
 {
@@ -23,11 +21,6 @@ unsigned int clock_nominal_ratio(void)
 	return machine.tsc_khz ? (machine.tsc_khz + BUS_KHZ / 2) / BUS_KHZ : 24;
 }
 
-bool clock_is_learning(void)
-{
-	return samples < SAMPLES_WANTED;
-}
-
 /* Every sample is late, so the greatest offset is the closest. */
 void clock_learn(uint64_t recent_guest_tsc)
 {
@@ -35,5 +28,4 @@ void clock_learn(uint64_t recent_guest_tsc)
 
 	if (offset > tsc_offset)
 		tsc_offset = offset;
-	samples++;
 }

@@ -13,6 +13,8 @@ uint64_t clock_tsc(void);
 /* The nominal core-to-bus ratio, at which a cycle is a tick of the TSC. */
 unsigned int clock_nominal_ratio(void);
 
-/* Under TCG the guest's TSC is the host's plus a constant, which early RDTSCs give away. */
-bool clock_is_learning(void);
+/*
+ * Under TCG the guest's TSC is the host's plus an offset, which the kernel's RDTSCs give away. QEMU
+ * raises it whenever two CPUs' readings arrive out of order, so it has to be followed all the time.
+ */
 void clock_learn(uint64_t recent_guest_tsc);

@@ -28,7 +28,7 @@ static void on_rdtsc(unsigned int index, void *site)
 {
 	struct vcpu *cpu = &vcpus[index];
 
-	if (index || !clock_is_learning() || is_tracing(cpu))
+	if (index || is_tracing(cpu))
 		return;
 	cpu->after_rdtsc = true;
 	vcpu_board(cpu)->watch_high = true;
@@ -167,7 +167,7 @@ static void hook_insn(struct qemu_plugin_insn *insn)
 	if (kind == INSN_LGDT || kind == INSN_LIDT)
 		qemu_plugin_register_vcpu_mem_cb(insn, on_table_load, QEMU_PLUGIN_CB_NO_REGS,
 						 QEMU_PLUGIN_MEM_R, GINT_TO_POINTER(kind));
-	else if (kind == INSN_RDTSC && address_is_high(vaddr) && clock_is_learning())
+	else if (kind == INSN_RDTSC && address_is_high(vaddr))
 		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_rdtsc, QEMU_PLUGIN_CB_NO_REGS,
 						       NULL);
 	else if (hooks[kind] && vaddr >= REAL_MODE_END)
