@@ -251,6 +251,14 @@ expect_each() {
 	expect_each usdt 1 .end '"probe"'
 }
 
+@test "the vDSO of a 32-bit program that has exited before the recorder sees it is decoded" {
+	# shellcheck disable=SC2016 # The inner shell's parent is the recorder.
+	trace sh -c 'kill -STOP $PPID; ./values32; kill -CONT $PPID' <<-'END'
+		window usdt { open usdt:./values32:round /arg0 == 2/; close ./values32:finish }
+	END
+	expect_each usdt 1 'called("__kernel_vsyscall") > 0' true
+}
+
 @test "a target in other mount and PID namespaces, whose program is deleted, is probed" {
 	mkdir private
 	scenario <<-'END'

@@ -4,10 +4,10 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "capture/elf_parts.h"
+#include "capture/vdso.h"
 
 #define PERF_MAP_SIZE_MAX (256 << 20)
 #define VDSO_SIZE_MAX (1 << 20)
@@ -84,20 +84,16 @@ static u32 file_image(struct user_code *code, const struct mapping *mapping, u32
 	return file->image;
 }
 
-/* Every 64-bit process has the vDSO that we have, so that one is read even after it has exited. */
 static u32 vdso_image(struct user_code *code, const struct mapping *mapping, u32 pid)
 {
-	bool narrow = mapping->vaddr <= UINT32_MAX;
-	u32 *image = &code->vdso_images[narrow];
+	u32 *image = &code->vdso_images[vdso_is_narrow(mapping->vaddr)];
 
 	if (*image || mapping->size > VDSO_SIZE_MAX)
 		return *image;
 
-	AUTO(close) int fd = process_file_open(narrow ? pid : (u32)getpid(), "mem");
 	AUTO(free) u8 *bytes = malloc(mapping->size);
-	u64 vaddr = narrow ? mapping->vaddr : getauxval(AT_SYSINFO_EHDR);
 
-	if (bytes && pread(fd, bytes, mapping->size, vaddr) == (ssize_t)mapping->size)
+	if (bytes && vdso_read(pid, mapping->vaddr, bytes, mapping->size))
 		*image = notes_whole_image(code->notes, 0, SAVED_ELF, mapping->name, bytes,
 					   mapping->size);
 	return *image;
