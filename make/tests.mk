@@ -6,6 +6,8 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tes
 WORKLOADS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))
 WORKLOAD_FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror
 TEST_PROGRAMS := $(WORKLOADS)
+# How many files of VM tests run at a time. Each has its own machines.
+TEST_JOBS ?= 2
 
 include $(sort $(wildcard tests/*/*.mk))
 -include $(wildcard $(BUILD)/tests/unit/*.d)
@@ -27,7 +29,7 @@ test-golden: test-programs
 	PTSNAP_BUILD=$(abspath $(BUILD)) bats --timing --print-output-on-failure tests/golden
 
 test-vm: test-programs
-	tests/vm/run
+	PTSNAP_TEST_JOBS=$(TEST_JOBS) tests/vm/run
 
 $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D)

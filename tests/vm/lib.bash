@@ -5,9 +5,9 @@
 # A file, or a single test, picks its machine by setting these before it calls `guest`:
 #   lab_kernel=6.12
 #   lab_options='--no-module --emulator=profile=skylake'
-# Tests with equal settings share one machine, so put back what you change. The emulator's habits
-# (`guest pt-emulator set ...`) are reset for each test. $PTSNAP_LAB_MODULE, in the guest, is the
-# path of ptsnap.ko.
+# Tests with equal settings share one machine, so put back what you change. Files that run at the
+# same time never share one. The emulator's habits (`guest pt-emulator set ...`) are reset for each
+# test. $PTSNAP_LAB_MODULE, in the guest, is the path of ptsnap.ko.
 #
 # A test starts in $BATS_TEST_TMPDIR, which both sides can write. The guest caches files: once it
 # has seen one, it will not notice the host changing it. Use a new name.
@@ -33,9 +33,10 @@ teardown() {
 	no_machine_failed
 }
 
-# lab_perf ARGUMENT...: the guest's perf, run on the host, where it is far quicker.
+# lab_perf ARGUMENT...: the guest's perf, run on the host, where it is far quicker. It gets no
+# input, because it would take a pipe for its data file.
 lab_perf() {
-	"$lab" --no-vm -- perf "$@"
+	"$lab" --no-vm -- perf "$@" </dev/null
 }
 
 # Sets machine to the folder of the machine with the current settings, and boots it if need be.
@@ -44,7 +45,7 @@ need_machine() {
 
 	read -ra options <<<"${lab_options-}"
 	options+=(${kernel:+"--kernel=$kernel"})
-	link=$PTSNAP_MACHINES/.$(echo "${options[*]}" | cksum | tr ' ' -)
+	link=$PTSNAP_MACHINES/.${PARALLEL_JOBSLOT-}-$(echo "${options[*]}" | cksum | tr ' ' -)
 	exec {lock}>"$link.lock"
 	flock "$lock"
 	if [[ ! -e $link ]]; then

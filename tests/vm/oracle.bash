@@ -50,8 +50,8 @@ perf_agrees() {
 	[[ -s decoded ]]
 	equal "$(grep -m3 error decoded)" ''
 	for cpu in 0 1; do
-		cmp <(awk -v cpu="[00$cpu]" '$1 == cpu { print $2 }' decoded) \
-			<(awk '{ sub(/^0+/, "", $1); print $1 }' "truth.$cpu")
+		# perf pads an address with spaces, and the truth with zeros.
+		cmp <(LC_ALL=C grep -F "[00$cpu]" decoded | cut -b8- | tr ' ' 0) <(cut -b-16 "truth.$cpu")
 	done
 	rm decoded truth.*
 }
