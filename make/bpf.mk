@@ -16,6 +16,6 @@ $(SKELETON): $(BUILD)/bpf/ptsnap.bpf.o
 	@mkdir -p $(@D)
 	@$(BPFTOOL) gen skeleton $< name ptsnap_bpf >$@
 
-$(BUILD)/user/capture/programs.o tidy/user/capture/programs.c: $(SKELETON)
+$(BUILD)/user/attach/programs.o tidy/user/attach/programs.c: $(SKELETON)
 
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)

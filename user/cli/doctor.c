@@ -5,14 +5,12 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
+#include "attach/checks.h"
+#include "attach/tracefs.h"
 #include "base/diag.h"
-#include "capture/checks.h"
-#include "capture/events.h"
-#include "capture/gates.h"
-#include "capture/perf_event.h"
-#include "capture/tracefs.h"
 #include "cli/commands.h"
 #include "cli/selftest.h"
+#include "intel_pt/intel_pt.h"
 
 enum { SELFTEST = 0x100 };
 
@@ -70,32 +68,12 @@ static int check_probes(void)
 	return -ENOTSUP;
 }
 
-/* Holds the rings of @cpu and of all later ones at once, as the limits apply to their sum. */
-static int check_rings(const struct tracer *tracer, size_t aux_size, int cpu)
+static bool check_machine(struct pt_pmu *pmu)
 {
-	if (cpu >= libbpf_num_possible_cpus())
-		return 0;
-
-	struct perf_event_attr attr = { .type = tracer->pmu_type, .disabled = true };
-	AUTO(close) int fd = perf_event_open(&attr, -1, cpu, -1);
-	SCOPED(ring_fini) struct ring ring = { 0 };
-
-	/* -ENODEV is a CPU that is offline. */
-	if (fd < 0 && fd != -ENODEV)
-		return explain_open_failure(fd, cpu);
-
-	int err = fd < 0 ? 0 : ring_init(&ring, fd, events_data_size(aux_size), aux_size, false);
-
-	return err ? explain_map_failure(err, cpu, aux_size) :
-		     check_rings(tracer, aux_size, cpu + 1);
-}
-
-static bool check_machine(struct tracer *tracer)
-{
-	size_t aux_size = events_default_aux_size(false);
+	size_t aux_size = pt_default_aux_size(false);
 	struct utsname system;
-	int err = check_tracer(tracer);
-	bool fit = passes(err, "Intel PT%s", !err && tracer->emulated ? " (emulated)" : "");
+	int err = pt_check_present(pmu);
+	bool fit = passes(err, "Intel PT%s", !err && pmu->emulated ? " (emulated)" : "");
 
 	uname(&system);
 	fit &= passes(check_privileges(), "privileges");
@@ -104,21 +82,21 @@ static bool check_machine(struct tracer *tracer)
 	if (!fit)
 		return false;
 	fit &= passes(check_probes(), "uprobes");
-	return passes(check_tracer_free(tracer), "PT is free") &&
-	       passes(check_rings(tracer, aux_size, 0), "locked memory: %zu MiB of trace a CPU",
+	return passes(pt_check_free(pmu), "PT is free") &&
+	       passes(pt_check_rings(pmu, aux_size), "locked memory: %zu MiB of trace a CPU",
 		      aux_size >> 20) &&
 	       fit;
 }
 
-static bool check_gates(const struct tracer *tracer, bool selftest)
+static bool check_gates(const struct pt_pmu *pmu, bool selftest)
 {
-	int best = gate_choose(tracer, GATE_BEST, false);
+	int best = gate_choose(pmu, GATE_BEST, false);
 	bool fit = true;
 
 	if (best < 0)
 		return passes(best, "gates");
 	for (int gate = GATE_KFUNC; gate <= GATE_ALWAYS; gate++) {
-		const char *name = gate_name(gate), *need = gate_obstacle(tracer, gate, false);
+		const char *name = gate_name(gate), *need = gate_obstacle(pmu, gate, false);
 
 		if (need) {
 			print_line("no", "gate %s needs %s", name, need);
@@ -134,10 +112,9 @@ static bool check_gates(const struct tracer *tracer, bool selftest)
 
 int doctor_main(int argc, char **argv)
 {
-	struct tracer tracer;
+	struct pt_pmu pmu;
 	bool selftest = false;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &selftest);
-	return check_machine(&tracer) && check_gates(&tracer, selftest) ? STATUS_DONE :
-									  STATUS_ERROR;
+	return check_machine(&pmu) && check_gates(&pmu, selftest) ? STATUS_DONE : STATUS_ERROR;
 }

@@ -3,8 +3,8 @@
 #include <argp.h>
 #include <limits.h>
 
+#include "attach/tracefs.h"
 #include "base/units.h"
-#include "capture/tracefs.h"
 #include "cli/commands.h"
 #include "probe/list.h"
 #include "probe/name.h"

@@ -3,8 +3,8 @@
 #include <argp.h>
 
 #include "base/units.h"
-#include "capture/control.h"
 #include "cli/commands.h"
+#include "record/control.h"
 
 struct mark_options {
 	enum control_command command;

@@ -6,12 +6,13 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
+#include "attach/checks.h"
+#include "attach/tracefs.h"
 #include "base/diag.h"
-#include "capture/checks.h"
-#include "capture/tracefs.h"
 #include "cli/commands.h"
 #include "cli/record_live.h"
 #include "cli/record_summary.h"
+#include "intel_pt/intel_pt.h"
 #include "script/script.h"
 
 /* Ctrl-C reaches the command too, and it is given this long to act on it. */
@@ -115,7 +116,9 @@ static int usage_status_of(int err)
 /* The script's mistakes are told first, so that it can be written on any machine. */
 static int record_script(struct record_args *args, const struct script *script)
 {
-	bool has_tracer = !tracer_probe(&args->record.tracer);
+	AUTO(tracer_free) struct tracer *tracer = NULL;
+	struct pt_pmu pmu;
+	bool has_tracer = !pt_pmu_probe(&pmu);
 
 	if (has_tracer && (check_privileges() || check_kernel()))
 		return STATUS_ERROR;
@@ -126,10 +129,13 @@ static int record_script(struct record_args *args, const struct script *script)
 				     args->target.pids.len, MAX(tracefs_fd, -1) };
 	int err = plan_new(script, &where, &plan);
 
-	if (check_tracer(&args->record.tracer) || err)
+	if (pt_check_present(&pmu) || err)
 		return err ? usage_status_of(err) : STATUS_ERROR;
 	if (tracefs_fd < 0)
 		return exit_status_of(fail_errno(tracefs_fd, "cannot mount tracefs"));
+	if (pt_tracer_new(&pmu, args->gate, args->aux_size, &tracer))
+		return exit_status_of(-ENOMEM);
+	args->record.tracer = tracer;
 	args->record.plan = plan;
 	args->record.tracefs_fd = tracefs_fd;
 	return record_plan(args);

@@ -6,8 +6,8 @@
 #include <fcntl.h>
 
 #include "base/units.h"
-#include "capture/gates.h"
 #include "cli/commands.h"
+#include "intel_pt/gates.h"
 
 #define AUX_SIZE_MIN (8 << 10)
 #define AUX_SIZE_MAX (1 << 30)
@@ -138,12 +138,12 @@ static bool parse_recording_option(int key, char *arg, struct argp_state *state)
 			argp_error(state, "--max-size takes a size, such as 500M");
 		return true;
 	case GATE:
-		record->gate = gate_parse(arg);
-		if (record->gate < 0)
+		args->gate = gate_parse(arg);
+		if (args->gate < 0)
 			argp_error(state, "--gate takes kfunc, aux-action or always");
 		return true;
 	case AUX_SIZE:
-		record->aux_size = parse_aux_size(state, arg);
+		args->aux_size = parse_aux_size(state, arg);
 		return true;
 	case READY_FD:
 		args->ready_fd = parse_ready_fd(state, arg);
@@ -209,7 +209,8 @@ void record_args_parse(int argc, char **argv, struct record_args *args)
 	};
 
 	*args = (struct record_args){
-		.record = { .output = "ptsnap.data", .gate = GATE_BEST },
+		.record = { .output = "ptsnap.data" },
+		.gate = GATE_BEST,
 		.ready_fd = -1,
 	};
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, args);

@@ -2,13 +2,15 @@
 /* The arguments of `ptsnap record`. */
 #pragma once
 
-#include "capture/recorder.h"
+#include "record/recorder.h"
 #include "script/flags.h"
 
 struct record_args {
 	struct window_flags windows;
 	struct target_options target;
 	struct record_options record;
+	int gate; /* or GATE_BEST */
+	size_t aux_size; /* a power of two, or 0 */
 	bool live, json, dry_run;
 	int ready_fd;
 };

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include "base/diag.h"
-#include "capture/gates.h"
 
 #define TEXT_SIZE 32
 
@@ -32,7 +31,7 @@ static void print_command(const char *name, const int *status)
 		     sigabbrev_np(WTERMSIG(*status)) ?: "RT");
 }
 
-static void print_losses(const struct record_result *result)
+static void print_losses(const struct record_result *result, const struct tracer *tracer)
 {
 	if (result->missed_hits)
 		diag("the kernel skipped %" PRIu64
@@ -46,8 +45,7 @@ static void print_losses(const struct record_result *result)
 		diag_hint(
 			"a trigger is lost if it fires while an earlier one's history is being saved");
 	else if (result->damaged || result->counts.lost)
-		diag_hint(
-			"to lose less, raise --aux-size, or trace less with a predicate or --every");
+		diag_hint("to lose less, %s", tracer->loss_hint);
 }
 
 static void print_next_step(const char *path, const struct note_counts *counts)
@@ -78,11 +76,10 @@ void record_summary_print(const struct record_args *args, const struct record_re
 	     " discarded, %" PRIu64 " lost",
 	     counts->hits, counts->hits == 1 ? "" : "s", counts->opened, counts->kept,
 	     counts->discarded, counts->lost);
-	diag("%s of trace in %s (%s with the code); gate %s%s",
-	     format_size(trace, result->trace_bytes), args->record.output,
-	     format_size(file, result->file_size), gate_name(result->gate),
-	     args->record.tracer.emulated ? "; emulated PT, so times are not a real CPU's" : "");
-	print_losses(result);
+	diag("%s of trace in %s (%s with the code); %s", format_size(trace, result->trace_bytes),
+	     args->record.output, format_size(file, result->file_size),
+	     args->record.tracer->description);
+	print_losses(result, args->record.tracer);
 	if (args->target.command)
 		print_command(args->target.command[0], command_status);
 	print_next_step(args->record.output, counts);

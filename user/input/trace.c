@@ -34,10 +34,7 @@ static void read_auxtrace_info(struct trace *trace, const struct perf_record *re
 
 static void count_lost(struct trace *trace, const struct perf_record *record)
 {
-	struct {
-		struct perf_event_header header;
-		u64 id, count;
-	} lost;
+	struct record_lost lost;
 
 	perf_record_read(record, &lost, sizeof(lost));
 	trace->info.lost_records += lost.count;

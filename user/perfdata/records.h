@@ -155,6 +155,11 @@ struct record_aux {
 	u64 offset, size, flags;
 };
 
+struct record_lost {
+	struct perf_event_header header;
+	u64 id, count;
+};
+
 /* The symbol's name follows. */
 struct record_ksymbol {
 	struct perf_event_header header;

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What recording needs of the machine. A check that fails reports the cause and the remedy. */
+#pragma once
+
+/* This process has the capabilities, and sees process ids as the kernel does. */
+int check_privileges(void);
+/* The kernel describes its types, and is not locked down against tracing. */
+int check_kernel(void);
+
+/* Reports why a perf event could not be opened, and returns @err. */
+int explain_open_failure(int err, int cpu);

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Loads the BPF programs, and talks to them. */
+#include "attach/programs.h"
+
+#include <bpf/bpf.h>
+#include <sched.h>
+
+#include "base/diag.h"
+#include "ptsnap.skel.h"
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+static int load(struct programs *programs, const struct rules *rules, struct program_needs needs)
+{
+	struct ptsnap_bpf *skeleton = programs->skeleton;
+
+	skeleton->rodata->rules = *rules;
+	skeleton->rodata->settings = programs->settings;
+	bpf_program__set_autoload(skeleton->progs.on_probe, needs.probes);
+	bpf_program__set_autoload(skeleton->progs.on_tracepoint, needs.tracepoints);
+	bpf_program__set_autoload(skeleton->progs.on_tick, needs.ticks);
+	bpf_program__set_autoload(skeleton->progs.on_signal, programs->settings.signal_hooks_len);
+	bpf_program__set_autoattach(skeleton->progs.on_probe, false);
+	bpf_program__set_autoattach(skeleton->progs.on_tracepoint, false);
+	bpf_program__set_autoattach(skeleton->progs.on_request, false);
+	return ptsnap_bpf__load(skeleton) ?: ptsnap_bpf__attach(skeleton);
+}
+
+int programs_new(const struct rules *rules, const struct settings *settings,
+		 struct program_needs needs, struct programs **out)
+{
+	AUTO(programs_free) struct programs *programs = calloc(1, sizeof(*programs));
+	int cpus_len = libbpf_num_possible_cpus();
+
+	if (!programs)
+		return -ENOMEM;
+	if (cpus_len < 0)
+		return fail_errno(cpus_len, "cannot count the CPUs");
+	libbpf_set_print(getenv("PTSNAP_BPF_LOG") ? print_libbpf : NULL);
+	programs->cpus_len = cpus_len;
+	programs->settings = *settings;
+	programs->skeleton = ptsnap_bpf__open();
+
+	int err = programs->skeleton ? load(programs, rules, needs) : -errno;
+
+	if (err || !programs->skeleton) {
+		err = fail_errno(err, "the kernel refused ptsnap's BPF programs");
+		diag_hint("they need Linux 6.1 or later; set PTSNAP_BPF_LOG=1 to see the reason");
+		return err;
+	}
+	programs->shared = &programs->skeleton->bss->shared;
+	programs->on_probe = programs->skeleton->progs.on_probe;
+	programs->on_tracepoint = programs->skeleton->progs.on_tracepoint;
+	programs->on_tick = programs->skeleton->progs.on_tick;
+	*out = TAKE(programs);
+	return 0;
+}
+
+void programs_free(struct programs *programs)
+{
+	if (programs)
+		ptsnap_bpf__destroy(programs->skeleton);
+	free(programs);
+}
+
+static int put(const struct bpf_map *map, u32 key, u32 value)
+{
+	return bpf_map_update_elem(bpf_map__fd(map), &key, &value, BPF_ANY);
+}
+
+static int put_processes(struct programs *programs, const struct target *target)
+{
+	SCOPED(pid_vec_fini) pid_vec pids = { 0 };
+	int err = target_processes(target, &pids);
+
+	vec_for_each(pid, &pids)
+		err = err ?: put(programs->skeleton->maps.targets, *pid, *pid);
+	return err;
+}
+
+int programs_set_target(struct programs *programs, const struct target *target)
+{
+	int err = 0;
+
+	if (target->scope == SCOPE_CGROUP)
+		err = put(programs->skeleton->maps.target_cgroup, 0, target->cgroup_fd);
+	/* The second pass finds the children that were forked during the first. */
+	if (target->scope == SCOPE_PROCESSES)
+		for (int pass = 0; !err && pass < 2; pass++)
+			err = put_processes(programs, target);
+	return err ? fail_errno(err, "cannot tell the BPF programs the target") : 0;
+}
+
+static int set_for_cpu(const struct bpf_map *map, int cpu, int fd)
+{
+	return fd < 0 ? bpf_map_delete_elem(bpf_map__fd(map), &cpu) : put(map, cpu, fd);
+}
+
+int programs_set_mark_event(struct programs *programs, int cpu, int fd)
+{
+	return set_for_cpu(programs->skeleton->maps.mark_events, cpu, fd);
+}
+
+int programs_set_trace_event(struct programs *programs, int cpu, int fd)
+{
+	return set_for_cpu(programs->skeleton->maps.trace_events, cpu, fd);
+}
+
+static void send_request(struct programs *programs, int cpu, struct request request)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof(request),
+		    .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+	bpf_prog_test_run_opts(bpf_program__fd(programs->skeleton->progs.on_request), &run);
+}
+
+void programs_sync(struct programs *programs, int cpu)
+{
+	send_request(programs, cpu, (struct request){ 0 });
+}
+
+bool programs_end_windows(struct programs *programs, u32 tid, u32 windows, enum mark_end end)
+{
+	int fd = bpf_map__fd(programs->skeleton->maps.threads);
+	struct thread thread;
+
+	if (bpf_map_lookup_elem(fd, &tid, &thread) || !(thread.open & windows))
+		return false;
+	send_request(programs, thread.cpu == OFF_CPU ? sched_getcpu() : (int)thread.cpu,
+		     (struct request){ tid, windows, end });
+	return true;
+}
+
+bool programs_end_all_windows(struct programs *programs, u32 windows, enum mark_end end)
+{
+	int fd = bpf_map__fd(programs->skeleton->maps.threads);
+	bool any = false;
+	u32 tid = 0;
+
+	/* A key that has gone restarts the walk, hence the bound. */
+	for (int steps = 0; steps < 2 * MAX_THREADS && !bpf_map_get_next_key(fd, &tid, &tid);
+	     steps++)
+		any |= programs_end_windows(programs, tid, windows, end);
+	return any;
+}
+
+u64 programs_count_misses(const struct programs *programs)
+{
+	const struct bpf_program *probes[] = { programs->on_probe, programs->on_tracepoint,
+					       programs->skeleton->progs.on_signal };
+	u64 misses = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
+		struct bpf_prog_info info = { 0 };
+		u32 size = sizeof(info);
+
+		if (bpf_program__autoload(probes[i]) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(probes[i]), &info, &size))
+			misses += info.recursion_misses;
+	}
+	return misses;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The loaded BPF programs: their maps, their shared state, and requests to them. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "attach/target.h"
+
+struct programs {
+	struct ptsnap_bpf *skeleton;
+	struct settings settings;
+	/* BPF changes this while we read it. */
+	volatile struct shared *shared;
+	struct bpf_program *on_probe, *on_tracepoint, *on_tick;
+	u32 cpus_len; /* of possible CPUs */
+};
+
+/* Which of the optional programs to load. */
+struct program_needs {
+	bool probes, tracepoints, ticks;
+};
+
+/* Loads the programs, and attaches those that follow threads. Reports its errors. */
+int programs_new(const struct rules *rules, const struct settings *settings,
+		 struct program_needs needs, struct programs **out);
+void programs_free(struct programs *programs);
+DEFINE_AUTO(programs_free)
+
+/* Tells the programs which processes, or which cgroup, the target is. */
+int programs_set_target(struct programs *programs, const struct target *target);
+/* Give them the event that takes a CPU's marks, and the one that the kfuncs switch. -1 clears. */
+int programs_set_mark_event(struct programs *programs, int cpu, int fd);
+int programs_set_trace_event(struct programs *programs, int cpu, int fd);
+
+/* Sets the gate of @cpu as the thread that runs there needs it. An offline CPU is passed over. */
+void programs_sync(struct programs *programs, int cpu);
+/* Ends @windows of thread @tid, unless it moves between CPUs meanwhile. Says if it had any. */
+bool programs_end_windows(struct programs *programs, u32 tid, u32 windows, enum mark_end end);
+/* The same for every thread. */
+bool programs_end_all_windows(struct programs *programs, u32 windows, enum mark_end end);
+
+/*
+ * How often the kernel has skipped a probe's program, in any process, as BPF was already running.
+ */
+u64 programs_count_misses(const struct programs *programs);

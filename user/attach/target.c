@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starts or finds the target, and lists its processes and threads. */
+#include "attach/target.h"
+
+#include <dirent.h>
+#include <grp.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <pwd.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+
+#include "base/diag.h"
+#include "base/sysfile.h"
+#include "base/table.h"
+#include "base/units.h"
+
+/* Later threads inherit their events, so a target that never stops making them is covered too. */
+#define THREAD_WALKS_MAX 4
+
+DEFINE_AUTO(closedir)
+
+void invoking_user(uid_t *uid, gid_t *gid)
+{
+	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
+	u64 ids[2];
+	bool under_sudo = getuid() == 0 && user && group && !count_parse(user, &ids[0]) &&
+			  !count_parse(group, &ids[1]);
+
+	*uid = under_sudo ? ids[0] : getuid();
+	*gid = under_sudo ? ids[1] : getgid();
+}
+
+static int become_invoking_user(void)
+{
+	uid_t uid;
+	gid_t gid;
+
+	invoking_user(&uid, &gid);
+	if (uid == getuid())
+		return 0;
+
+	const struct passwd *user = getpwuid(uid);
+
+	if (user) {
+		setenv("HOME", user->pw_dir, true);
+		setenv("USER", user->pw_name, true);
+		setenv("LOGNAME", user->pw_name, true);
+	}
+	return (user ? initgroups(user->pw_name, gid) : setgroups(1, &gid)) || setgid(gid) ||
+	       setuid(uid);
+}
+
+/* Answers with an errno, or by the closing of @go_fd at the exec. */
+static _Noreturn void run_command(char *const *argv, int go_fd, bool divert_output)
+{
+	char go;
+
+	if (read(go_fd, &go, 1) != 1)
+		_exit(127);
+	if (divert_output)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (!become_invoking_user())
+		execvp(argv[0], argv);
+
+	int err = errno;
+
+	send(go_fd, &err, sizeof(err), MSG_NOSIGNAL);
+	_exit(127);
+}
+
+static int add_root(struct target *target, pid_t pid)
+{
+	AUTO(close) int fd = pidfd_open(pid, 0);
+
+	if (fd < 0 && (errno == EINVAL || errno == ENOENT)) {
+		diag("%d is a thread, not a process", pid);
+		diag_hint("give its process to -p, and add the predicate /tid == %d/", pid);
+		return -ESRCH;
+	}
+	if (fd < 0)
+		return fail_errno(-errno, "cannot attach to process %d", pid);
+	if (vec_push(&target->roots, pid) || vec_reserve(&target->root_fds, 1))
+		return -ENOMEM;
+	return vec_push(&target->root_fds, TAKE_FD(fd));
+}
+
+static int fork_command(struct target *target, char *const *argv, bool divert_output)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return fail_errno(-errno, "cannot make a socket");
+
+	AUTO(close) int far_end = ends[1];
+	pid_t pid = fork();
+
+	target->go_fd = ends[0];
+	if (pid < 0)
+		return fail_errno(-errno, "cannot start a process");
+	if (!pid) {
+		close(ends[0]);
+		run_command(argv, far_end, divert_output);
+	}
+	target->command_name = argv[0];
+	return add_root(target, pid);
+}
+
+static int open_cgroup(struct target *target, const char *path)
+{
+	AUTO(free) char *rooted = NULL;
+	struct statfs filesystem;
+
+	if (asprintf(&rooted, "/sys/fs/cgroup/%s", path) < 0)
+		return -ENOMEM;
+
+	const char *places[] = { path, rooted };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		AUTO(close) int fd = open(places[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+		if (fd >= 0 && !fstatfs(fd, &filesystem) &&
+		    filesystem.f_type == CGROUP2_SUPER_MAGIC) {
+			target->cgroup_fd = TAKE_FD(fd);
+			return 0;
+		}
+	}
+	diag("%s is not a cgroup of version 2", path);
+	diag_hint("give a folder under /sys/fs/cgroup; /proc/PID/cgroup names a process's");
+	return -ENOENT;
+}
+
+int target_new(const struct target_options *options, bool divert_output, struct target **out)
+{
+	AUTO(target_free) struct target *target = malloc(sizeof(*target));
+	int err = 0;
+
+	if (!target)
+		return -ENOMEM;
+	*target = (struct target){ .scope = SCOPE_PROCESSES, .cgroup_fd = -1, .go_fd = -1 };
+	if (options->all)
+		target->scope = SCOPE_ALL;
+	if (options->cgroup) {
+		target->scope = SCOPE_CGROUP;
+		err = open_cgroup(target, options->cgroup);
+	}
+	if (options->command)
+		err = fork_command(target, options->command, divert_output);
+	vec_for_each(pid, &options->pids)
+		err = err ?: add_root(target, *pid);
+	if (!err)
+		*out = TAKE(target);
+	return err;
+}
+
+void target_free(struct target *target)
+{
+	if (!target)
+		return;
+	vec_for_each(fd, &target->root_fds)
+		close(*fd);
+	close_auto(&target->cgroup_fd);
+	close_auto(&target->go_fd);
+	vec_fini(&target->root_fds);
+	vec_fini(&target->roots);
+	free(target);
+}
+
+int target_start(struct target *target)
+{
+	AUTO(close) int fd = TAKE_FD(target->go_fd);
+	int err = 0;
+
+	if (fd < 0)
+		return 0;
+	if (send(fd, "", 1, MSG_NOSIGNAL) < 0 || recv(fd, &err, sizeof(err), MSG_WAITALL) < 0)
+		err = errno;
+	return err ? fail_errno(-err, "cannot run %s", target->command_name) : 0;
+}
+
+bool target_has_ended(const struct target *target)
+{
+	vec_for_each(fd, &target->root_fds)
+		if (poll(&(struct pollfd){ *fd, POLLIN }, 1, 0) <= 0)
+			return false;
+	return target->root_fds.len;
+}
+
+bool target_reap(struct target *target, int *status)
+{
+	return target->command_name && waitpid(target->roots.at[0], status, WNOHANG) > 0;
+}
+
+/* Appends the numbers that name entries of the folder @path, which may have gone. */
+static int list_numbers(const char *path, pid_vec *numbers)
+{
+	AUTO(closedir) DIR *folder = opendir(path);
+	u64 number;
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (!count_parse(entry->d_name, &number) && vec_push(numbers, number))
+			return -ENOMEM;
+	return 0;
+}
+
+static pid_t parent_of(pid_t pid)
+{
+	char path[32], stat[128];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	sysfile_read(AT_FDCWD, path, stat, sizeof(stat));
+
+	/* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
+	const char *name_end = strrchr(stat, ')');
+
+	return name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
+}
+
+int target_processes(const struct target *target, pid_vec *pids)
+{
+	SCOPED(pid_vec_fini) pid_vec all = { 0 };
+	SCOPED(pid_vec_fini) pid_vec parents = { 0 };
+
+	if (target->scope != SCOPE_PROCESSES)
+		return list_numbers("/proc", pids);
+
+	int err = vec_append(pids, target->roots.at, target->roots.len);
+
+	if (err || target->go_fd >= 0)
+		return err;
+	err = list_numbers("/proc", &all);
+	vec_for_each(pid, &all)
+		err = err ?: vec_push(&parents, *pid == getpid() ? 0 : parent_of(*pid));
+	for (size_t done = 0; !err && done < pids->len; done++)
+		for (size_t i = 0; !err && i < parents.len; i++)
+			if (parents.at[i] == pids->at[done]) {
+				parents.at[i] = 0;
+				err = vec_push(pids, all.at[i]);
+			}
+	return err;
+}
+
+static int list_threads(const struct target *target, pid_vec *tids)
+{
+	SCOPED(pid_vec_fini) pid_vec pids = { 0 };
+	int err = target_processes(target, &pids);
+	char path[32];
+
+	vec_for_each(pid, &pids) {
+		snprintf(path, sizeof(path), "/proc/%d/task", *pid);
+		err = err ?: list_numbers(path, tids);
+	}
+	return err;
+}
+
+int target_each_thread(const struct target *target, int (*visit)(void *context, pid_t tid),
+		       void *context)
+{
+	SCOPED(table_fini) struct table seen = { 0 };
+	size_t seen_before = -1;
+
+	for (int walk = 0; walk < THREAD_WALKS_MAX && seen.len != seen_before; walk++) {
+		SCOPED(pid_vec_fini) pid_vec tids = { 0 };
+		int err = list_threads(target, &tids);
+
+		seen_before = seen.len;
+		vec_for_each(tid, &tids)
+			if ((!err || err == -ESRCH) && !table_get(&seen, *tid))
+				err = table_put(&seen, *tid, &seen) ?: visit(context, *tid);
+		if (err && err != -ESRCH)
+			return err;
+	}
+	return 0;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The small text files of sysfs, procfs and tracefs. Nothing is reported. */
+#pragma once
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/base.h"
+
+DEFINE_AUTO(fclose)
+
+/* Reads the start of the file into @text, without its last newline. */
+int sysfile_read(int dir_fd, const char *path, char *text, size_t size);
+/* The number in the file, or @fallback. */
+s64 sysfile_number(int dir_fd, const char *path, int base, s64 fallback);
+/* Appends one command, with a single write. */
+PRINTF(3, 4) int sysfile_write(int dir_fd, const char *path, const char *format, ...);
+/* Opens a file to read its lines, or returns NULL. */
+PRINTF(2, 3) FILE *sysfile_open(int dir_fd, const char *format, ...);
+/* Opens a file of /proc/PID, or returns -1. */
+int process_file_open(u32 pid, const char *name);

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * All that the recorder knows of a tracer: the thing that says what a thread did inside a window.
+ * A tracer owns its events, its rings, its clock and the form in which its trace is saved.
+ */
+#pragma once
+
+#include "marks.h"
+#include "save/notes.h"
+
+struct programs;
+struct target;
+struct tracefs;
+
+/* The time that one thread spends on one CPU without a break, and what was traced meanwhile. */
+struct stretch {
+	u32 tid; /* 0 while no thread is traced */
+	struct note_stretch note;
+	byte_vec bytes; /* only the tracer can read them */
+};
+
+/* What a recording asks of its tracer. The pointers outlive the tracer's events. */
+struct tracer_demands {
+	const struct target *target;
+	const struct tracefs *tracefs;
+	bool kernel;
+	bool windows_use_tracepoints;
+};
+
+/* An implementation puts this at the start of its own structure. */
+struct tracer {
+	const struct tracer_ops *ops;
+
+	/* configure() sets these. */
+	char description[96]; /* for the summary */
+	const char *loss_hint; /* how to lose less */
+	size_t marks_size; /* of each CPU's ring of marks */
+};
+
+/* A tracer's part of one CPU. An implementation puts this at the start of its own structure. */
+struct cpu_trace {
+	struct tracer *tracer;
+	int cpu;
+	int poll_fd; /* can be read when its rings should be drained; or -1 */
+
+	/* What the marks have told in this round, for end_round() to mend. */
+	bool stalled; /* the gate would not open */
+	bool unpaused; /* the gate would not close */
+	bool lost_marks;
+};
+
+/* Those that return an int give 0 or -errno, and report all errors but -ENOMEM. */
+struct tracer_ops {
+	/* Fills in the tracer's part of @settings, before the BPF programs are loaded. */
+	int (*configure)(struct tracer *tracer, const struct tracer_demands *demands,
+			 struct settings *settings);
+	void (*free)(struct tracer *tracer);
+
+	/* An offline CPU gives -ENODEV, silently. */
+	int (*open_cpu)(struct tracer *tracer, struct programs *programs, int cpu,
+			struct cpu_trace **out);
+	void (*close_cpu)(struct cpu_trace *trace);
+	/* The clock of the marks. Like describe(), it works once a CPU has been opened. */
+	u64 (*now_ns)(const struct tracer *tracer);
+
+	/*
+	 * A round of draining calls: before_round(); now_ns(); begin_round(); end_stretch() for
+	 * each mark from before that time; end_round(). The last two add what was traced up to
+	 * @time_ns to @stretch, and flag what it lacks.
+	 */
+	void (*before_round)(struct cpu_trace *trace);
+	int (*begin_round)(struct cpu_trace *trace, bool has_marks);
+	int (*end_stretch)(struct cpu_trace *trace, struct stretch *stretch, u64 time_ns);
+	int (*end_round)(struct cpu_trace *trace, struct stretch *stretch, u64 time_ns);
+
+	/*
+	 * For looking back. recall() fills a past stretch from what the CPU's ring still holds.
+	 * last_ran() finds when in that stretch traced code last ran, or leaves *@time_ns alone.
+	 * end_recall() follows any number of those two.
+	 */
+	int (*recall)(struct cpu_trace *trace, struct stretch *stretch);
+	int (*last_ran)(struct cpu_trace *trace, const struct note_stretch *stretch, u64 *time_ns);
+	void (*end_recall)(struct cpu_trace *trace);
+
+	void (*describe)(const struct tracer *tracer, struct capture_origin *origin);
+	/* Writes the trace of @window, which notes_window() then completes. */
+	int (*save)(struct tracer *tracer, struct notes *notes, struct kept_window *window);
+};
+
+static inline void tracer_free(struct tracer *tracer)
+{
+	tracer->ops->free(tracer);
+}
+DEFINE_AUTO(tracer_free)
+
+static inline u64 tracer_now_ns(const struct tracer *tracer)
+{
+	return tracer->ops->now_ns(tracer);
+}

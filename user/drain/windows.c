@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Collects each window's stretches, and turns its two marks into its description. */
+#include "drain/windows.h"
+
+#include <stdio.h>
+
+#define SIGNAL_ARGS 2
+
+static u64 key_of(u32 tid, u32 window)
+{
+	return (u64)tid * MAX_WINDOWS + window;
+}
+
+static void window_free(struct open_window *window)
+{
+	vec_fini(&window->stretches);
+	vec_fini(&window->bytes);
+	free(window);
+}
+
+void windows_drop(struct windows *windows, struct open_window *window)
+{
+	table_remove(&windows->open, key_of(window->opening.head.tid, window->opening.head.window));
+	windows->size -= window->size;
+	window_free(window);
+}
+
+int windows_open(struct windows *windows, const struct long_mark *opening, u64 time_ns)
+{
+	u64 key = key_of(opening->head.tid, opening->head.window);
+	struct open_window *window = table_get(&windows->open, key);
+
+	/* Its closing mark was lost. */
+	if (window)
+		windows_drop(windows, window);
+	window = malloc(sizeof(*window));
+	if (!window || table_put(&windows->open, key, window)) {
+		free(window);
+		return -ENOMEM;
+	}
+	*window = (struct open_window){ *opening, time_ns };
+	return 0;
+}
+
+int window_add(struct windows *windows, struct open_window *window, const struct stretch *added)
+{
+	struct note_stretch stretch = added->note;
+	size_t room = MIN(WINDOW_SIZE_MAX - MIN(window->size, WINDOW_SIZE_MAX),
+			  WINDOWS_SIZE_MAX - MIN(windows->size, WINDOWS_SIZE_MAX));
+
+	if (window->full)
+		return 0;
+	if (stretch.size >= room) {
+		window->full = true;
+		stretch.size = room;
+		stretch.flags = (stretch.flags & STRETCH_LOST_BEFORE) | STRETCH_LOST_AFTER;
+	}
+	window->size += sizeof(stretch) + stretch.size;
+	windows->size += sizeof(stretch) + stretch.size;
+	return vec_append(&window->bytes, added->bytes.at, stretch.size) ?:
+		       vec_push(&window->stretches, stretch);
+}
+
+int windows_add(struct windows *windows, const struct stretch *stretch)
+{
+	int err = 0;
+
+	for (u32 i = 0; !err && i < windows->plan->rules.windows_len; i++) {
+		struct open_window *window = table_get(&windows->open, key_of(stretch->tid, i));
+
+		if (window)
+			err = window_add(windows, window, stretch);
+	}
+	return err;
+}
+
+struct open_window *windows_find(const struct windows *windows, const struct mark *closing)
+{
+	struct open_window *window =
+		table_get(&windows->open, key_of(closing->tid, closing->window));
+
+	return window && window->opening.head.serial == closing->serial ? window : NULL;
+}
+
+void windows_damage_all(struct windows *windows)
+{
+	size_t cursor = 0;
+
+	for (struct open_window *window; (window = table_next(&windows->open, &cursor));)
+		window->damaged = true;
+}
+
+void windows_fini(struct windows *windows)
+{
+	size_t cursor = 0;
+
+	for (struct open_window *window; (window = table_next(&windows->open, &cursor));)
+		window_free(window);
+	table_fini(&windows->open);
+}
+
+u64 window_end_ns(const struct open_window *window, const struct long_mark *closing, u64 time_ns)
+{
+	if (closing->head.flags & MARK_LATE)
+		return MIN(window->start_ns + closing->duration_ns, time_ns);
+	return time_ns;
+}
+
+static enum attach_kind kind_of_hook(const struct plan *plan, u32 hook)
+{
+	vec_for_each(attachment, &plan->attachments)
+		if (attachment->hook == hook)
+			return attachment->kind;
+	return ATTACH_MANUAL;
+}
+
+static bool closes_on_kretprobe(const struct plan *plan, u32 window)
+{
+	vec_for_each(attachment, &plan->attachments) {
+		const struct hook *hook = &plan->rules.hooks[attachment->hook];
+
+		if (hook->role == HOOK_CLOSE && hook->window == window &&
+		    attachment->kind == ATTACH_KRETPROBE)
+			return true;
+	}
+	return false;
+}
+
+static void describe_opening(const struct plan *plan, const struct long_mark *opening,
+			     struct note_window *note)
+{
+	const struct window_rule *rule = &plan->rules.windows[opening->head.window];
+	enum attach_kind kind = kind_of_hook(plan, opening->head.hook);
+
+	note->start = START_ANYWHERE;
+	if (kind == ATTACH_SIGNAL)
+		note->args_len = SIGNAL_ARGS;
+	if (kind == ATTACH_UPROBE)
+		note->start = rule->closes_on_return ? START_USER_CALL : START_USER_PROBE;
+	if (kind == ATTACH_KPROBE)
+		note->start = rule->closes_on_return ? START_KERNEL_CALL : START_KERNEL_PROBE;
+	if (kind == ATTACH_UPROBE || kind == ATTACH_KPROBE) {
+		/* A kprobe sees the address after its breakpoint. */
+		note->probe_vaddr = opening->vaddr - (kind == ATTACH_KPROBE);
+		note->args_len = MAX_ARGS;
+		while (note->callers_len < MAX_CALLERS && opening->callers[note->callers_len])
+			note->callers_len++;
+	}
+	if (rule->before_ns)
+		note->start = START_LOOK_BACK;
+	memcpy(note->args, opening->args, note->args_len * sizeof(u64));
+	memcpy(note->comm, opening->comm, sizeof(note->comm) - 1);
+}
+
+static void describe_value(const struct note_rule *rule, const union mark_note *taken,
+			   struct note_value *value)
+{
+	if (rule->kind == NOTE_IS_SIGNED)
+		snprintf(value->text, sizeof(value->text), "%lld", (long long)taken->number);
+	else if (rule->kind == NOTE_IS_UNSIGNED)
+		snprintf(value->text, sizeof(value->text), "%llu", taken->number);
+	else
+		snprintf(value->text, sizeof(value->text), "%.*s", MAX_STRING - 1, taken->text);
+}
+
+/* A deadline is noticed late, and the trace runs on until then. */
+static void trim_stretches(struct open_window *window, u64 end_ns)
+{
+	while (window->stretches.len &&
+	       window->stretches.at[window->stretches.len - 1].start_ns > end_ns)
+		window->stretches.len--;
+
+	struct note_stretch *last =
+		window->stretches.len ? &window->stretches.at[window->stretches.len - 1] : NULL;
+
+	if (last && last->end_ns > end_ns) {
+		last->end_ns = end_ns;
+		last->flags &= ~(STRETCH_LEFT_CPU | STRETCH_PREEMPTED);
+	}
+}
+
+void window_describe(const struct plan *plan, struct open_window *window,
+		     const struct long_mark *closing, u64 end_ns, struct window_details *details)
+{
+	const struct mark *head = &closing->head;
+	const struct window_rule *rule = &plan->rules.windows[head->window];
+	bool has_retval = head->end == BY_RETURN ||
+			  (head->end == BY_PROBE && closes_on_kretprobe(plan, head->window));
+	bool damaged = window->damaged || (head->flags & MARK_DAMAGED);
+
+	trim_stretches(window, end_ns);
+	*details = (struct window_details){ {
+		.note = {
+			.pid = head->pid,
+			.tid = head->tid,
+			.start_ns = window->start_ns,
+			.trigger_ns = window->start_ns,
+			.end_ns = end_ns,
+			.retval = closing->retval,
+			.end = head->end,
+			.flags = has_retval * WINDOW_HAS_RETVAL | damaged * WINDOW_DAMAGED,
+			.values_len = rule->notes_len,
+		},
+		.name = plan->windows[head->window].name,
+		.callers = (const u64 *)window->opening.callers,
+		.values = details->values,
+		.stretches = window->stretches.at,
+		.stretches_len = window->stretches.len,
+		.bytes = window->bytes.at,
+	} };
+	describe_opening(plan, &window->opening, &details->kept.note);
+	/*
+	 * At the entry the kretprobe may have replaced the return address; at its end it is known.
+	 */
+	if (details->kept.note.start == START_KERNEL_CALL) {
+		window->opening.callers[0] = closing->vaddr;
+		details->kept.note.callers_len *= head->end == BY_RETURN;
+	}
+	for (u32 i = 0; i < rule->notes_len; i++) {
+		const struct long_mark *mark = rule->notes[i].at_close ? closing : &window->opening;
+
+		memcpy(details->values[i].name, plan->windows[head->window].note_names[i],
+		       sizeof(details->values[i].name));
+		describe_value(&rule->notes[i], &mark->notes[i], &details->values[i]);
+	}
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The open windows, and the trace that each holds until its verdict. */
+#pragma once
+
+#include "base/table.h"
+#include "drain/tracer.h"
+#include "probe/plan.h"
+
+/* Trace past these limits, of one window and of all that are open, becomes a gap. */
+#define WINDOW_SIZE_MAX (64 << 20)
+#define WINDOWS_SIZE_MAX (1 << 30)
+
+struct open_window {
+	struct long_mark opening;
+	u64 start_ns;
+	bool damaged, full;
+	u32 reminders; /* how often it has been told to end */
+	VEC(struct note_stretch) stretches;
+	byte_vec bytes;
+	size_t size; /* of both */
+};
+
+struct windows {
+	const struct plan *plan;
+	struct table open; /* by thread and window */
+	size_t size;
+};
+
+/* Room for what a kept_window points to. */
+struct window_details {
+	struct kept_window kept;
+	struct note_value values[MAX_NOTES];
+};
+
+int windows_open(struct windows *windows, const struct long_mark *opening, u64 time_ns);
+int window_add(struct windows *windows, struct open_window *window, const struct stretch *stretch);
+/* Adds @stretch to every window that its thread has open. */
+int windows_add(struct windows *windows, const struct stretch *stretch);
+/* The window that @closing ends, or NULL if its opening was lost. */
+struct open_window *windows_find(const struct windows *windows, const struct mark *closing);
+void windows_drop(struct windows *windows, struct open_window *window);
+void windows_damage_all(struct windows *windows);
+void windows_fini(struct windows *windows);
+
+/* When @window ended, given its closing mark and that mark's time. */
+u64 window_end_ns(const struct open_window *window, const struct long_mark *closing, u64 time_ns);
+/* Describes @window for the capture. The result points into it, and into the plan. */
+void window_describe(const struct plan *plan, struct open_window *window,
+		     const struct long_mark *closing, u64 end_ns, struct window_details *details);

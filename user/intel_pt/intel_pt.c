@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Joins the driver, the gates, the events and their rings into a tracer. */
+#include "intel_pt/intel_pt.h"
+
+#include <stdio.h>
+
+#include "attach/tracefs.h"
+#include "base/diag.h"
+#include "intel_pt/collect.h"
+#include "pt/cut.h"
+
+struct pt_tracer {
+	struct tracer tracer;
+	struct pt_pmu pmu;
+	int gate;
+	struct pt_event_options events;
+};
+
+static int configure(struct tracer *tracer, const struct tracer_demands *demands,
+		     struct settings *settings)
+{
+	struct pt_tracer *pt = (struct pt_tracer *)tracer;
+	struct pt_event_options *events = &pt->events;
+
+	pt->gate = gate_choose(&pt->pmu, pt->gate, demands->windows_use_tracepoints);
+	if (pt->gate < 0)
+		return pt->gate;
+	if (settings->looks_back && !pt->pmu.has_fine_time)
+		return fail(-ENOTSUP, "looking back needs cycle-accurate trace (Skylake or later)");
+	settings->gate = pt->gate;
+	snprintf(settings->resume_token, sizeof(settings->resume_token), "ptsnap %d on", getpid());
+	snprintf(settings->pause_token, sizeof(settings->pause_token), "ptsnap %d off", getpid());
+
+	events->target = demands->target;
+	events->kernel = demands->kernel;
+	events->aux_size = events->aux_size ?: pt_default_aux_size(settings->looks_back);
+	if (pt->gate == GATE_AUX_ACTION)
+		events->token_event = tracefs_event_id(demands->tracefs, PRINTK_EVENT);
+	pt_pmu_configure(&pt->pmu, pt->gate != GATE_KFUNC || settings->looks_back,
+			 events->aux_size);
+
+	snprintf(tracer->description, sizeof(tracer->description), "gate %s%s", gate_name(pt->gate),
+		 pt->pmu.emulated ? "; emulated PT, so times are not a real CPU's" : "");
+	tracer->loss_hint = "raise --aux-size, or trace less with a predicate or --every";
+	tracer->marks_size = pt_records_size(events->aux_size);
+	return 0;
+}
+
+static void close_cpu(struct cpu_trace *trace)
+{
+	collect_end_recall(trace);
+	pt_events_fini(&((struct pt_cpu *)trace)->events);
+	free(trace);
+}
+
+static int open_cpu(struct tracer *tracer, struct programs *programs, int number,
+		    struct cpu_trace **out)
+{
+	struct pt_tracer *pt = (struct pt_tracer *)tracer;
+	struct pt_cpu *cpu = calloc(1, sizeof(*cpu));
+
+	if (!cpu)
+		return -ENOMEM;
+	pt->events.programs = programs;
+	cpu->mode = pt->gate == GATE_KFUNC ? COLLECT_BY_MARKS : COLLECT_BY_TIME;
+	if (programs->settings.looks_back)
+		cpu->mode = COLLECT_LOOKING_BACK;
+
+	int err = pt_events_init(&cpu->events, &pt->events, number);
+
+	if (!err && cpu->mode == COLLECT_BY_TIME)
+		err = pt_cutter_new(&pt->pmu.pt, &cpu->cutter);
+	cpu->trace = (struct cpu_trace){ tracer, number, cpu->events.trace_fd };
+	if (err)
+		close_cpu(&cpu->trace);
+	else
+		*out = &cpu->trace;
+	return err;
+}
+
+static u64 now_ns(const struct tracer *tracer)
+{
+	return pt_tsc_to_ns(&((const struct pt_tracer *)tracer)->pmu.pt, pt_pmu_now_ticks());
+}
+
+static void describe(const struct tracer *tracer, struct capture_origin *origin)
+{
+	const struct pt_tracer *pt = (const struct pt_tracer *)tracer;
+
+	pt_pmu_describe(&pt->pmu, origin);
+	snprintf(origin->start.gate, sizeof(origin->start.gate), "%s", gate_name(pt->gate));
+}
+
+static int save(struct tracer *tracer, struct notes *notes, struct kept_window *window)
+{
+	u64 reference_tsc = pt_pmu_now_ticks();
+	size_t offset = 0;
+
+	for (size_t i = 0; i < window->stretches_len; i++) {
+		size_t size = window->stretches[i].size;
+
+		if (size)
+			notes_aux_trace(notes, &window->note, reference_tsc, window->bytes + offset,
+					size);
+		offset += size;
+	}
+	return 0;
+}
+
+static void pt_tracer_free(struct tracer *tracer)
+{
+	free(tracer);
+}
+
+static const struct tracer_ops ops = {
+	.configure = configure,
+	.free = pt_tracer_free,
+	.open_cpu = open_cpu,
+	.close_cpu = close_cpu,
+	.now_ns = now_ns,
+	.before_round = collect_before_round,
+	.begin_round = collect_begin_round,
+	.end_stretch = collect_end_stretch,
+	.end_round = collect_end_round,
+	.recall = collect_recall,
+	.last_ran = collect_last_ran,
+	.end_recall = collect_end_recall,
+	.describe = describe,
+	.save = save,
+};
+
+int pt_tracer_new(const struct pt_pmu *pmu, int gate, size_t aux_size, struct tracer **out)
+{
+	struct pt_tracer *pt = malloc(sizeof(*pt));
+
+	if (!pt)
+		return -ENOMEM;
+	*pt = (struct pt_tracer){ { &ops }, *pmu, gate, { &pt->pmu, .aux_size = aux_size } };
+	*out = &pt->tracer;
+	return 0;
+}
+
+int pt_check_present(struct pt_pmu *pmu)
+{
+	if (!pt_pmu_probe(pmu))
+		return 0;
+	diag("this machine has no Intel Processor Trace");
+	diag_hint("run the same command in a VM that emulates it: ptsnap-lab -- ptsnap ...");
+	return -ENODEV;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The kernel's intel_pt driver: what it offers, how we configure it, and its clock. */
+#pragma once
+
+#include "pt/config.h"
+#include "save/notes.h"
+
+struct pt_pmu {
+	u32 type;
+	u64 config; /* of a perf_event_attr */
+	bool emulated;
+	bool has_filters; /* the driver takes address filters */
+	bool has_fine_time; /* a continuous trace can be cut by time */
+	struct pt_config pt;
+};
+
+/* Gives -ENODEV, silently, if this machine has no PT. */
+int pt_pmu_probe(struct pt_pmu *pmu);
+/* Sets `config`. With @continuous the trace must decode from any point at which it is cut. */
+void pt_pmu_configure(struct pt_pmu *pmu, bool continuous, size_t ring_size);
+/* Learns perf's clock from a mapped event. Reports its error. */
+int pt_pmu_set_clock(struct pt_pmu *pmu, const struct perf_event_mmap_page *page);
+/* The time stamp counter. */
+u64 pt_pmu_now_ticks(void);
+void pt_pmu_describe(const struct pt_pmu *pmu, struct capture_origin *origin);

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Follows processes' executable mappings through /proc and the sideband. */
+#include "maps/processes.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/sysfile.h"
+
+#define STILL_MAPPED UINT64_MAX
+#define DELETED " (deleted)"
+
+struct traced_process *processes_find(const struct processes *processes, u32 pid)
+{
+	return table_get(&processes->by_pid, pid);
+}
+
+static struct traced_process *process_get(struct processes *processes, u32 pid)
+{
+	struct traced_process *process = processes_find(processes, pid);
+
+	if (process)
+		return process;
+	process = calloc(1, sizeof(*process));
+	if (!process || table_put(&processes->by_pid, pid, process)) {
+		free(process);
+		return NULL;
+	}
+	process->pid = pid;
+	return process;
+}
+
+static int add_mapping(struct traced_process *process, const struct mapping *like, u64 time_ns)
+{
+	struct mapping mapping = {
+		like->vaddr, like->size, like->offset, like->device,
+		like->inode, time_ns,	 STILL_MAPPED, strdup(like->name),
+	};
+
+	if (!mapping.name || vec_reserve(&process->mappings, 1)) {
+		free(mapping.name);
+		return -ENOMEM;
+	}
+
+	size_t len = strlen(mapping.name);
+
+	if (len > strlen(DELETED) && strcmp(mapping.name + len - strlen(DELETED), DELETED) == 0)
+		mapping.name[len - strlen(DELETED)] = '\0';
+	vec_for_each(old, &process->mappings)
+		if (old->until_ns == STILL_MAPPED && old->vaddr >= mapping.vaddr &&
+		    old->vaddr + old->size <= mapping.vaddr + mapping.size)
+			old->until_ns = time_ns;
+	return vec_push(&process->mappings, mapping);
+}
+
+struct mapping *process_mapping_at(struct traced_process *process, u64 vaddr)
+{
+	for (size_t i = process->mappings.len; i--;) {
+		struct mapping *mapping = &process->mappings.at[i];
+
+		if (mapping->until_ns == STILL_MAPPED && vaddr - mapping->vaddr < mapping->size)
+			return mapping;
+	}
+	return NULL;
+}
+
+/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME". Returns whether it maps user code. */
+static bool parse_maps_line(char *line, struct mapping *mapping)
+{
+	char *at;
+
+	mapping->vaddr = strtoull(line, &at, 16);
+	mapping->size = strtoull(at + 1, &at, 16) - mapping->vaddr;
+	if (strlen(at) < 6 || at[3] != 'x' || (s64)mapping->vaddr < 0)
+		return false;
+	mapping->offset = strtoull(at + 5, &at, 16);
+
+	u32 major = strtoul(at, &at, 16), minor = strtoul(at + 1, &at, 16);
+
+	mapping->device = makedev(major, minor);
+	mapping->inode = strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	at[strcspn(at, "\n")] = '\0';
+	mapping->name = *at ? at : "//anon";
+	return true;
+}
+
+int processes_read(struct processes *processes, u32 pid, u64 time_ns)
+{
+	AUTO(fclose) FILE *maps = sysfile_open(AT_FDCWD, "/proc/%u/maps", pid);
+	struct traced_process *process = process_get(processes, pid);
+	AUTO(free) char *line = NULL;
+	int err = process ? 0 : -ENOMEM;
+	size_t size;
+
+	while (!err && maps && getline(&line, &size, maps) > 0) {
+		struct mapping found;
+
+		if (!parse_maps_line(line, &found))
+			continue;
+
+		const struct mapping *known = process_mapping_at(process, found.vaddr);
+
+		if (!known || known->vaddr != found.vaddr || known->size < found.size ||
+		    known->inode != found.inode)
+			err = add_mapping(process, &found, time_ns);
+	}
+	return err;
+}
+
+int processes_read_again(struct processes *processes, u64 time_ns)
+{
+	struct traced_process *process;
+	size_t cursor = 0;
+	int err = 0;
+
+	while (!err && (process = table_next(&processes->by_pid, &cursor)))
+		err = processes_read(processes, process->pid, time_ns);
+	return err;
+}
+
+/* An exec, or a new process with an old id. */
+static void start_afresh(struct traced_process *process, u64 time_ns)
+{
+	vec_for_each(mapping, &process->mappings)
+		mapping->until_ns = MIN(mapping->until_ns, time_ns);
+	process->gone_ns = 0;
+	process->perf_map_size = 0;
+}
+
+static int apply_fork(struct processes *processes, const struct record_fork *record, u64 time_ns)
+{
+	const struct traced_process *parent = processes_find(processes, record->parent_pid);
+
+	if (record->pid == record->parent_pid || (!parent && !processes->follow_all))
+		return 0;
+
+	struct traced_process *child = process_get(processes, record->pid);
+	int err = 0;
+
+	if (!child)
+		return -ENOMEM;
+	start_afresh(child, time_ns);
+	for (size_t i = 0; !err && parent && i < parent->mappings.len; i++)
+		if (parent->mappings.at[i].until_ns == STILL_MAPPED)
+			err = add_mapping(child, &parent->mappings.at[i], time_ns);
+	return err;
+}
+
+int processes_apply(struct processes *processes, const struct perf_event_header *record,
+		    u64 time_ns)
+{
+	if (record->type == PERF_RECORD_FORK)
+		return apply_fork(processes, (const void *)record, time_ns);
+
+	struct traced_process *process =
+		processes_find(processes, ((const struct record_thread *)record)->pid);
+
+	if (process && record->type == PERF_RECORD_COMM &&
+	    (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		start_afresh(process, time_ns);
+	if (!process || record->type != PERF_RECORD_MMAP2)
+		return 0;
+
+	const struct record_mmap2 *mmap = (const void *)record;
+	struct mapping mapping = {
+		.vaddr = mmap->map.vaddr,
+		.size = mmap->map.size,
+		.offset = mmap->map.offset,
+		.device = makedev(mmap->major, mmap->minor),
+		.inode = mmap->inode,
+		.name = (char *)(mmap + 1),
+	};
+
+	return add_mapping(process, &mapping, time_ns);
+}
+
+static void forget_mappings(struct traced_process *process, u64 horizon_ns)
+{
+	size_t kept = 0;
+
+	vec_for_each(mapping, &process->mappings) {
+		if (mapping->until_ns > horizon_ns) {
+			process->mappings.at[kept++] = *mapping;
+			continue;
+		}
+		free(mapping->name);
+		free(mapping->checksums);
+	}
+	process->mappings.len = kept;
+}
+
+static void process_free(struct traced_process *process)
+{
+	forget_mappings(process, STILL_MAPPED);
+	vec_fini(&process->mappings);
+	free(process);
+}
+
+void processes_forget(struct processes *processes, u64 horizon_ns, u64 now_ns)
+{
+	VEC(u32) gone = { 0 };
+	size_t cursor = 0;
+
+	for (struct traced_process *process; (process = table_next(&processes->by_pid, &cursor));) {
+		forget_mappings(process, horizon_ns);
+		if (!process->gone_ns && kill(process->pid, 0) && errno == ESRCH)
+			process->gone_ns = now_ns;
+		if (process->gone_ns && process->gone_ns < horizon_ns &&
+		    vec_push(&gone, process->pid))
+			break;
+	}
+	vec_for_each(pid, &gone)
+		process_free(table_remove(&processes->by_pid, *pid));
+	vec_fini(&gone);
+}
+
+void processes_fini(struct processes *processes)
+{
+	size_t cursor = 0;
+
+	for (struct traced_process *process; (process = table_next(&processes->by_pid, &cursor));)
+		process_free(process);
+	table_fini(&processes->by_pid);
+}
+
+/* Devices are not compared: btrfs and overlayfs report one to stat() and another for a mapping. */
+static bool is_mapped_file(const struct mapping *mapping, const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode) && status.st_ino == mapping->inode;
+}
+
+bool mapping_find_file(const struct mapping *mapping, u32 pid, char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "%s", mapping->name);
+	if (!mapping->inode || is_mapped_file(mapping, path))
+		return mapping->inode;
+	snprintf(path, PATH_MAX, "/proc/%u/root%s", pid, mapping->name);
+	if (is_mapped_file(mapping, path))
+		return true;
+	snprintf(path, PATH_MAX, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->vaddr,
+		 mapping->vaddr + mapping->size);
+	return is_mapped_file(mapping, path);
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Opens the events of each CPU, and gives the drain a lane for them. */
+#include "record/cpus.h"
+
+#include "attach/checks.h"
+#include "attach/perf_event.h"
+#include "base/diag.h"
+
+struct cpu {
+	struct lane lane; /* first: the drain's lanes point to it */
+	int number;
+	int mark_fd;
+	struct ring marks;
+	struct bpf_link *tick;
+	u64 enabled_ns;
+};
+
+static int open_marks(const struct cpus *cpus, struct cpu *cpu)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_BPF_OUTPUT,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
+		.sample_id_all = true,
+		.mmap = true,
+		.mmap2 = true,
+		.comm = true,
+		.comm_exec = true,
+		.task = true,
+		.ksymbol = cpus->kernel,
+		.text_poke = cpus->kernel,
+		.watermark = true,
+		.wakeup_watermark = cpus->tracer->marks_size / 4,
+	};
+
+	cpu->mark_fd = perf_event_open(&attr, -1, cpu->number, -1);
+	return MIN(cpu->mark_fd, 0);
+}
+
+static int map_marks(const struct cpus *cpus, struct cpu *cpu)
+{
+	size_t size = cpus->tracer->marks_size;
+	int err = ring_init(&cpu->marks, cpu->mark_fd, size);
+
+	if (!err || err == -ENODEV)
+		return err;
+	diag_errno(err, "cannot map %zu KiB of buffer on CPU %d", size >> 10, cpu->number);
+	diag_hint("raise the memlock limit (ulimit -l) or kernel.perf_event_mlock_kb");
+	return err;
+}
+
+static int open_tick(const struct cpus *cpus, struct cpu *cpu)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = cpus->tick_ns,
+	};
+
+	if (!attr.sample_period)
+		return 0;
+
+	AUTO(close) int fd = perf_event_open(&attr, -1, cpu->number, -1);
+
+	if (fd < 0)
+		return fd;
+	cpu->tick = bpf_program__attach_perf_event(cpus->programs->on_tick, fd);
+	if (!cpu->tick)
+		return -errno;
+	fd = -1;
+	return 0;
+}
+
+static void cpu_free(const struct cpus *cpus, struct cpu *cpu)
+{
+	if (!cpu)
+		return;
+	programs_set_mark_event(cpus->programs, cpu->number, -1);
+	if (cpu->lane.trace)
+		cpus->tracer->ops->close_cpu(cpu->lane.trace);
+	bpf_link__destroy(cpu->tick);
+	ring_fini(&cpu->marks);
+	close_auto(&cpu->mark_fd);
+	lane_fini(&cpu->lane);
+	free(cpu);
+}
+
+static int explain(int err, int number)
+{
+	return !err || err == -ENODEV ? err : explain_open_failure(err, number);
+}
+
+/* Leaves the lane of a CPU that is offline NULL. */
+static int open_cpu(struct cpus *cpus, int number)
+{
+	struct tracer *tracer = cpus->tracer;
+	struct cpu *cpu = malloc(sizeof(*cpu));
+
+	if (!cpu)
+		return -ENOMEM;
+	*cpu = (struct cpu){ { &cpu->marks, .sink = cpus->sink }, number, -1 };
+
+	int err = explain(open_marks(cpus, cpu), number);
+
+	err = err ?: tracer->ops->open_cpu(tracer, cpus->programs, number, &cpu->lane.trace);
+	err = err ?: map_marks(cpus, cpu);
+	err = err ?: explain(open_tick(cpus, cpu), number);
+	err = err ?: explain(programs_set_mark_event(cpus->programs, number, cpu->mark_fd), number);
+	if (err) {
+		cpu_free(cpus, cpu);
+		return err == -ENODEV ? 0 : err;
+	}
+	programs_sync(cpus->programs, number);
+	cpus->drain.lanes.at[number] = &cpu->lane;
+	return 0;
+}
+
+int cpus_open(struct cpus *cpus)
+{
+	lane_vec *lanes = &cpus->drain.lanes;
+	bool any = false;
+
+	cpus->drain.tracer = cpus->tracer;
+	for (u32 number = 0; number < cpus->programs->cpus_len; number++) {
+		int err = vec_push(lanes, NULL) ?: open_cpu(cpus, number);
+
+		if (err)
+			return err;
+		any |= !!lanes->at[number];
+	}
+	return any ? 0 : fail(-ENODEV, "no CPU would open a trace event");
+}
+
+void cpus_close(struct cpus *cpus)
+{
+	vec_for_each(lane, &cpus->drain.lanes)
+		cpu_free(cpus, (struct cpu *)*lane);
+	vec_fini(&cpus->drain.lanes);
+}
+
+/* Whether the CPU has been offline, which ends its events for good, since the call before last. */
+static bool is_dead(struct cpu *cpu)
+{
+	struct {
+		u64 count, enabled_ns;
+	} reading;
+	u64 before_ns = cpu->enabled_ns;
+
+	if (read(cpu->mark_fd, &reading, sizeof(reading)) != sizeof(reading))
+		return true;
+	cpu->enabled_ns = reading.enabled_ns;
+	return reading.enabled_ns == before_ns;
+}
+
+static int bury(struct cpus *cpus, struct lane **lane)
+{
+	const struct record_lost unknown = { { PERF_RECORD_LOST } };
+	struct drain *drain = &cpus->drain;
+	int err = drain_round(drain) ?: lane_take_loss(*lane, drain->drained_ns);
+
+	cpu_free(cpus, (struct cpu *)TAKE(*lane));
+	/* Records from after it came back, if it has, went nowhere. */
+	return err   ?:
+		       cpus->sink->take_record(cpus->sink->context, &unknown.header,
+					       drain->drained_ns);
+}
+
+int cpus_follow_hotplug(struct cpus *cpus)
+{
+	int err = 0;
+
+	for (size_t number = 0; !err && number < cpus->drain.lanes.len; number++) {
+		struct lane **lane = &cpus->drain.lanes.at[number];
+
+		/* Dead events hold the hardware for a grace period, so new ones wait a call. */
+		if (!*lane)
+			err = open_cpu(cpus, number);
+		else if (is_dead((struct cpu *)*lane))
+			err = bury(cpus, lane);
+	}
+	return err;
+}
+
+void cpus_sync_gates(struct cpus *cpus)
+{
+	vec_for_each(lane, &cpus->drain.lanes)
+		if (*lane)
+			programs_sync(cpus->programs, (*lane)->trace->cpu);
+}
+
+int cpus_add_poll_fds(const struct cpus *cpus, pollfd_vec *fds)
+{
+	vec_for_each(lane, &cpus->drain.lanes) {
+		const struct cpu *cpu = (const struct cpu *)*lane;
+
+		if (cpu && (vec_push(fds, (struct pollfd){ cpu->mark_fd, POLLIN }) ||
+			    vec_push(fds, (struct pollfd){ cpu->lane.trace->poll_fd, POLLIN })))
+			return -ENOMEM;
+	}
+	return 0;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The drain's sink: follows windows from mark to mark, and counts what becomes of them. */
+#include "record/keeper.h"
+
+bool keeper_is_over_size(const struct keeper *keeper)
+{
+	return keeper->max_file_size && notes_file_size(keeper->notes) >= keeper->max_file_size;
+}
+
+static int open_window(struct keeper *keeper, const struct long_mark *mark, u64 time_ns)
+{
+	const struct window_plan *window = &keeper->plan->windows[mark->head.window];
+	struct processes *processes = &keeper->code->processes;
+	u32 pid = mark->head.pid;
+	int err = windows_open(&keeper->windows, mark, time_ns);
+
+	/* Its fork was lost, or came before the sideband began. */
+	if (!err && !processes_find(processes, pid))
+		err = processes_read(processes, pid, keeper->start_ns);
+	if (!err && window->leaves_indirectly && !keeper->shared->closing)
+		err = return_probes_add(keeper->returns, processes_find(processes, pid),
+					mark->callers[0], window->returned_hook);
+	return err;
+}
+
+static int look_back(struct keeper *keeper, struct open_window *window, u64 end_ns, u64 *start_ns)
+{
+	const struct rules *rules = &keeper->plan->rules;
+	const struct mark *opening = &window->opening.head;
+	/* The kernel may take longer to deliver a signal than the window looks back. */
+	bool is_signal = opening->hook < rules->hooks_len && rules->hooks[opening->hook].signal;
+
+	return look_back_fill(keeper->look_back, &keeper->windows, window,
+			      rules->windows[opening->window].before_ns, end_ns, is_signal,
+			      start_ns);
+}
+
+static bool is_damaged(const struct kept_window *window)
+{
+	for (size_t i = 0; i < window->stretches_len; i++)
+		if (window->stretches[i].flags & (STRETCH_LOST_BEFORE | STRETCH_LOST_AFTER))
+			return true;
+	return window->note.flags & WINDOW_DAMAGED;
+}
+
+static int write_window(struct keeper *keeper, struct open_window *window,
+			const struct long_mark *closing, u64 time_ns)
+{
+	u64 start_ns = window->start_ns, end_ns = window_end_ns(window, closing, time_ns);
+	struct window_details details;
+	struct kept_window *kept = &details.kept;
+	int err = keeper->look_back ? look_back(keeper, window, end_ns, &start_ns) : 0;
+
+	notes_set_time(keeper->notes, time_ns);
+	err = err ?: traced_code_save(keeper->code, closing->head.pid, start_ns, end_ns);
+	if (err)
+		return err;
+	window_describe(keeper->plan, window, closing, end_ns, &details);
+	kept->note.start_ns = start_ns;
+	err = notes_thread(keeper->notes, &kept->note) ?:
+		      keeper->tracer->ops->save(keeper->tracer, keeper->notes, kept);
+	if (err)
+		return err;
+	notes_window(keeper->notes, kept);
+	for (size_t i = 0; i < kept->stretches_len; i++)
+		keeper->trace_bytes += kept->stretches[i].size;
+	keeper->damaged += is_damaged(kept);
+	keeper->kept[closing->head.window]++;
+	return 0;
+}
+
+static int close_window(struct keeper *keeper, const struct long_mark *mark, u64 time_ns)
+{
+	struct open_window *window = windows_find(&keeper->windows, &mark->head);
+	bool keep = mark->head.flags & MARK_KEEP;
+	u32 index = mark->head.window;
+	int err = 0;
+
+	/* Another window takes the place of one that is lost. */
+	if (keep && !window && keeper->plan->rules.windows[index].count)
+		__atomic_fetch_sub(&keeper->shared->kept[index], 1, __ATOMIC_RELAXED);
+	if (keep && window && keeper_is_over_size(keeper))
+		keeper->over_size++;
+	else if (keep && window)
+		err = write_window(keeper, window, mark, time_ns);
+	if (window)
+		windows_drop(&keeper->windows, window);
+	keeper->is_frozen |= keep && keeper->look_back;
+	return err;
+}
+
+static int take_mark(void *context, const struct long_mark *mark, u64 time_ns)
+{
+	return (mark->head.type == MARK_OPEN ? open_window : close_window)(context, mark, time_ns);
+}
+
+static int take_stretch(void *context, const struct stretch *stretch)
+{
+	struct keeper *keeper = context;
+
+	return keeper->look_back ? look_back_remember(keeper->look_back, stretch) :
+				   windows_add(&keeper->windows, stretch);
+}
+
+static int take_record(void *context, const struct perf_event_header *record, u64 time_ns)
+{
+	struct keeper *keeper = context;
+
+	if (record->type == PERF_RECORD_LOST) {
+		keeper->lost_records += ((const struct record_lost *)record)->count;
+		windows_damage_all(&keeper->windows);
+	}
+	return traced_code_apply(keeper->code, record, time_ns);
+}
+
+void keeper_init(struct keeper *keeper)
+{
+	keeper->sink = (struct drain_sink){ take_stretch, take_mark, take_record, keeper };
+	keeper->windows.plan = keeper->plan;
+}
+
+void keeper_fini(struct keeper *keeper)
+{
+	windows_fini(&keeper->windows);
+}
+
+struct note_counts keeper_counts(const struct keeper *keeper)
+{
+	struct note_counts counts = { 0 };
+
+	/* In this order, no window is seen to end before it is seen to open. */
+	for (int window = 0; window < MAX_WINDOWS; window++)
+		counts.kept += keeper->kept[window];
+	counts.discarded = keeper->shared->discarded + keeper->over_size;
+	counts.opened = keeper->shared->opened;
+	counts.hits = keeper->shared->hits;
+	counts.lost = counts.opened - counts.kept - counts.discarded;
+	return counts;
+}
+
+void keeper_forget(struct keeper *keeper, u64 drained_ns)
+{
+	const struct rules *rules = &keeper->plan->rules;
+	u64 horizon_ns = drained_ns, before_ns = 0;
+	size_t cursor = 0;
+
+	for (struct open_window *window; (window = table_next(&keeper->windows.open, &cursor));)
+		horizon_ns = MIN(horizon_ns, window->start_ns);
+	for (u32 window = 0; window < rules->windows_len; window++)
+		before_ns = MAX(before_ns, rules->windows[window].before_ns);
+	if (keeper->look_back) {
+		horizon_ns -= MIN(before_ns + LOOK_BACK_DELIVERY_NS, horizon_ns);
+		look_back_forget(keeper->look_back, horizon_ns);
+	}
+	processes_forget(&keeper->code->processes, horizon_ns, tracer_now_ns(keeper->tracer));
+}

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The recorder's loop: drain the rings, watch the deadlines, and know when to stop. */
+#include "record/recorder.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+
+#include "base/diag.h"
+#include "record/control.h"
+#include "record/recording.h"
+
+#define ROUND_MS 20
+#define CHORES_NS 500000000
+/*
+ * A window that is still open after so many rounds of being told to end has lost its closing mark.
+ */
+#define REMINDERS_MAX 100
+#define PRIORITY_BOOST 10
+#define GO_ON (-1)
+
+struct loop {
+	struct recording *recording;
+	struct keeper *keeper;
+	struct drain *drain;
+	struct programs *programs;
+	volatile struct shared *shared;
+	pollfd_vec fds;
+	u64 start_ns, chores_ns;
+	struct note_counts written;
+};
+
+static void rearm(struct loop *loop)
+{
+	struct look_back *look_back = &loop->recording->look_back;
+
+	loop->shared->frozen = loop->keeper->is_frozen = false;
+	cpus_sync_gates(&loop->recording->cpus);
+	look_back->armed_ns = tracer_now_ns(loop->drain->tracer);
+	look_back->has_frozen = true;
+	loop->shared->looking_back = false;
+}
+
+static int run_round(struct loop *loop)
+{
+	int err = drain_round(loop->drain);
+
+	if (loop->keeper->is_frozen)
+		rearm(loop);
+	return err ?: traced_code_end_round(&loop->recording->code, loop->drain->drained_ns);
+}
+
+static int flush(struct loop *loop, bool final)
+{
+	const struct record_options *options = loop->recording->options;
+	struct note_counts counts = keeper_counts(loop->keeper);
+	bool has_new_windows = counts.kept != loop->written.kept;
+
+	counts.final = final;
+
+	int err = notes_flush(loop->recording->notes, counts);
+
+	if (err) {
+		diag_errno(err, "cannot write %s", options->output);
+		diag_hint("it opens up to its last whole window; -o and --max-size limit the next");
+		return err;
+	}
+	loop->written = counts;
+	if (has_new_windows && options->on_windows)
+		options->on_windows(options->context);
+	return 0;
+}
+
+/* Ticks reach only running threads, and a goroutine may have returned on another thread. */
+static void remind_windows(struct loop *loop)
+{
+	struct windows *windows = &loop->keeper->windows;
+	struct open_window *stale = NULL;
+	size_t cursor = 0;
+
+	for (struct open_window *window; (window = table_next(&windows->open, &cursor));) {
+		const struct mark *mark = &window->opening.head;
+		bool due = loop->drain->drained_ns - window->start_ns >
+			   windows->plan->rules.windows[mark->window].timeout_ns;
+
+		if (due || loop->programs->settings.has_go)
+			programs_end_windows(loop->programs, mark->tid, 1 << mark->window,
+					     BY_DEADLINE);
+		if (due && ++window->reminders > REMINDERS_MAX)
+			stale = window;
+	}
+	if (stale)
+		windows_drop(windows, stale);
+}
+
+static int end_windows(struct loop *loop, u32 windows, enum mark_end end)
+{
+	int err = 0;
+
+	for (int try = 0; !err && try < REMINDERS_MAX; try++) {
+		if (!programs_end_all_windows(loop->programs, windows, end))
+			break;
+		err = run_round(loop);
+		/* A thread that was stopped within its probe holds its windows until it runs. */
+		if (try > 1)
+			usleep(ROUND_MS * 1000);
+	}
+	return err;
+}
+
+static int serve_marks(struct loop *loop)
+{
+	enum control_command command;
+	int fd = loop->recording->control_fd, err = 0;
+
+	fd = fd < 0 ? fd : control_accept(fd, &command);
+	if (fd < 0)
+		return 0;
+	if (command == CONTROL_OPEN) {
+		loop->shared->manual_round++;
+		loop->shared->manual_open = true;
+		cpus_sync_gates(&loop->recording->cpus);
+	} else {
+		loop->shared->manual_open = false;
+		err = end_windows(loop, loop->recording->demands.manual_closes, BY_PROBE);
+	}
+	control_answer(fd);
+	return err;
+}
+
+static int do_chores(struct loop *loop)
+{
+	if (loop->drain->drained_ns - loop->chores_ns < CHORES_NS)
+		return keeper_counts(loop->keeper).kept == loop->written.kept ? 0 :
+										flush(loop, false);
+	loop->chores_ns = loop->drain->drained_ns;
+	keeper_forget(loop->keeper, loop->drain->drained_ns);
+	/* In case the kernel skipped the program that sees the exec. */
+	loop->shared->phase = PHASE_RECORDING;
+
+	int err = cpus_follow_hotplug(&loop->recording->cpus);
+	struct note_counts counts = keeper_counts(loop->keeper);
+
+	if (err || memcmp(&counts, &loop->written, sizeof(counts)) == 0)
+		return err;
+	return flush(loop, false);
+}
+
+static int wait_for_work(struct loop *loop)
+{
+	struct recording *recording = loop->recording;
+
+	loop->fds.len = 0;
+
+	int err = cpus_add_poll_fds(&recording->cpus, &loop->fds);
+
+	err = err ?: vec_push(&loop->fds, (struct pollfd){ recording->control_fd, POLLIN });
+	err = err ?: vec_push(&loop->fds, (struct pollfd){ recording->options->stop_fd, POLLIN });
+	if (!err)
+		poll(loop->fds.at, loop->fds.len, ROUND_MS);
+	return err;
+}
+
+static int reason_to_stop(const struct loop *loop)
+{
+	const struct record_options *options = loop->recording->options;
+	const struct rules *rules = &options->plan->rules;
+	u32 spent = 0;
+
+	for (u32 window = 0; window < rules->windows_len; window++)
+		spent += rules->windows[window].count &&
+			 loop->keeper->kept[window] >= rules->windows[window].count;
+	if (spent == rules->windows_len)
+		return STOP_COUNT;
+	if (keeper_is_over_size(loop->keeper))
+		return STOP_SIZE;
+	if (options->duration_ns &&
+	    loop->drain->drained_ns - loop->start_ns >= options->duration_ns)
+		return STOP_DURATION;
+	if (poll(&(struct pollfd){ options->stop_fd, POLLIN }, 1, 0) > 0)
+		return STOP_ASKED;
+	return target_has_ended(loop->recording->target) ? STOP_TARGET_ENDED : GO_ON;
+}
+
+static int start(struct loop *loop)
+{
+	struct recording *recording = loop->recording;
+	int err = run_round(loop) ?: flush(loop, false);
+
+	if (err)
+		return err;
+	loop->start_ns = loop->chores_ns = recording->look_back.armed_ns = loop->drain->drained_ns;
+	loop->shared->phase = recording->target->command_name ? PHASE_BEFORE_EXEC : PHASE_RECORDING;
+	cpus_sync_gates(&loop->recording->cpus);
+	err = target_start(recording->target) ?: output_publish(&recording->output);
+	if (!err && recording->options->on_ready)
+		recording->options->on_ready(recording->options->context);
+	return err;
+}
+
+static int run(struct loop *loop, enum stop_reason *reason)
+{
+	/* This thread alone, so that a busy target does not keep it from the rings. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
+	for (;;) {
+		int err = wait_for_work(loop) ?: run_round(loop);
+
+		err = err ?: serve_marks(loop);
+		err = err ?: do_chores(loop);
+		if (err)
+			return err;
+		remind_windows(loop);
+
+		int stop = reason_to_stop(loop);
+
+		if (stop != GO_ON) {
+			*reason = stop;
+			return 0;
+		}
+	}
+}
+
+/* A probe that was under way may open one more window, so they are ended again after detaching. */
+static int stop(struct loop *loop)
+{
+	loop->shared->closing = true;
+
+	int err = end_windows(loop, -1, BY_DETACH) ?: run_round(loop);
+
+	probes_fini(&loop->recording->probes);
+	err = err ?: end_windows(loop, -1, BY_DETACH);
+	loop->shared->phase = PHASE_STOPPED;
+	cpus_sync_gates(&loop->recording->cpus);
+	err = err ?: run_round(loop);
+	return err ?: flush(loop, true);
+}
+
+int record(const struct record_options *options, struct target *target,
+	   struct record_result *result)
+{
+	AUTO(recording_free) struct recording *recording = NULL;
+	int err = recording_new(options, target, &recording);
+
+	*result = (struct record_result){ .reason = STOP_ERROR };
+	if (err)
+		return err;
+
+	struct loop loop = { recording, &recording->keeper, &recording->cpus.drain,
+			     recording->programs, recording->programs->shared };
+
+	err = start(&loop);
+	result->started = !err;
+	err = err ?: run(&loop, &result->reason);
+	err = err ?: stop(&loop);
+	vec_fini(&loop.fds);
+
+	/* After an error, the windows that did not reach the file are lost. */
+	result->counts = keeper_counts(loop.keeper);
+	result->counts.lost += result->counts.kept - loop.written.kept;
+	result->counts.kept = loop.written.kept;
+	result->looks_back = recording->demands.settings.looks_back;
+	result->missed_hits = programs_count_misses(recording->programs);
+	result->damaged = loop.keeper->damaged;
+	result->lost_records = loop.keeper->lost_records;
+	result->trace_bytes = loop.keeper->trace_bytes;
+	result->file_size = notes_file_size(recording->notes);
+	return err;
+}

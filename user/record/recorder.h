@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Records the windows of a plan, from attaching to the finished capture. */
+#pragma once
+
+#include "attach/target.h"
+#include "drain/tracer.h"
+#include "perfdata/capture_format.h"
+#include "probe/plan.h"
+
+struct record_options {
+	const struct plan *plan;
+	struct tracer *tracer;
+	int tracefs_fd;
+	const char *output;
+	bool kernel;
+	u64 duration_ns, max_size; /* 0: no limit */
+	int stop_fd; /* recording stops once this can be read */
+	/* Called once the probes are armed, and whenever more windows are in the file. */
+	void (*on_ready)(void *context);
+	void (*on_windows)(void *context);
+	void *context;
+};
+
+enum stop_reason {
+	STOP_TARGET_ENDED,
+	STOP_COUNT,
+	STOP_DURATION,
+	STOP_SIZE,
+	STOP_ASKED,
+	STOP_ERROR
+};
+
+struct record_result {
+	bool started;
+	enum stop_reason reason;
+	bool looks_back;
+	struct note_counts counts;
+	u64 damaged; /* kept windows that lack some of their trace */
+	u64 missed_hits, lost_records, trace_bytes, file_size;
+};
+
+/* Reports its errors. @result is valid if `started` is set, even after an error. */
+int record(const struct record_options *options, struct target *target,
+	   struct record_result *result);

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Sets a recording up, and takes it down. */
+#include "record/recording.h"
+
+#include <sys/resource.h>
+
+#include "base/sysfile.h"
+#include "record/control.h"
+
+#define PRINTK_SWITCH "events/" PRINTK_EVENT "/enable"
+
+/* Each of the target's threads costs descriptors. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static int configure(struct recording *recording)
+{
+	struct tracer *tracer = recording->options->tracer;
+	struct settings *settings = &recording->demands.settings;
+	struct tracer_demands demands = { recording->target, &recording->tracefs, recording->kernel,
+					  recording->demands.windows_use_tracepoints };
+
+	settings->scope = recording->target->scope;
+	if (recording->target->roots.len == 1)
+		settings->only_root_pid = recording->target->roots.at[0];
+	return tracer->ops->configure(tracer, &demands, settings);
+}
+
+/*
+ * Loading a program that prints switches its trace event on, for good, even if the call is in dead
+ * code. Our tokens would flood it.
+ */
+static void restore_printk(struct recording *recording)
+{
+	if (!recording->restore_printk)
+		return;
+	sysfile_write(recording->tracefs.fd, PRINTK_SWITCH, "0");
+	tracefs_disable_at_end(&recording->tracefs, "");
+	recording->restore_printk = false;
+}
+
+static int load_programs(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+	const struct demands *demands = &recording->demands;
+
+	recording->restore_printk =
+		sysfile_number(recording->tracefs.fd, PRINTK_SWITCH, 10, 1) == 0;
+	if (recording->restore_printk)
+		tracefs_disable_at_end(&recording->tracefs, PRINTK_SWITCH);
+
+	int err = programs_new(&options->plan->rules, &demands->settings, demands->programs,
+			       &recording->programs);
+
+	if (err)
+		return err;
+	recording->probes =
+		(struct probes){ recording->programs, &recording->tracefs, recording->target };
+	return programs_set_target(recording->programs, recording->target);
+}
+
+static int open_cpus(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+	struct keeper *keeper = &recording->keeper;
+	struct cpus *cpus = &recording->cpus;
+
+	recording->returns = (struct return_probes){ &recording->probes, &recording->code.user };
+	recording->look_back.lanes = &cpus->drain.lanes;
+	*keeper = (struct keeper){
+		.plan = options->plan,
+		.tracer = options->tracer,
+		.code = &recording->code,
+		.look_back = recording->demands.settings.looks_back ? &recording->look_back : NULL,
+		.returns = &recording->returns,
+		.max_file_size = options->max_size,
+		.shared = recording->programs->shared,
+	};
+	keeper_init(keeper);
+	cpus->tracer = options->tracer;
+	cpus->programs = recording->programs;
+	cpus->sink = &keeper->sink;
+	cpus->kernel = recording->kernel;
+	cpus->tick_ns = recording->demands.tick_ns;
+	return cpus_open(cpus);
+}
+
+static int read_processes(struct recording *recording)
+{
+	SCOPED(pid_vec_fini) pid_vec pids = { 0 };
+	struct processes *processes = &recording->code.processes;
+	int err = target_processes(recording->target, &pids);
+
+	processes->follow_all = recording->target->scope != SCOPE_PROCESSES;
+	vec_for_each(pid, &pids)
+		err = err ?: processes_read(processes, *pid, recording->keeper.start_ns);
+	return err;
+}
+
+static int attach_probes(struct recording *recording)
+{
+	int err = 0;
+
+	vec_for_each(attachment, &recording->options->plan->attachments) {
+		err = err ?: probes_attach(&recording->probes, attachment);
+		vec_for_each(site, &attachment->sites)
+			err = err ?: user_code_add_probe(&recording->code.user, site);
+	}
+	if (err || !recording->demands.has_manual)
+		return err;
+	recording->control_fd = control_listen();
+	return MIN(recording->control_fd, 0);
+}
+
+/* Takes over @fd. Kernel code is saved last, once every probe and event has patched it. */
+static int start_capture(struct recording *recording, int fd)
+{
+	const struct tracer *tracer = recording->options->tracer;
+	struct capture_origin origin = { .start.kernel = recording->kernel };
+
+	tracer->ops->describe(tracer, &origin);
+	recording->keeper.start_ns = tracer_now_ns(tracer);
+
+	int err = notes_new(fd, recording->output.piped, &origin, recording->keeper.start_ns,
+			    &recording->notes);
+
+	recording->keeper.notes = recording->code.user.notes = recording->notes;
+	err = err ?: read_processes(recording);
+	err = err ?: attach_probes(recording);
+	restore_printk(recording);
+	if (!err && recording->kernel)
+		err = kernel_code_new(recording->notes, tracer_now_ns(tracer),
+				      &recording->code.kernel);
+	return err;
+}
+
+int recording_new(const struct record_options *options, struct target *target,
+		  struct recording **out)
+{
+	AUTO(recording_free) struct recording *recording = calloc(1, sizeof(*recording));
+
+	if (!recording)
+		return -ENOMEM;
+	recording->options = options;
+	recording->target = target;
+	recording->kernel = options->kernel || options->plan->needs_kernel;
+	recording->control_fd = -1;
+	raise_file_limit();
+
+	int err = demands_of(options->plan, &recording->demands);
+
+	err = err ?: tracefs_init(&recording->tracefs, options->tracefs_fd);
+	err = err ?: configure(recording);
+	if (err)
+		return err;
+
+	AUTO(close) int fd = output_open(&recording->output, options->output);
+
+	err = fd < 0 ? fd : load_programs(recording);
+	err = err ?: open_cpus(recording);
+	err = err ?: start_capture(recording, TAKE_FD(fd));
+	if (!err)
+		*out = TAKE(recording);
+	return err;
+}
+
+void recording_free(struct recording *recording)
+{
+	if (!recording)
+		return;
+	close_auto(&recording->control_fd);
+	probes_fini(&recording->probes);
+	cpus_close(&recording->cpus);
+	programs_free(recording->programs);
+	restore_printk(recording);
+	tracefs_fini(&recording->tracefs);
+	return_probes_fini(&recording->returns);
+	keeper_fini(&recording->keeper);
+	look_back_fini(&recording->look_back);
+	traced_code_fini(&recording->code);
+	notes_free(recording->notes);
+	output_fini(&recording->output);
+	free(recording);
+}

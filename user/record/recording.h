@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Everything that one recording holds, and the order in which it is set up and taken down. */
+#pragma once
+
+#include "attach/demands.h"
+#include "record/cpus.h"
+#include "record/keeper.h"
+#include "record/recorder.h"
+#include "save/output.h"
+
+struct recording {
+	const struct record_options *options;
+	struct target *target;
+	bool kernel; /* is traced too */
+	struct demands demands;
+	struct tracefs tracefs;
+	bool restore_printk; /* loading the programs may have switched a trace event on */
+	struct programs *programs;
+	struct probes probes;
+	struct return_probes returns;
+	int control_fd;
+	struct output output;
+	struct notes *notes;
+	struct traced_code code;
+	struct look_back look_back;
+	struct keeper keeper;
+	struct cpus cpus;
+};
+
+/* Attaches everything, with the programs still idle. Reports its errors. */
+int recording_new(const struct record_options *options, struct target *target,
+		  struct recording **out);
+void recording_free(struct recording *recording);
+DEFINE_AUTO(recording_free)

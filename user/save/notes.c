@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Lays a capture out as a per-thread perf.data; docs/format.md describes it. */
+#include "save/notes.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+#include "base/table.h"
+#include "perfdata/writer.h"
+
+#define NOTE_EVENT_ID 2
+#define NOTE_PARTS_MAX 4
+#define NOTE_CHUNK_SIZE (60 << 10)
+
+/* perf decodes a queue of trace for each thread. */
+struct queue {
+	u32 index;
+	u64 size;
+	char comm[16];
+};
+
+struct notes {
+	struct perf_writer *writer;
+	struct capture_origin origin;
+	u64 time_ns;
+	struct table queues; /* by process and thread id */
+	u32 images_len;
+	u64 windows_len;
+};
+
+struct sample_id {
+	u32 pid, tid;
+	u64 time_ns;
+	u32 cpu, unused;
+	u64 id;
+};
+
+static void put_note(struct notes *notes, u32 pid, enum note_type type, const struct iovec *parts,
+		     size_t len)
+{
+	struct {
+		u64 id, ip;
+		u32 pid, tid;
+		u64 time_ns;
+		u32 cpu, unused, raw_size;
+		struct note_header header;
+	} __attribute__((packed)) sample = {
+		NOTE_EVENT_ID, 0, pid, pid, notes->time_ns, .header = { CAPTURE_MAGIC, type },
+	};
+	struct iovec all[1 + NOTE_PARTS_MAX] = { { &sample, sizeof(sample) } };
+
+	for (size_t i = 0; i < len; i++) {
+		all[1 + i] = parts[i];
+		sample.header.size += parts[i].iov_len;
+	}
+	sample.raw_size =
+		roundup(sizeof(u32) + sizeof(sample.header) + sample.header.size, 8) - sizeof(u32);
+	perf_writer_record(notes->writer, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, all, 1 + len);
+}
+
+#define PART(object) ((struct iovec){ (void *)&(object), sizeof(object) })
+#define PUT_NOTE(notes, pid, type, ...)                                   \
+	put_note(notes, pid, type, (const struct iovec[]){ __VA_ARGS__ }, \
+		 ARRAY_SIZE(((const struct iovec[]){ __VA_ARGS__ })))
+
+/* Writes @record, from after its header, then @name and a sample id. */
+static void put_sideband(struct notes *notes, u32 type, struct iovec record, const char *name,
+			 struct sample_id id)
+{
+	static const u8 zeros[8];
+	size_t name_len = strnlen(name, PATH_MAX - 1);
+	struct iovec parts[] = {
+		{ (u8 *)record.iov_base + sizeof(struct perf_event_header),
+		  record.iov_len - sizeof(struct perf_event_header) },
+		{ (void *)name, name_len },
+		{ (void *)zeros, 8 - name_len % 8 },
+		PART(id),
+	};
+
+	id.id = NOTE_EVENT_ID;
+	perf_writer_record(notes->writer, type, PERF_RECORD_MISC_USER, parts, ARRAY_SIZE(parts));
+}
+
+static void put_start(struct notes *notes)
+{
+	struct capture_origin *origin = &notes->origin;
+	u32 type[2] = { origin->auxtrace_type };
+	struct iovec info[] = {
+		PART(type), { origin->auxtrace_fields, origin->auxtrace_fields_len * sizeof(u64) }
+	};
+
+	if (origin->auxtrace_type)
+		perf_writer_record(notes->writer, RECORD_AUXTRACE_INFO, 0, info, ARRAY_SIZE(info));
+	origin->start.version = CAPTURE_VERSION;
+	PUT_NOTE(notes, 0, NOTE_START, PART(origin->start));
+}
+
+int notes_new(int fd, bool piped, const struct capture_origin *origin, u64 time_ns,
+	      struct notes **out)
+{
+	struct perf_event_attr attrs[2] = { {
+		.type = origin->attr.type,
+		.size = sizeof(*attrs),
+		.config = origin->attr.config,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+			       PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+		.sample_id_all = true,
+		.exclude_kernel = !origin->start.kernel,
+		.exclude_hv = true,
+	} };
+	struct notes notes = { .origin = *origin, .time_ns = time_ns };
+
+	attrs[1] = attrs[0];
+	attrs[0].sample_type |= origin->attr.sample_type;
+	attrs[1].type = PERF_TYPE_SOFTWARE;
+	attrs[1].config = PERF_COUNT_SW_DUMMY;
+	attrs[1].sample_type |= PERF_SAMPLE_RAW;
+	attrs[1].mmap = attrs[1].mmap2 = attrs[1].comm = true;
+
+	int err = perf_writer_new(fd, piped, attrs, ARRAY_SIZE(attrs), &notes.writer);
+
+	if (err)
+		return err;
+	put_start(&notes);
+	*out = malloc(sizeof(notes));
+	if (!*out) {
+		perf_writer_free(notes.writer);
+		return -ENOMEM;
+	}
+	**out = notes;
+	return 0;
+}
+
+void notes_free(struct notes *notes)
+{
+	size_t cursor = 0;
+
+	if (!notes)
+		return;
+	for (struct queue *queue; (queue = table_next(&notes->queues, &cursor));)
+		free(queue);
+	table_fini(&notes->queues);
+	perf_writer_free(notes->writer);
+	free(notes);
+}
+
+void notes_set_time(struct notes *notes, u64 time_ns)
+{
+	notes->time_ns = time_ns;
+}
+
+u32 notes_image(struct notes *notes, u32 pid, struct note_image image, const char *name)
+{
+	image.id = ++notes->images_len;
+	image.name_size = strnlen(name, PATH_MAX) + 1;
+	PUT_NOTE(notes, pid, NOTE_IMAGE, PART(image), { (void *)name, image.name_size - 1 },
+		 { "", 1 });
+	return image.id;
+}
+
+void notes_image_bytes(struct notes *notes, u32 id, u64 offset, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size; done += NOTE_CHUNK_SIZE) {
+		struct note_image_bytes chunk = { id, MIN(size - done, NOTE_CHUNK_SIZE),
+						  offset + done };
+
+		PUT_NOTE(notes, 0, NOTE_IMAGE_BYTES, PART(chunk),
+			 { (u8 *)bytes + done, chunk.size });
+	}
+}
+
+u32 notes_whole_image(struct notes *notes, u32 pid, enum saved_image_kind kind, const char *name,
+		      const void *bytes, size_t size)
+{
+	u32 id = notes_image(notes, pid, (struct note_image){ .kind = kind, .size = size }, name);
+
+	notes_image_bytes(notes, id, 0, bytes, size);
+	return id;
+}
+
+void notes_probe(struct notes *notes, u32 image, u64 offset)
+{
+	struct note_probe probe = { .image = image, .offset = offset };
+
+	PUT_NOTE(notes, 0, NOTE_PROBE, PART(probe));
+}
+
+void notes_mapping(struct notes *notes, struct note_mapping mapping)
+{
+	PUT_NOTE(notes, 0, NOTE_MAPPING, PART(mapping));
+}
+
+void notes_perf_mapping(struct notes *notes, struct note_mapping mapping, const char *name)
+{
+	struct record_mmap2 record = {
+		.map = { {},
+			 mapping.pid,
+			 mapping.pid,
+			 mapping.vaddr,
+			 mapping.size,
+			 mapping.offset },
+		.prot = PROT_READ | PROT_EXEC,
+		.flags = MAP_PRIVATE,
+	};
+
+	put_sideband(notes, PERF_RECORD_MMAP2, PART(record), name,
+		     (struct sample_id){ mapping.pid, mapping.pid, mapping.time_ns });
+}
+
+static u64 queue_key(const struct note_window *window)
+{
+	return (u64)window->pid << 32 | window->tid;
+}
+
+int notes_thread(struct notes *notes, const struct note_window *window)
+{
+	struct queue *queue = table_get(&notes->queues, queue_key(window));
+	struct record_thread record = { {}, window->pid, window->tid };
+
+	if (queue && strcmp(queue->comm, window->comm) == 0)
+		return 0;
+	if (!queue) {
+		queue = calloc(1, sizeof(*queue));
+		if (!queue || table_put(&notes->queues, queue_key(window), queue)) {
+			free(queue);
+			return -ENOMEM;
+		}
+		queue->index = notes->queues.len - 1;
+	}
+	memcpy(queue->comm, window->comm, sizeof(queue->comm));
+	put_sideband(notes, PERF_RECORD_COMM, PART(record), window->comm,
+		     (struct sample_id){ window->pid, window->tid, window->start_ns });
+	return 0;
+}
+
+void notes_aux_trace(struct notes *notes, const struct note_window *window, u64 reference,
+		     const void *bytes, size_t size)
+{
+	struct queue *queue = table_get(&notes->queues, queue_key(window));
+	struct record_auxtrace record = {
+		.offset = queue->size,
+		.reference = reference,
+		.idx = queue->index,
+		.tid = window->tid,
+		.cpu = -1,
+	};
+
+	queue->size += perf_writer_trace(notes->writer, record, bytes, size);
+}
+
+static void put_stretches(struct notes *notes, const struct kept_window *window)
+{
+	const size_t per_note = NOTE_CHUNK_SIZE / sizeof(struct note_stretch);
+
+	for (size_t i = 0; i < window->stretches_len; i += per_note)
+		PUT_NOTE(notes, window->note.pid, NOTE_STRETCHES,
+			 { (void *)&window->stretches[i], MIN(window->stretches_len - i, per_note) *
+								  sizeof(struct note_stretch) });
+}
+
+void notes_window(struct notes *notes, const struct kept_window *window)
+{
+	struct note_window note = window->note;
+	char name[1024];
+
+	put_stretches(notes, window);
+	snprintf(name, sizeof(name), "%s", window->name);
+	note.number = ++notes->windows_len;
+	note.name_size = strlen(name) + 1;
+	PUT_NOTE(notes, note.pid, NOTE_WINDOW, PART(note),
+		 { (void *)window->callers, note.callers_len * sizeof(u64) },
+		 { (void *)window->values, note.values_len * sizeof(struct note_value) },
+		 { name, note.name_size });
+}
+
+u64 notes_file_size(const struct notes *notes)
+{
+	return perf_writer_size(notes->writer);
+}
+
+int notes_flush(struct notes *notes, struct note_counts counts)
+{
+	struct utsname system;
+
+	PUT_NOTE(notes, 0, NOTE_COUNTS, PART(counts));
+	if (!counts.final)
+		return perf_writer_flush(notes->writer);
+	uname(&system);
+	return perf_writer_finish(notes->writer, system.machine, notes->origin.cpuid);
+}

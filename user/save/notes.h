@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Writes what a capture holds: notes for ptsnap, and beside them the records that perf needs. */
+#pragma once
+
+#include "base/vec.h"
+#include "perfdata/capture_format.h"
+#include "perfdata/records.h"
+
+struct notes;
+
+#define AUXTRACE_FIELDS_MAX 32
+
+/* What a capture says of the tracer that made it. */
+struct capture_origin {
+	struct note_start start; /* but for the version */
+	struct perf_event_attr attr; /* its type and config, and what its samples add */
+	u32 auxtrace_type; /* 0 if there are no AUXTRACE records */
+	u32 auxtrace_fields_len;
+	u64 auxtrace_fields[AUXTRACE_FIELDS_MAX];
+	char cpuid[64]; /* in perf's form */
+};
+
+/* A window, ready to be written. `bytes` holds its stretches' trace, one after another. */
+struct kept_window {
+	struct note_window note; /* but for its number and name_size */
+	const char *name;
+	const u64 *callers;
+	const struct note_value *values;
+	const struct note_stretch *stretches;
+	size_t stretches_len;
+	const u8 *bytes;
+};
+
+/* Takes over @fd. Errors stick, and a flush returns them. */
+int notes_new(int fd, bool piped, const struct capture_origin *origin, u64 time_ns,
+	      struct notes **out);
+void notes_free(struct notes *notes);
+/* Gives the time of the notes that follow. */
+void notes_set_time(struct notes *notes, u64 time_ns);
+
+/* Declares an image, and returns its id. */
+u32 notes_image(struct notes *notes, u32 pid, struct note_image image, const char *name);
+void notes_image_bytes(struct notes *notes, u32 id, u64 offset, const void *bytes, size_t size);
+/* Declares an image and gives all its bytes. */
+u32 notes_whole_image(struct notes *notes, u32 pid, enum saved_image_kind kind, const char *name,
+		      const void *bytes, size_t size);
+void notes_probe(struct notes *notes, u32 image, u64 offset);
+void notes_mapping(struct notes *notes, struct note_mapping mapping);
+/* Tells perf of @mapping. */
+void notes_perf_mapping(struct notes *notes, struct note_mapping mapping, const char *name);
+/* Tells perf the name of @window's thread. It comes before the window's trace. */
+int notes_thread(struct notes *notes, const struct note_window *window);
+/* Writes an AUXTRACE record of that thread. @reference is a TSC value from after the trace. */
+void notes_aux_trace(struct notes *notes, const struct note_window *window, u64 reference,
+		     const void *bytes, size_t size);
+void notes_window(struct notes *notes, const struct kept_window *window);
+
+u64 notes_file_size(const struct notes *notes);
+/* Adds @counts and puts everything in the file. Final counts complete it. */
+int notes_flush(struct notes *notes, struct note_counts counts);
