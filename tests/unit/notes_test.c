@@ -8,7 +8,7 @@
 static struct perf_file *start(void **state, u32 version)
 {
 	struct perf_file *file = *state;
-	struct note_start note = { version, .gate = "kfunc" };
+	struct note_start note = { version, .gate = "kfunc", .sizes = NOTE_SIZES };
 
 	file->pid = file->tid = PID;
 	perf_file_start(file);
@@ -70,6 +70,42 @@ static void a_window_has_its_stretches_thread_and_code(void **state)
 	assert_memory_equal(window->stretches[2].span.bytes, "second", 6);
 	assert_int_equal(perf_file_code_at(file, PID, 100, BASE + 1), 'o');
 	assert_int_equal(perf_file_code_at(file, PID, 100, BASE + 0x10000), -1);
+}
+
+static void structures_may_be_longer_or_shorter_than_ours(void **state)
+{
+	struct perf_file *file = *state;
+	struct note_start note = { CAPTURE_VERSION, .sizes = NOTE_SIZES };
+	struct {
+		struct note_window known;
+		u64 later, caller;
+		char value_name[32], value_text[4], name[4];
+	} window = { { 1, PID, PID, 100, 105, .callers_len = 1, .values_len = 1, .name_size = 4 },
+		     -1,
+		     BASE,
+		     "size",
+		     "123",
+		     "foo" };
+	struct {
+		struct note_stretch known;
+		u64 later;
+	} stretches[] = { { { 100, 101 }, -1 }, { { 104, 105 }, -1 } };
+
+	note.sizes.window += sizeof(u64);
+	note.sizes.stretch += sizeof(u64);
+	note.sizes.value = 36;
+	perf_file_start(file);
+	perf_file_note(file, NOTE_START, &note, sizeof(note), "later", 6);
+	perf_file_note(file, NOTE_STRETCHES, stretches, sizeof(stretches), "", 0);
+	perf_file_note(file, NOTE_WINDOW, &window, sizeof(window), "", 0);
+
+	const struct trace_window *read = perf_file_open(file)->windows.at;
+	assert_string_equal(read->name, "foo");
+	assert_string_equal(read->values->name, "size");
+	assert_string_equal(read->values->text, "123");
+	assert_memory_equal(read->callers, &window.caller, sizeof(u64));
+	assert_int_equal(read->stretches_len, 2);
+	assert_int_equal(read->stretches[1].note.start_ns, 104);
 }
 
 static void add_perf_map(struct perf_file *file, u32 id, const char *text)
@@ -225,6 +261,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		perf_file_test(a_window_has_its_stretches_thread_and_code),
+		perf_file_test(structures_may_be_longer_or_shorter_than_ours),
 		perf_file_test(the_parts_of_a_perf_map_add_up),
 		perf_file_test(a_cut_at_any_byte_leaves_the_whole_windows),
 		perf_file_test(a_growing_file_is_read_as_it_grows),

@@ -15,6 +15,7 @@ struct process_note {
 };
 
 struct capture {
+	struct note_sizes sizes;
 	VEC(struct module *) images; /* by id, from 1 */
 	VEC(struct process_note) process_notes;
 	bool code_changed;
@@ -45,12 +46,33 @@ bool capture_is_note(const struct perf_sample *sample)
 	       sample->event->attr.type != PERF_TYPE_TRACEPOINT;
 }
 
+/* Takes a structure that has @stored bytes in the file, and @size bytes today. */
+static bool take_struct(struct reader *body, size_t stored, void *out, size_t size)
+{
+	const u8 *bytes = reader_take(body, stored);
+
+	memset(out, 0, size);
+	if (bytes)
+		memcpy(out, bytes, MIN(stored, size));
+	return bytes;
+}
+
+#define TAKE_STRUCT(body, stored, out) take_struct(body, stored, out, sizeof(*(out)))
+/* The same for one that ends its note, and had @oldest bytes in version 1. */
+#define TAKE_REST(body, oldest, out) TAKE_STRUCT(body, MAX(reader_left(body), oldest), out)
+
+static struct note_sizes settle_sizes(struct note_sizes sizes)
+{
+	return (struct note_sizes){ sizes.image ?: 24, sizes.image_bytes ?: 16, sizes.window ?: 128,
+				    sizes.value ?: 96, sizes.stretch ?: 32 };
+}
+
 static int read_start(struct trace *trace, struct reader body)
 {
 	struct trace_info *info = &trace->info;
 	struct note_start note;
 
-	if (trace->capture || !reader_copy(&body, &note, sizeof(note)))
+	if (trace->capture || !TAKE_REST(&body, 32, &note))
 		return 0;
 	if (note.version != CAPTURE_VERSION) {
 		diag("%s is a capture of version %u, and this ptsnap reads version %u",
@@ -66,7 +88,10 @@ static int read_start(struct trace *trace, struct reader body)
 	info->pt.cpu_stepping = note.cpu_stepping;
 	memcpy(info->gate, note.gate, sizeof(info->gate) - 1);
 	trace->capture = calloc(1, sizeof(*trace->capture));
-	return trace->capture ? 0 : -ENOMEM;
+	if (!trace->capture)
+		return -ENOMEM;
+	trace->capture->sizes = settle_sizes(note.sizes);
+	return 0;
 }
 
 static struct module *image_with_id(const struct capture *capture, u32 id)
@@ -79,7 +104,7 @@ static int read_image(struct trace *trace, struct reader body, const struct perf
 	struct capture *capture = trace->capture;
 	struct note_image note;
 
-	if (!reader_copy(&body, &note, sizeof(note)) || note.id != capture->images.len + 1)
+	if (!TAKE_STRUCT(&body, capture->sizes.image, &note) || note.id != capture->images.len + 1)
 		return 0;
 
 	struct module *owner = image_with_id(capture, note.symbols_for);
@@ -103,7 +128,7 @@ static int read_image_bytes(struct trace *trace, const struct perf_record *recor
 {
 	struct note_image_bytes note;
 
-	reader_copy(&body, &note, sizeof(note));
+	TAKE_STRUCT(&body, trace->capture->sizes.image_bytes, &note);
 	struct module *module = image_with_id(trace->capture, note.id);
 	struct reader bytes = reader_split(&body, note.size);
 	if (!module || module->loaded || !reader_left(&bytes) ||
@@ -118,7 +143,7 @@ static int read_probe(struct capture *capture, struct reader body)
 {
 	struct note_probe note;
 
-	reader_copy(&body, &note, sizeof(note));
+	TAKE_REST(&body, 16, &note);
 	struct module *module = image_with_id(capture, note.image);
 	capture->code_changed = true;
 	return module ? table_put(&module->probes, note.offset, module) : 0;
@@ -126,7 +151,7 @@ static int read_probe(struct capture *capture, struct reader body)
 
 static int read_stretches(struct capture *capture, struct reader body)
 {
-	for (struct note_stretch note; reader_copy(&body, &note, sizeof(note));)
+	for (struct note_stretch note; TAKE_STRUCT(&body, capture->sizes.stretch, &note);)
 		if (vec_push(&capture->stretches, note))
 			return -ENOMEM;
 	return 0;
@@ -170,23 +195,29 @@ static int read_window(struct trace *trace, struct reader body)
 	struct trace_window window = { .stretches_len = trace->capture->stretches.len };
 	struct note_window *note = &window.note;
 
-	reader_copy(&body, note, sizeof(*note));
+	const struct note_sizes *sizes = &trace->capture->sizes;
+
+	TAKE_STRUCT(&body, sizes->window, note);
 	size_t stretches_size = window.stretches_len * sizeof(*window.stretches);
 	size_t callers_size = note->callers_len * sizeof(u64);
 	size_t name_at = callers_size + note->values_len * sizeof(struct note_value);
-	const u8 *rest = reader_take(&body, name_at + note->name_size);
-	if (!rest || !window_is_valid(note))
+	struct reader rest = reader_split(&body, callers_size + note->values_len * sizes->value +
+							 note->name_size);
+	if (body.failed || !window_is_valid(note))
 		return 0;
 
 	u8 *memory = trace_allocate(trace, stretches_size + name_at + note->name_size + 1);
 	if (!memory)
 		return -ENOMEM;
-	u8 *copy = memcpy(memory + stretches_size, rest, name_at + note->name_size);
+	u8 *copy = memory + stretches_size;
 	struct note_value *values = (struct note_value *)(copy + callers_size);
+	reader_copy(&rest, copy, callers_size);
 	for (size_t i = 0; i < note->values_len; i++) {
+		TAKE_STRUCT(&rest, sizes->value, &values[i]);
 		values[i].name[sizeof(values->name) - 1] = '\0';
 		values[i].text[sizeof(values->text) - 1] = '\0';
 	}
+	reader_copy(&rest, copy + name_at, note->name_size);
 	note->comm[sizeof(note->comm) - 1] = '\0';
 	note->number = trace->info.windows.len + 1;
 	window.callers = copy;
@@ -210,7 +241,7 @@ static int read_note(struct trace *trace, const struct perf_record *record,
 	case NOTE_IMAGE_BYTES:
 		return read_image_bytes(trace, record, body);
 	case NOTE_MAPPING:
-		if (!reader_copy(&body, &pending.mapping, sizeof(pending.mapping)))
+		if (!TAKE_REST(&body, 40, &pending.mapping))
 			return 0;
 		return vec_push(&capture->process_notes, pending);
 	case NOTE_PROBE:
@@ -222,7 +253,7 @@ static int read_note(struct trace *trace, const struct perf_record *record,
 		capture->spans.len = capture->stretches.len = 0;
 		return err;
 	case NOTE_COUNTS:
-		reader_copy(&body, &capture->counts, sizeof(capture->counts));
+		TAKE_REST(&body, 48, &capture->counts);
 		return 0;
 	default:
 		return 0;

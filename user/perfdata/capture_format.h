@@ -30,6 +30,20 @@ struct note_header {
 	u16 size; /* of what follows this header */
 };
 
+/*
+ * The sizes of the structures that have something after them in their note. With these, any
+ * structure can grow at its end: a reader passes over the fields that it does not know, and takes
+ * those that an older file lacks as 0. A size of 0 stands for that of version 1.
+ */
+struct note_sizes {
+	u16 image, image_bytes, window, value, stretch, unused;
+};
+
+#define NOTE_SIZES                                                                        \
+	((struct note_sizes){ sizeof(struct note_image), sizeof(struct note_image_bytes), \
+			      sizeof(struct note_window), sizeof(struct note_value),      \
+			      sizeof(struct note_stretch) })
+
 /* The first note. */
 struct note_start {
 	u32 version;
@@ -38,6 +52,7 @@ struct note_start {
 	u8 cpu_model, cpu_stepping; /* the family is 6 unless cpu_family says otherwise */
 	u32 cpu_family;
 	char gate[20];
+	struct note_sizes sizes;
 };
 
 enum saved_image_kind {

@@ -93,6 +93,7 @@ static void put_start(struct notes *notes)
 	if (origin->auxtrace_type)
 		perf_writer_record(notes->writer, RECORD_AUXTRACE_INFO, 0, info, ARRAY_SIZE(info));
 	origin->start.version = CAPTURE_VERSION;
+	origin->start.sizes = NOTE_SIZES;
 	PUT_NOTE(notes, 0, NOTE_START, PART(origin->start));
 }
 

@@ -12,7 +12,7 @@ struct notes;
 
 /* What a capture says of the tracer that made it. */
 struct capture_origin {
-	struct note_start start; /* but for the version */
+	struct note_start start; /* but for the version and the sizes */
 	struct perf_event_attr attr; /* its type and config, and what its samples add */
 	u32 auxtrace_type; /* 0 if there are no AUXTRACE records */
 	u32 auxtrace_fields_len;
