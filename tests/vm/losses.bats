@@ -56,8 +56,8 @@ starved_round() {
 }
 
 @test "marks are lost while the reader is stopped, and capture resumes by itself" {
-	# The ring of records is half the size of the trace's, and a window takes more of it.
-	starved_round -n1200 --aux-size=1M
+	# The ring of marks is half the size of the trace's, and a window takes more of it.
+	starved_round -n1500 --aux-size=1M
 	same "$(stats '.windows.lost > 0')" true
 	contains "$(<summary)" 'the kernel dropped'
 }
