@@ -24,11 +24,27 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct uprobe {
+	unsigned long flags;
+};
+
+struct mm_struct {
+	unsigned long start_stack;
+};
+
+struct uprobe_task {
+	unsigned long vaddr, xol_vaddr;
+	struct uprobe *active_uprobe;
+};
+
 struct task_struct {
 	int pid, tgid;
 	char comm[16];
 	struct task_struct *real_parent;
 	struct signal_struct *signal;
+	struct mm_struct *mm;
+	struct uprobe_task *utask;
+	unsigned long sas_ss_sp, sas_ss_size;
 	struct thread_struct thread;
 };
 

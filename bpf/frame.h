@@ -4,8 +4,6 @@
 
 #include "window.h"
 
-/* A stack pointer further than this above a frame is on another stack. */
-#define STACK_REACH (8 << 20)
 #define STILL_OPEN (-1)
 
 int frame_fate(struct hit *hit, struct thread *thread, __u32 window);
@@ -99,7 +97,7 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 
 	struct slot *slot = slot_of(thread, window);
 	struct long_mark *mark = &thread->mark;
-	__u64 bp = hit_register(hit, PT_BP), goroutine = goroutine_of(hit);
+	__u64 goroutine = goroutine_of(hit);
 	__u32 tid = thread->tid;
 
 	for (__u32 i = 0; i < MAX_ARGS; i++) {
@@ -115,10 +113,6 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 	mark->vaddr = hit_register(hit, PT_IP);
 	__builtin_memset(mark->callers, 0, sizeof(mark->callers));
 	mark->callers[0] = slot->return_vaddr;
-	for (int i = 1; i < MAX_CALLERS && bp - hit->sp - 1 < STACK_REACH; i++) {
-		mark->callers[i] = load(bp + 8, 8);
-		bp = load(bp, 8);
-	}
 	bpf_get_current_comm(mark->comm, sizeof(mark->comm));
 	return window_take_notes(hit, thread, window, false);
 }

@@ -2,17 +2,17 @@
 /* Switching the trace on and off, and telling the recorder. */
 #pragma once
 
-#include <asm-generic/errno-base.h>
-
-#include "state.h"
+#include "timer.h"
 
 extern int bpf_ptsnap_resume(struct bpf_map *events__map) __ksym __weak;
 extern int bpf_ptsnap_pause(struct bpf_map *events__map) __ksym __weak;
 
-static __always_inline int gate_set(bool on)
+static __always_inline int gate_set(struct cpu_state *cpu, bool on)
 {
 	struct bpf_map *events = (void *)&trace_events;
 
+	if (settings.gate == GATE_TIMER)
+		return on ? timer_request(cpu) : 0;
 	if (settings.gate == GATE_KFUNC)
 		return on ? bpf_ptsnap_resume(events) : bpf_ptsnap_pause(events);
 	/* Each token passes the filter of one event in the trace event's group. */
@@ -20,13 +20,6 @@ static __always_inline int gate_set(bool on)
 		bpf_trace_printk((const char *)(on ? settings.resume_token : settings.pause_token),
 				 sizeof(settings.pause_token));
 	return 0;
-}
-
-static __always_inline __u32 *traced_here(void)
-{
-	__u32 zero = 0;
-
-	return bpf_map_lookup_elem(&traced, &zero);
 }
 
 /* Returns @tid if that thread should be traced while it runs, else 0. */
@@ -51,16 +44,20 @@ static __always_inline __u32 tid_to_trace(__u32 pid, __u32 tid)
  */
 static __noinline bool announce(void *ctx, struct mark *mark, __u64 size)
 {
-	__u32 *traced_tid = traced_here();
+	struct cpu_state *cpu = cpu_here();
+	void *stacks = stack_ring_here();
 
-	if (!traced_tid)
+	if (!cpu || !stacks)
 		return false;
-	if (gate_set(false) == -EBUSY && *traced_tid)
+	if (gate_set(cpu, false) == -EBUSY && cpu->traced_tid)
 		mark->flags |= MARK_UNPAUSED;
-	*traced_tid = mark->traced_tid;
+	mark->stacks_end = bpf_ringbuf_query(stacks, BPF_RB_PROD_POS);
+	mark->flags |= cpu->lost_sample * MARK_LOST_SAMPLE;
+	cpu->lost_sample = false;
+	cpu->traced_tid = mark->traced_tid;
 
 	bool written = !bpf_perf_event_output(ctx, &mark_events, BPF_F_CURRENT_CPU, mark, size);
-	bool stalled = mark->traced_tid && gate_set(true);
+	bool stalled = mark->traced_tid && gate_set(cpu, true);
 
 	if (stalled) {
 		mark->type = MARK_STALL;

@@ -4,7 +4,8 @@
 
 #include "rules.h"
 
-enum gate { GATE_KFUNC, GATE_AUX_ACTION, GATE_ALWAYS };
+/* How a tracer is switched on and off. The first three are PT's, and the last is the sampler's. */
+enum gate { GATE_KFUNC, GATE_AUX_ACTION, GATE_ALWAYS, GATE_TIMER };
 enum scope { SCOPE_PROCESSES, SCOPE_CGROUP, SCOPE_ALL };
 
 /* Fixed before the programs load, so that the verifier drops the code that is not needed. */
@@ -12,7 +13,10 @@ struct settings {
 	__u32 gate, scope;
 	__u32 recorder_pid;
 	__u32 only_root_pid; /* if the target is one process and its descendants, else 0 */
+	__u32 period_ns; /* between the timer's ticks */
+	__u8 samples_kernel;
 	__u8 looks_back, has_go;
+	__u8 freezes; /* a look-back's trigger stops the trace until the recorder has copied it */
 	__u8 manual_windows; /* a bit for each window that `ptsnap mark open` opens */
 	__u8 signal_hooks_len;
 	__u32 signal_hooks[MAX_SIGNAL_HOOKS];
@@ -35,6 +39,7 @@ struct shared {
 	__u32 closing; /* no more windows may open */
 	__u64 open_windows;
 	__u64 hits, opened, discarded;
+	__u64 lost_stacks; /* that found their ring full */
 	__u64 matched[MAX_WINDOWS], kept[MAX_WINDOWS];
 };
 
@@ -51,6 +56,7 @@ enum mark_type {
 #define MARK_PREEMPTED 4
 #define MARK_LATE 8 /* the window ended before this mark, as its duration says */
 #define MARK_UNPAUSED 16 /* the gate was busy, so the stretches on both sides have run together */
+#define MARK_LOST_SAMPLE 32 /* the stretch that ends here lacks some */
 
 /* The values of enum window_end, and one that leaves windows open until they are due. */
 enum mark_end { BY_RETURN, BY_PROBE, BY_UNWINDING, BY_TIMEOUT, BY_EXIT, BY_DETACH, BY_DEADLINE };
@@ -67,6 +73,9 @@ struct mark {
 		__u32 serial; /* the same in a window's MARK_OPEN and MARK_CLOSE */
 	};
 	__u32 hook; /* of MARK_OPEN */
+	__u32 stacks_end; /* the low bits of the position that the CPU's ring of stacks has reached
+			   */
+	__u32 unused;
 };
 
 #define NO_HOOK 0xffffffff
@@ -75,7 +84,8 @@ struct mark {
 struct long_mark {
 	struct mark head;
 	__u64 vaddr, retval, duration_ns;
-	__u64 args[MAX_ARGS], callers[MAX_CALLERS];
+	__u64 args[MAX_ARGS];
+	__u64 callers[MAX_CALLERS]; /* in user space, only the word on top of the stack */
 	char comm[16];
 	union mark_note {
 		__u64 number;

@@ -32,8 +32,10 @@ static __always_inline void open_at_hit(void *ctx, struct hit *hit, __u32 window
 	if (!thread || !thread_try_lock(thread))
 		return;
 	/* The rings hold one history, so look-back windows take turns. */
-	if (!settings.looks_back || !__sync_lock_test_and_set(&shared.looking_back, true)) {
+	if (!settings.freezes || !__sync_lock_test_and_set(&shared.looking_back, true)) {
 		frame_remember(hit, thread, window);
+		if ((__s64)thread->mark.vaddr < 0)
+			bpf_get_stack(ctx, thread->mark.callers, sizeof(thread->mark.callers), 1);
 		window_open(ctx, thread, window, hit->hook);
 		if ((hook_at(hit->hook)->flags & HOOK_AT_RETURN) || !rule_of(window)->timeout_ns)
 			window_close(ctx, hit, thread, window, BY_RETURN);
@@ -166,7 +168,7 @@ static __always_inline void follow_switch(void *ctx, bool preempted, struct task
 					  struct task_struct *next)
 {
 	struct thread *leaving = thread_find(prev->pid), *entering = thread_find(next->pid);
-	__u32 *traced_tid = traced_here();
+	struct cpu_state *cpu = cpu_here();
 	struct mark mark = {
 		.type = MARK_SWITCH,
 		.flags = preempted * MARK_PREEMPTED,
@@ -176,7 +178,9 @@ static __always_inline void follow_switch(void *ctx, bool preempted, struct task
 
 	if (entering)
 		entering->cpu = bpf_get_smp_processor_id();
-	if (traced_tid && (*traced_tid || mark.traced_tid)) {
+	if (cpu && (cpu->traced_tid || mark.traced_tid)) {
+		if (settings.gate == GATE_TIMER && cpu->traced_tid && cpu->traced_tid == prev->pid)
+			take_sample(cpu, STACK_OFF_CPU);
 		mark.syscall = ((struct pt_regs *)bpf_task_pt_regs(prev))->orig_ax;
 		if (!announce(ctx, &mark, sizeof(mark)) && leaving)
 			leaving->damaged = -1;
@@ -189,12 +193,12 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_struct *next,
 	     unsigned int prev_state)
 {
-	__u32 *traced_tid = traced_here();
+	struct cpu_state *cpu = cpu_here();
 
 	if (settings.scope == SCOPE_CGROUP && (settings.looks_back || settings.manual_windows))
 		current_is_target(prev->tgid);
 	/* A thread that yields or is preempted on its way to user space is still runnable. */
-	if (settings.looks_back || shared.open_windows || (traced_tid && *traced_tid))
+	if (settings.looks_back || shared.open_windows || (cpu && cpu->traced_tid))
 		follow_switch(ctx, preempted || !prev_state, prev, next);
 	join_manual_windows(ctx, next);
 	return 0;
@@ -262,6 +266,13 @@ int BPF_PROG(on_exit_thread, struct task_struct *task)
 	}
 	if (!task->signal->live.counter)
 		bpf_map_delete_elem(&targets, &pid);
+	return 0;
+}
+
+SEC("tp_btf/irq_work_entry")
+int BPF_PROG(on_self_interrupt)
+{
+	timer_serve();
 	return 0;
 }
 

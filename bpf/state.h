@@ -50,13 +50,31 @@ struct {
 	__type(value, __u32);
 } target_cgroup SEC(".maps");
 
-/* The thread being traced on this CPU, or 0. */
+struct cpu_state {
+	__u32 traced_tid; /* or 0 */
+	bool wants_timer, lost_sample;
+	__u64 tick_ns; /* that the sampler's timer is set for, or was last */
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, __u32);
-} traced SEC(".maps");
+	__type(value, struct cpu_state);
+} cpus SEC(".maps");
+
+struct stack_ring {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+};
+
+/* The recorder makes one for each CPU. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__array(values, struct stack_ring);
+} stack_rings SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -65,6 +83,20 @@ struct {
 } trace_events SEC(".maps"), mark_events SEC(".maps");
 
 static struct thread blank_thread;
+
+static __always_inline struct cpu_state *cpu_here(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&cpus, &zero);
+}
+
+static __always_inline void *stack_ring_here(void)
+{
+	__u32 number = bpf_get_smp_processor_id();
+
+	return bpf_map_lookup_elem(&stack_rings, &number);
+}
 
 static __always_inline struct thread *thread_find(__u32 tid)
 {

@@ -90,6 +90,15 @@ __noinline int window_admit(__u32 window)
 	return 1;
 }
 
+/*
+ * Copying the stack for every opening would be wasted on calls that are then discarded. The callers
+ * of a call are still in place at its end, so those are copied there, once it has been kept.
+ */
+static __always_inline bool window_defers_callers(__u32 window)
+{
+	return rule_of(window)->closes_on_return && rule_of(window)->keep;
+}
+
 /* The caller has filled in the slot, and the mark's probe, arguments, callers and notes. */
 static __noinline void window_open(void *ctx, struct thread *thread, __u32 window, __u32 hook)
 {
@@ -102,13 +111,16 @@ static __noinline void window_open(void *ctx, struct thread *thread, __u32 windo
 	thread->damaged &= ~(1 << window);
 	thread->open |= 1 << window;
 	thread->cpu = bpf_get_smp_processor_id();
+	slot->serial++;
+	if (hook != NO_HOOK && (__s64)thread->mark.vaddr >= 0 && !window_defers_callers(window))
+		stack_send(thread, STACK_CALLERS, window);
 	*mark = (struct mark){
 		.type = MARK_OPEN,
 		.window = window,
 		.pid = thread->pid,
 		.tid = thread->tid,
 		.traced_tid = thread->tid,
-		.serial = ++slot->serial,
+		.serial = slot->serial,
 		.hook = hook,
 	};
 	/* The recorder takes the close of a window whose opening it missed for a loss. */
@@ -176,7 +188,10 @@ static __noinline void window_close(void *ctx, struct hit *hit, struct thread *t
 	struct mark *mark = &thread->mark.head;
 	bool keep = window_judge(hit, thread, window, end);
 
-	if (settings.looks_back && keep)
+	if (keep && window_defers_callers(window) && root_of(thread, window % MAX_WINDOWS) &&
+	    thread->tid == (__u32)bpf_get_current_pid_tgid())
+		stack_send(thread, STACK_CALLERS, window);
+	if (settings.freezes && keep)
 		shared.frozen = true;
 	thread->open &= ~(1 << window);
 	__sync_fetch_and_add(&shared.open_windows, -1);
@@ -190,7 +205,7 @@ static __noinline void window_close(void *ctx, struct hit *hit, struct thread *t
 	/* Let another window take the place of one that was lost. */
 	if (keep && rule_of(window)->count)
 		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
-	if (settings.looks_back) {
+	if (settings.freezes) {
 		shared.frozen = false;
 		shared.looking_back = false;
 	}

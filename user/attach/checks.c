@@ -2,6 +2,7 @@
 /* Finds out why a machine cannot record, before the kernel answers with a bare errno. */
 #include "attach/checks.h"
 
+#include <cpuid.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -54,6 +55,14 @@ int check_kernel(void)
 		return -ENOTSUP;
 	}
 	return 0;
+}
+
+bool machine_is_emulated(void)
+{
+	u32 last_leaf, signature[3];
+
+	__cpuid(0x40000000, last_leaf, signature[0], signature[1], signature[2]);
+	return memcmp(signature, "TCGTCGTCGTCG", sizeof(signature)) == 0;
 }
 
 int explain_open_failure(int err, int cpu)

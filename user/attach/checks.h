@@ -2,10 +2,14 @@
 /* What recording needs of the machine. A check that fails reports the cause and the remedy. */
 #pragma once
 
+#include <stdbool.h>
+
 /* This process has the capabilities, and sees process ids as the kernel does. */
 int check_privileges(void);
 /* The kernel describes its types, and is not locked down against tracing. */
 int check_kernel(void);
+/* This is the lab, or another machine whose CPU is QEMU's emulation. */
+bool machine_is_emulated(void);
 
 /* Reports why a perf event could not be opened, and returns @err. */
 int explain_open_failure(int err, int cpu);

@@ -16,6 +16,7 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 static int load(struct programs *programs, const struct rules *rules, struct program_needs needs)
 {
 	struct ptsnap_bpf *skeleton = programs->skeleton;
+	bool samples = programs->settings.gate == GATE_TIMER;
 
 	skeleton->rodata->rules = *rules;
 	skeleton->rodata->settings = programs->settings;
@@ -23,6 +24,9 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 	bpf_program__set_autoload(skeleton->progs.on_tracepoint, needs.tracepoints);
 	bpf_program__set_autoload(skeleton->progs.on_tick, needs.ticks);
 	bpf_program__set_autoload(skeleton->progs.on_signal, programs->settings.signal_hooks_len);
+	bpf_program__set_autoload(skeleton->progs.on_self_interrupt, samples);
+	bpf_map__set_max_entries(skeleton->maps.timers, programs->cpus_len);
+	bpf_map__set_max_entries(skeleton->maps.stack_rings, programs->cpus_len);
 	bpf_program__set_autoattach(skeleton->progs.on_probe, false);
 	bpf_program__set_autoattach(skeleton->progs.on_tracepoint, false);
 	bpf_program__set_autoattach(skeleton->progs.on_request, false);
@@ -107,6 +111,13 @@ int programs_set_mark_event(struct programs *programs, int cpu, int fd)
 int programs_set_trace_event(struct programs *programs, int cpu, int fd)
 {
 	return set_for_cpu(programs->skeleton->maps.trace_events, cpu, fd);
+}
+
+/* In one call, as the kernel waits for a grace period after each. */
+int programs_set_stack_rings(struct programs *programs, const u32 *cpus, const int *fds, u32 len)
+{
+	return bpf_map_update_batch(bpf_map__fd(programs->skeleton->maps.stack_rings), cpus, fds,
+				    &len, NULL);
 }
 
 static void send_request(struct programs *programs, int cpu, struct request request)

@@ -31,6 +31,8 @@ int programs_set_target(struct programs *programs, const struct target *target);
 /* Give them the event that takes a CPU's marks, and the one that the kfuncs switch. -1 clears. */
 int programs_set_mark_event(struct programs *programs, int cpu, int fd);
 int programs_set_trace_event(struct programs *programs, int cpu, int fd);
+/* Gives each of @cpus its ring of stacks. Until then, no mark is written there. */
+int programs_set_stack_rings(struct programs *programs, const u32 *cpus, const int *fds, u32 len);
 
 /* Sets the gate of @cpu as the thread that runs there needs it. An offline CPU is passed over. */
 void programs_sync(struct programs *programs, int cpu);

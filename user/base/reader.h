@@ -42,6 +42,13 @@ static inline const u8 *reader_take(struct reader *reader, u64 size)
 	return bytes;
 }
 
+/* What is left of @reader after @offset more bytes. */
+static inline struct reader reader_from(struct reader reader, u64 offset)
+{
+	reader_take(&reader, offset);
+	return reader;
+}
+
 /* Passes over @size bytes and returns a reader of them alone. */
 static inline struct reader reader_split(struct reader *reader, u64 size)
 {
@@ -88,6 +95,24 @@ static inline u32 reader_u32(struct reader *reader)
 static inline u64 reader_u64(struct reader *reader)
 {
 	return reader_uint(reader, 8);
+}
+
+/* A little-endian base 128 number, as DWARF and Go write them. */
+static inline u64 reader_leb(struct reader *reader, bool is_signed)
+{
+	u64 value = 0;
+
+	for (unsigned int shift = 0; shift < 64; shift += 7) {
+		u8 byte = reader_u8(reader);
+
+		value |= (u64)(byte & 0x7f) << shift;
+		if (byte & 0x80)
+			continue;
+		if (is_signed && byte & 0x40 && shift < 57)
+			value |= UINT64_MAX << (shift + 7);
+		break;
+	}
+	return value;
 }
 
 /* A string and its NUL; "" if the NUL is missing. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* `ptsnap doctor`: whether this machine can record, and through which gate. */
+/* `ptsnap doctor`: whether this machine can record, and with which tracers. */
 #include <argp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,12 +11,13 @@
 #include "cli/commands.h"
 #include "cli/selftest.h"
 #include "intel_pt/intel_pt.h"
+#include "sampler/sampler.h"
 
 enum { SELFTEST = 0x100 };
 
 static const struct argp_option options[] = {
 	{ "selftest", SELFTEST, NULL, 0,
-	  "Also trace a known function through each gate, and verify the result" },
+	  "Also trace a known function with each tracer and gate, and verify the result" },
 	{ 0 },
 };
 
@@ -30,7 +31,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 static const struct argp parser = {
 	options, parse_option, NULL,
-	"Checks what recording needs of this machine, and says which gate it will use.\v"
+	"Checks what recording needs of this machine, and says which tracer it will use.\v"
 	"The cause and the remedy of a failed check go to standard error. The exit status is 0 if "
 	"ptsnap can record here. As recording does, this loads the ptsnap module if it is installed."
 };
@@ -68,33 +69,21 @@ static int check_probes(void)
 	return -ENOTSUP;
 }
 
-static bool check_machine(struct pt_pmu *pmu)
+static bool check_machine(void)
 {
-	size_t aux_size = pt_default_aux_size(false);
 	struct utsname system;
-	int err = pt_check_present(pmu);
-	bool fit = passes(err, "Intel PT%s", !err && pmu->emulated ? " (emulated)" : "");
+	bool fit = passes(check_privileges(), "privileges");
 
 	uname(&system);
-	fit &= passes(check_privileges(), "privileges");
 	fit &= passes(check_kernel(), "Linux %s: BTF and lockdown", system.release);
 	/* The other checks would only repeat one of these failures. */
-	if (!fit)
-		return false;
-	fit &= passes(check_probes(), "uprobes");
-	return passes(pt_check_free(pmu), "PT is free") &&
-	       passes(pt_check_rings(pmu, aux_size), "locked memory: %zu MiB of trace a CPU",
-		      aux_size >> 20) &&
-	       fit;
+	return fit && passes(check_probes(), "uprobes");
 }
 
-static bool check_gates(const struct pt_pmu *pmu, bool selftest)
+static bool check_gates(const struct pt_pmu *pmu, int best, bool selftest)
 {
-	int best = gate_choose(pmu, GATE_BEST, false);
 	bool fit = true;
 
-	if (best < 0)
-		return passes(best, "gates");
 	for (int gate = GATE_KFUNC; gate <= GATE_ALWAYS; gate++) {
 		const char *name = gate_name(gate), *need = gate_obstacle(pmu, gate, false);
 
@@ -110,11 +99,48 @@ static bool check_gates(const struct pt_pmu *pmu, bool selftest)
 	return fit;
 }
 
+/* A machine that lacks PT passes. One whose PT would be chosen, and then fail, does not. */
+static bool check_pt(bool selftest, bool *will_be_used)
+{
+	size_t aux_size = pt_default_aux_size(false);
+	struct pt_pmu pmu;
+
+	if (pt_pmu_probe(&pmu)) {
+		print_line("no", "tracer pt needs Intel PT; ptsnap-lab emulates it");
+		return true;
+	}
+
+	int best = gate_best(&pmu, false);
+
+	*will_be_used = best >= 0;
+	if (best < 0) {
+		print_line("no", "tracer pt needs one of these gates");
+		return check_gates(&pmu, best, false);
+	}
+	print_line("ok", "tracer pt will be used: Intel PT%s",
+		   machine_is_emulated() ? " (emulated)" : "");
+	return passes(pt_check_free(&pmu), "PT is free") &&
+	       passes(pt_check_rings(&pmu, aux_size), "locked memory: %zu MiB of trace a CPU",
+		      aux_size >> 20) &&
+	       check_gates(&pmu, best, selftest);
+}
+
+static bool check_sampler(bool selftest, bool will_be_used)
+{
+	return passes(sampler_check(), "tracer samples %s",
+		      will_be_used ? "will be used" : "is available") &&
+	       (!selftest || passes(selftest_run(NULL), "tracer samples: self-test"));
+}
+
 int doctor_main(int argc, char **argv)
 {
-	struct pt_pmu pmu;
-	bool selftest = false;
+	bool selftest = false, uses_pt = false;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &selftest);
-	return check_machine(&pmu) && check_gates(&pmu, selftest) ? STATUS_DONE : STATUS_ERROR;
+	if (!check_machine())
+		return STATUS_ERROR;
+
+	bool fit = check_pt(selftest, &uses_pt);
+
+	return check_sampler(selftest, !uses_pt) && fit ? STATUS_DONE : STATUS_ERROR;
 }

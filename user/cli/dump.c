@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ptsnap dump: the trace at each level of decoding. */
+#include "base/diag.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "report/event.h"
@@ -82,6 +83,14 @@ static int dump(const struct dump_command *command)
 {
 	const struct report *report = &command->reading.report;
 
+	if (trace_is_sampled(report->trace)) {
+		diag("dump needs PT: %s holds samples, and no packets, branches or instructions",
+		     command->reading.input.path);
+		diag_hint(
+			"`ptsnap show --no-fold` lists its stacks in order; for every instruction, "
+			"record with --tracer=pt, on Intel hardware or in ptsnap-lab");
+		return -ENOTSUP;
+	}
 	switch (command->level) {
 	case KEY_PACKETS:
 		return report_packets(report);

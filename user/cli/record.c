@@ -13,6 +13,7 @@
 #include "cli/record_live.h"
 #include "cli/record_summary.h"
 #include "intel_pt/intel_pt.h"
+#include "sampler/sampler.h"
 #include "script/script.h"
 
 /* Ctrl-C reaches the command too, and it is given this long to act on it. */
@@ -113,28 +114,46 @@ static int usage_status_of(int err)
 	return err == -EINVAL ? STATUS_USAGE : exit_status_of(err);
 }
 
-/* The script's mistakes are told first, so that it can be written on any machine. */
+static int choose_tracer(const struct record_args *args, struct tracer **out)
+{
+	struct pt_pmu pmu;
+	bool has_pt = args->tracer != TRACER_SAMPLES && !pt_pmu_probe(&pmu);
+
+	if (args->tracer == TRACER_PT && !has_pt) {
+		diag("this machine has no Intel Processor Trace, which --tracer=pt, --gate and "
+		     "--aux-size ask for");
+		diag_hint("leave them out to record samples, or run the command in a VM that "
+			  "emulates PT: ptsnap-lab -- ptsnap ...");
+		return -ENODEV;
+	}
+	if (args->tracer == TRACER_AUTO && has_pt && gate_best(&pmu, false) < 0) {
+		diag("recording samples: this CPU's PT needs the ptsnap module (ptsnap-dkms)");
+		has_pt = false;
+	}
+	return has_pt ? pt_tracer_new(&pmu, args->gate, args->aux_size, out) :
+			sampler_new(args->rate_hz, out);
+}
+
 static int record_script(struct record_args *args, const struct script *script)
 {
 	AUTO(tracer_free) struct tracer *tracer = NULL;
-	struct pt_pmu pmu;
-	bool has_tracer = !pt_pmu_probe(&pmu);
 
-	if (has_tracer && (check_privileges() || check_kernel()))
+	if (check_privileges() || check_kernel())
 		return STATUS_ERROR;
 
-	AUTO(close) int tracefs_fd = tracefs_open(has_tracer);
+	AUTO(close) int tracefs_fd = tracefs_open(true);
 	AUTO(plan_free) struct plan *plan = NULL;
 	struct plan_target where = { args->target.command, args->target.pids.at,
 				     args->target.pids.len, MAX(tracefs_fd, -1) };
 	int err = plan_new(script, &where, &plan);
 
-	if (pt_check_present(&pmu) || err)
-		return err ? usage_status_of(err) : STATUS_ERROR;
-	if (tracefs_fd < 0)
-		return exit_status_of(fail_errno(tracefs_fd, "cannot mount tracefs"));
-	if (pt_tracer_new(&pmu, args->gate, args->aux_size, &tracer))
-		return exit_status_of(-ENOMEM);
+	if (err)
+		return usage_status_of(err);
+	err = choose_tracer(args, &tracer);
+	if (!err && tracefs_fd < 0)
+		err = fail_errno(tracefs_fd, "cannot mount tracefs");
+	if (err)
+		return exit_status_of(err);
 	args->record.tracer = tracer;
 	args->record.plan = plan;
 	args->record.tracefs_fd = tracefs_fd;

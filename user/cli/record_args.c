@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "intel_pt/gates.h"
+#include "sampler/sampler.h"
 
 #define AUX_SIZE_MIN (8 << 10)
 #define AUX_SIZE_MAX (1 << 30)
@@ -16,7 +17,8 @@
 #define WINDOW_KEYS 0x1000
 #define WINDOW_KEY(field) (WINDOW_KEYS + (int)offsetof(struct window_flags, field))
 
-enum { CGROUP = 0x100, DURATION, MAX_SIZE, KERNEL, LIVE, JSON, GATE, DRY_RUN, AUX_SIZE, READY_FD };
+enum { CGROUP = 0x100, DURATION, MAX_SIZE, KERNEL, LIVE, JSON, DRY_RUN, READY_FD };
+enum { TRACER = 0x200, RATE, GATE, AUX_SIZE };
 
 static const struct argp_option options[] = {
 	{ .doc = "Windows:", .group = 1 },
@@ -48,11 +50,16 @@ static const struct argp_option options[] = {
 	{ "max-size", MAX_SIZE, "BYTES", 0, "Stop once the file is this large" },
 	{ "live", LIVE, NULL, 0, "Print each kept window as it closes" },
 	{ "json", JSON, NULL, 0, "With --live, print JSON" },
-	{ "gate", GATE, "GATE", 0, "kfunc, aux-action or always; by default the best there is" },
-	{ "aux-size", AUX_SIZE, "BYTES", 0, "The trace ring of each CPU" },
 	{ "ready-fd", READY_FD, "N", 0,
 	  "Write ptsnap's PID to descriptor N once probes are armed" },
 	{ "dry-run", DRY_RUN, NULL, 0, "Print the script that the flags stand for, and stop" },
+	{ .doc = "Tracer:", .group = 5 },
+	{ "tracer", TRACER, "NAME", 0,
+	  "pt (every call), samples (any machine), or auto: PT where the machine has it" },
+	{ "rate", RATE, "HZ", 0, "Samples a second inside windows (default: 2000)" },
+	{ "gate", GATE, "GATE", 0,
+	  "With PT: kfunc, aux-action or always; by default the best there is" },
+	{ "aux-size", AUX_SIZE, "BYTES", 0, "With PT: the trace ring of each CPU" },
 	{ 0 },
 };
 
@@ -80,6 +87,41 @@ static size_t parse_aux_size(struct argp_state *state, const char *arg)
 	while (rounded < size)
 		rounded *= 2;
 	return rounded;
+}
+
+static enum tracer_choice parse_tracer(struct argp_state *state, const char *arg)
+{
+	if (strcmp(arg, "pt") == 0)
+		return TRACER_PT;
+	if (strcmp(arg, "samples") == 0)
+		return TRACER_SAMPLES;
+	if (strcmp(arg, "auto") != 0)
+		argp_error(state, "--tracer takes auto, pt or samples");
+	return TRACER_AUTO;
+}
+
+static u32 parse_rate(struct argp_state *state, const char *arg)
+{
+	u64 rate_hz = 0;
+
+	if (count_parse(arg, &rate_hz) || !rate_hz || rate_hz > SAMPLER_RATE_MAX)
+		argp_error(state, "--rate takes a number of samples a second, from 1 to %d",
+			   SAMPLER_RATE_MAX);
+	return rate_hz;
+}
+
+static void settle_tracer(struct argp_state *state, struct record_args *args)
+{
+	bool asks_for_pt = args->gate != GATE_BEST || args->aux_size;
+
+	if (asks_for_pt && args->tracer == TRACER_SAMPLES)
+		argp_error(state, "--gate and --aux-size are for PT; leave them out with "
+				  "--tracer=samples");
+	if (asks_for_pt)
+		args->tracer = TRACER_PT;
+	if (args->rate_hz && args->tracer == TRACER_PT)
+		argp_error(state, "--rate is for samples, and --tracer=pt, --gate and --aux-size "
+				  "ask for PT; leave out one or the other");
 }
 
 static int parse_ready_fd(struct argp_state *state, const char *arg)
@@ -137,6 +179,12 @@ static bool parse_recording_option(int key, char *arg, struct argp_state *state)
 		if (size_parse(arg, &record->max_size) || !record->max_size)
 			argp_error(state, "--max-size takes a size, such as 500M");
 		return true;
+	case TRACER:
+		args->tracer = parse_tracer(state, arg);
+		return true;
+	case RATE:
+		args->rate_hz = parse_rate(state, arg);
+		return true;
 	case GATE:
 		args->gate = gate_parse(arg);
 		if (args->gate < 0)
@@ -186,6 +234,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		check_args(state, args);
+		settle_tracer(state, args);
 		return 0;
 	default:
 		return parse_recording_option(key, arg, state) ? 0 : ARGP_ERR_UNKNOWN;

@@ -5,10 +5,14 @@
 #include "record/recorder.h"
 #include "script/flags.h"
 
+enum tracer_choice { TRACER_AUTO, TRACER_PT, TRACER_SAMPLES };
+
 struct record_args {
 	struct window_flags windows;
 	struct target_options target;
 	struct record_options record;
+	enum tracer_choice tracer;
+	u32 rate_hz; /* or 0 */
 	int gate; /* or GATE_BEST */
 	size_t aux_size; /* a power of two, or 0 */
 	bool live, json, dry_run;

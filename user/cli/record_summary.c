@@ -41,10 +41,13 @@ static void print_losses(const struct record_result *result, const struct tracer
 		diag("%" PRIu64 " of the kept windows lack some trace; the kernel dropped %" PRIu64
 		     " records",
 		     result->damaged, result->lost_records);
-	if (result->looks_back && result->counts.lost)
+	if (result->counts.lost_stacks)
+		diag("%" PRIu64 " samples or stacks of callers were lost",
+		     result->counts.lost_stacks);
+	if (result->freezes && result->counts.lost)
 		diag_hint(
 			"a trigger is lost if it fires while an earlier one's history is being saved");
-	else if (result->damaged || result->counts.lost)
+	else if (result->damaged || result->counts.lost || result->counts.lost_stacks)
 		diag_hint("to lose less, %s", tracer->loss_hint);
 }
 
@@ -76,9 +79,9 @@ void record_summary_print(const struct record_args *args, const struct record_re
 	     " discarded, %" PRIu64 " lost",
 	     counts->hits, counts->hits == 1 ? "" : "s", counts->opened, counts->kept,
 	     counts->discarded, counts->lost);
-	diag("%s of trace in %s (%s with the code); %s", format_size(trace, result->trace_bytes),
+	diag("%s of trace in %s (%s with the %s); %s", format_size(trace, result->trace_bytes),
 	     args->record.output, format_size(file, result->file_size),
-	     args->record.tracer->description);
+	     args->record.tracer->needs_code ? "code" : "names", args->record.tracer->description);
 	print_losses(result, args->record.tracer);
 	if (args->target.command)
 		print_command(args->target.command[0], command_status);

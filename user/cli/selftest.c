@@ -17,13 +17,27 @@
 #define CALLS 40 /* with the arguments 1 to CALLS; the even ones are traced */
 #define LEAVES_PER_UNIT 10
 #define SLEEP_NS 2000000
+/* For samples, each call of the leaf takes this much of the CPU: several periods in each window. */
+#define LEAF_NS 50000
 
 /* make/doctor.mk exports these, so that they can be probed and named in a stripped ptsnap. */
 u64 selftest_known_leaf(u64 value);
 u64 selftest_known_root(u64 units);
 
+static u64 leaf_ns;
+
+static u64 cpu_time_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
 __attribute__((noinline)) u64 selftest_known_leaf(u64 value)
 {
+	for (u64 end_ns = leaf_ns ? cpu_time_ns() + leaf_ns : 0; end_ns && cpu_time_ns() < end_ns;)
+		;
 	return value + 1;
 }
 
@@ -60,10 +74,18 @@ static int run_subject(int ready_fd)
 static int run_recorder(const char *gate, const char *path, pid_t subject, int ready_fd)
 {
 	char trigger[] = "--trigger=selftest_known_root /arg0 % 2 == 0/", pid[16], fd[16];
-	char *argv[] = { "ptsnap record", trigger,	"--timeout=60s",
-			 "--gate",	  (char *)gate, "-o",
-			 (char *)path,	  "-p",		pid,
-			 "--ready-fd",	  fd,		NULL };
+	char *argv[] = { "ptsnap record",
+			 trigger,
+			 "--timeout=60s",
+			 gate ? "--gate" : "--tracer",
+			 (char *)(gate ?: "samples"),
+			 "-o",
+			 (char *)path,
+			 "-p",
+			 pid,
+			 "--ready-fd",
+			 fd,
+			 NULL };
 
 	snprintf(pid, sizeof(pid), "%d", subject);
 	snprintf(fd, sizeof(fd), "%d", ready_fd);
@@ -99,6 +121,7 @@ static int record_subject(const char *gate, const char *path)
 
 	if (!subject) {
 		close(ready[1]);
+		leaf_ns = gate ? 0 : LEAF_NS;
 		_exit(run_subject(ready[0]));
 	}
 
@@ -139,9 +162,24 @@ static bool shows_sleep(const struct tree *tree)
 	return false;
 }
 
+struct findings {
+	u64 windows;
+	u64 samples, leaf_samples;
+};
+
+static void count_samples(struct findings *findings, const struct tree *tree)
+{
+	findings->samples += tree->samples;
+	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nodes_len; node++)
+		if (node->kind == NODE_CALL && node->depth == 1 &&
+		    strcmp(node->function->name, "selftest_known_leaf") == 0)
+			findings->leaf_samples += node->samples;
+}
+
 static int check_window(void *context, const struct tree *tree)
 {
-	u64 *windows = context, units = 2 * ++*windows, leaves = units * LEAVES_PER_UNIT;
+	struct findings *findings = context;
+	u64 *windows = &findings->windows, units = 2 * ++*windows, leaves = units * LEAVES_PER_UNIT;
 	const struct note_window *note = &tree->window->note;
 	u64 seen = calls_of(tree, "selftest_known_leaf", 1);
 
@@ -149,7 +187,9 @@ static int check_window(void *context, const struct tree *tree)
 		return fail(-EIO, "window %" PRIu64 " has a gap", *windows);
 	if (tree->end != END_RETURN || note->args[0] != units || note->retval != leaves)
 		return fail(-EIO, "window %" PRIu64 " has the wrong argument or result", *windows);
-	if (calls_of(tree, "selftest_known_root", 0) != 1 || seen != leaves)
+	if (tree->sampled)
+		count_samples(findings, tree);
+	if (calls_of(tree, "selftest_known_root", 0) != 1 || (!tree->sampled && seen != leaves))
 		return fail(-EIO, "window %" PRIu64 " has %" PRIu64 " calls, not %" PRIu64,
 			    *windows, seen, leaves);
 	if (!shows_sleep(tree))
@@ -160,13 +200,20 @@ static int check_window(void *context, const struct tree *tree)
 static int check_capture(const char *path)
 {
 	AUTO(trace_free) struct trace *trace = NULL;
-	u64 windows = 0;
+	struct findings found = { 0 };
 	int err = trace_open(&(struct trace_options){ .path = path }, &trace);
 
-	err = err ?: flow_trees(trace, &(struct flow_options){ .jobs = 1 }, check_window, &windows);
-	if (!err && windows != CALLS / 2)
-		return fail(-EIO, "%" PRIu64 " windows were kept, not %d", windows, CALLS / 2);
-	return err;
+	err = err ?: flow_trees(trace, &(struct flow_options){ .jobs = 1 }, check_window, &found);
+	if (err)
+		return err;
+	if (found.windows != CALLS / 2)
+		return fail(-EIO, "%" PRIu64 " windows were kept, not %d", found.windows,
+			    CALLS / 2);
+	if (trace_info(trace)->format == TRACE_SAMPLES && found.leaf_samples <= found.samples / 2)
+		return fail(-EIO,
+			    "only %" PRIu64 " of %" PRIu64 " samples are in the busy function",
+			    found.leaf_samples, found.samples);
+	return 0;
 }
 
 int selftest_run(const char *gate)

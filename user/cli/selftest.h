@@ -3,7 +3,7 @@
 #pragma once
 
 /*
- * Traces a known function through the gate of that name, and compares the decoded windows with what
- * it is known to do. Reports what differs.
+ * Traces a known function with PT through the gate of that name, or with samples if @gate is NULL.
+ * Compares the windows with what the function is known to do, and reports what differs.
  */
 int selftest_run(const char *gate);

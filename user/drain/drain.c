@@ -35,27 +35,27 @@ static int take_oldest(struct drain *drain, u64 limit_ns, bool *done)
  */
 int drain_round(struct drain *drain)
 {
-	const struct tracer_ops *ops = drain->tracer->ops;
 	bool done = false;
 	int err = 0;
 
 	vec_for_each(lane, &drain->lanes)
 		if (*lane)
-			ops->before_round((*lane)->trace);
+			lane_before_round(*lane);
 
 	u64 now_ns = tracer_now_ns(drain->tracer);
 
+	vec_for_each(lane, &drain->lanes)
+		if (*lane)
+			err = err ?: lane_begin_round(*lane);
+	while (!err && !done)
+		err = take_oldest(drain, now_ns, &done);
+	drain->is_busy = false;
 	vec_for_each(lane, &drain->lanes) {
 		if (!*lane)
 			continue;
-		ring_refresh((*lane)->marks);
-		err = err ?: ops->begin_round((*lane)->trace, next_time(*lane) != UINT64_MAX);
+		err = err ?: lane_end_round(*lane, now_ns);
+		drain->is_busy |= (*lane)->is_busy;
 	}
-	while (!err && !done)
-		err = take_oldest(drain, now_ns, &done);
-	vec_for_each(lane, &drain->lanes)
-		if (*lane)
-			err = err ?: lane_end_round(*lane, now_ns);
 	drain->drained_ns = now_ns;
 	return err;
 }

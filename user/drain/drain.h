@@ -12,6 +12,7 @@ struct drain {
 	const struct tracer *tracer;
 	lane_vec lanes;
 	u64 drained_ns; /* every record before this time has been read */
+	bool is_busy; /* a ring that cannot wake us is filling fast */
 	u64 spare[RECORD_SIZE_MAX / sizeof(u64)];
 };
 

@@ -2,6 +2,10 @@
 /* Follows one CPU's marks, and has the tracer fill each stretch between two of them. */
 #include "drain/lane.h"
 
+/* When looking back, only whole stretches are forgotten, so a long one is split. */
+#define REMEMBERED_SIZE_MAX (64 << 10)
+#define BUSY_SHARE 16
+
 /* A mark is the raw data of a sample whose type is TID | TIME | RAW. */
 struct mark_sample {
 	struct perf_event_header header;
@@ -13,7 +17,46 @@ struct mark_sample {
 
 void lane_fini(struct lane *lane)
 {
+	stack_ring_fini(&lane->stacks);
 	vec_fini(&lane->stretch.bytes);
+}
+
+void lane_before_round(struct lane *lane)
+{
+	const struct tracer_ops *ops = lane->trace->tracer->ops;
+
+	lane->stacks_head = stack_ring_head(&lane->stacks);
+	if (ops->before_round)
+		ops->before_round(lane->trace);
+}
+
+int lane_begin_round(struct lane *lane)
+{
+	const struct tracer_ops *ops = lane->trace->tracer->ops;
+
+	ring_refresh(lane->marks);
+	return ops->begin_round ?
+		       ops->begin_round(lane->trace, ring_next_time(lane->marks) != UINT64_MAX) :
+		       0;
+}
+
+/* Takes those before the position @end, all of which were sent by @time_ns. */
+static int take_stacks(struct lane *lane, u32 end, u64 time_ns)
+{
+	for (;;) {
+		const struct stack_record *record;
+		int err = stack_ring_take(&lane->stacks, end, &record);
+
+		if (err || !record)
+			return err;
+		if (record->kind == STACK_CALLERS)
+			err = lane->sink->take_callers(lane->sink->context, record, time_ns);
+		else
+			err = lane->trace->tracer->ops->take_stack(lane->trace, &lane->stretch,
+								   record);
+		if (err)
+			return err;
+	}
 }
 
 /* Hands the current stretch over, and starts one for @tid. */
@@ -47,16 +90,18 @@ static int follow_mark(struct lane *lane, const struct mark *mark, u64 time_ns)
 		note->flags |= mark->flags & MARK_PREEMPTED ? STRETCH_PREEMPTED : 0;
 		note->syscall = mark->syscall == (int16_t)mark->syscall ? mark->syscall : -1;
 	}
-	note->flags |= run_together;
+	note->flags |= run_together | (mark->flags & MARK_LOST_SAMPLE ? STRETCH_LOST_AFTER : 0);
 	trace->unpaused |= run_together;
 	/* A mark that interrupts the writing of another comes first, with the later time. */
 	time_ns = MAX(time_ns, note->start_ns);
 	/* The tracer ends a stretch early when it has grown too large. */
 	note->end_ns = note->end_ns ?: time_ns;
 
-	int err = trace->tracer->ops->end_stretch(trace, &lane->stretch, time_ns) ?:
-			  next_stretch(lane, mark->traced_tid, time_ns);
+	int err = take_stacks(lane, mark->stacks_end, time_ns);
 
+	if (!err && trace->tracer->ops->end_stretch)
+		err = trace->tracer->ops->end_stretch(trace, &lane->stretch, time_ns);
+	err = err ?: next_stretch(lane, mark->traced_tid, time_ns);
 	note->flags = run_together;
 	return err;
 }
@@ -101,12 +146,16 @@ int lane_take_record(struct lane *lane, u64 time_ns, void *spare)
 int lane_end_round(struct lane *lane, u64 time_ns)
 {
 	struct cpu_trace *trace = lane->trace;
+	struct stretch *stretch = &lane->stretch;
+	int err = take_stacks(lane, lane->stacks_head, time_ns);
 
-	/* First, as mending the gate writes a mark. */
+	/* Before the tracer's turn, as mending the gate writes to both. */
 	ring_release(lane->marks);
-
-	int err = trace->tracer->ops->end_round(trace, &lane->stretch, time_ns);
-
+	lane->is_busy = stack_ring_release(&lane->stacks) > lane->stacks.size / BUSY_SHARE;
+	err = err ?: trace->tracer->ops->end_round(trace, stretch, time_ns);
 	trace->stalled = trace->unpaused = trace->lost_marks = false;
-	return err;
+	if (err || !lane->looks_back || stretch->bytes.len < REMEMBERED_SIZE_MAX)
+		return err;
+	stretch->note.end_ns = time_ns;
+	return next_stretch(lane, stretch->tid, time_ns);
 }

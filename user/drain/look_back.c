@@ -2,10 +2,25 @@
 /* Keeps the past stretches of each thread, and has the tracer recall those that a window needs. */
 #include "drain/look_back.h"
 
+#include <signal.h>
+
 struct past {
 	u32 tid;
+	size_t size; /* of the bytes that its stretches hold */
 	VEC(struct stretch) stretches;
 };
+
+static void forget_first(struct past *past, size_t len)
+{
+	for (size_t i = 0; i < len; i++) {
+		past->size -= past->stretches.at[i].bytes.len;
+		vec_fini(&past->stretches.at[i].bytes);
+	}
+	past->stretches.len -= len;
+	if (len)
+		memmove(past->stretches.at, past->stretches.at + len,
+			past->stretches.len * sizeof(*past->stretches.at));
+}
 
 int look_back_remember(struct look_back *look_back, const struct stretch *stretch)
 {
@@ -20,6 +35,14 @@ int look_back_remember(struct look_back *look_back, const struct stretch *stretc
 		}
 		past->tid = stretch->tid;
 	}
+	if (past->size > WINDOW_SIZE_MAX / 2 && past->stretches.len > 1) {
+		forget_first(past, past->stretches.len / 2);
+		past->stretches.at->note.flags |= STRETCH_LOST_BEFORE;
+	}
+	if (vec_reserve(&past->stretches, 1) ||
+	    vec_append(&copy.bytes, stretch->bytes.at, stretch->bytes.len))
+		return -ENOMEM;
+	past->size += copy.bytes.len;
 	return vec_push(&past->stretches, copy);
 }
 
@@ -44,34 +67,46 @@ static int find_last_ran(const struct look_back *look_back, const struct past *p
 
 		note.start_ns = MAX(note.start_ns, earliest_ns);
 		note.end_ns = MIN(note.end_ns, event_ns);
-		if (trace && note.start_ns < note.end_ns)
+		if (trace && trace->tracer->ops->last_ran && note.start_ns < note.end_ns)
 			err = trace->tracer->ops->last_ran(trace, &note, &found_ns);
 	}
 	*time_ns = found_ns ?: event_ns;
 	return err;
 }
 
+/* A thread that was asleep at the start gets the stretch that it left, with no duration. */
+static bool is_needed(const struct past *past, const struct stretch *stretch, u64 start_ns,
+		      u64 end_ns)
+{
+	if (stretch->note.end_ns > start_ns)
+		return stretch->note.start_ns < end_ns;
+	return stretch->bytes.len && (stretch->note.flags & STRETCH_LEFT_CPU) &&
+	       stretch + 1 < past->stretches.at + past->stretches.len &&
+	       stretch[1].note.start_ns > start_ns;
+}
+
 static int recall(const struct look_back *look_back, const struct past *past,
 		  struct windows *windows, struct open_window *window, u64 start_ns, u64 end_ns,
 		  u16 first_flags)
 {
-	SCOPED(byte_vec_fini) byte_vec bytes = { 0 };
 	int err = 0;
 
 	vec_for_each(remembered, &past->stretches) {
 		struct cpu_trace *trace = trace_of(look_back, remembered);
-		struct stretch stretch = { remembered->tid, remembered->note, bytes };
+		struct stretch stretch = *remembered;
 
-		if (err || stretch.note.end_ns <= start_ns || stretch.note.start_ns >= end_ns)
+		if (err || !is_needed(past, remembered, start_ns, end_ns))
 			continue;
 		stretch.note.start_ns = MAX(stretch.note.start_ns, start_ns);
+		stretch.note.end_ns = MAX(stretch.note.end_ns, start_ns);
 		stretch.note.flags |= first_flags | (trace ? 0 : STRETCH_LOST_AFTER);
-		stretch.bytes.len = first_flags = 0;
-		if (trace)
+		first_flags = 0;
+		if (trace && trace->tracer->ops->recall)
 			err = trace->tracer->ops->recall(trace, &stretch);
 		stretch.note.size = stretch.bytes.len;
 		err = err ?: window_add(windows, window, &stretch);
-		bytes = stretch.bytes;
+		if (!remembered->bytes.at)
+			vec_fini(&stretch.bytes);
 	}
 	return err;
 }
@@ -92,13 +127,14 @@ int look_back_fill(struct look_back *look_back, struct windows *windows, struct 
 		err = recall(look_back, past, windows, window, *start_ns, end_ns,
 			     cut_short ? STRETCH_LOST_BEFORE : 0);
 	vec_for_each(lane, look_back->lanes)
-		if (*lane)
+		if (*lane && (*lane)->trace->tracer->ops->end_recall)
 			(*lane)->trace->tracer->ops->end_recall((*lane)->trace);
 	return err;
 }
 
 static void past_free(struct past *past)
 {
+	forget_first(past, past->stretches.len);
 	vec_fini(&past->stretches);
 	free(past);
 }
@@ -112,11 +148,10 @@ void look_back_forget(struct look_back *look_back, u64 time_ns)
 		size_t old =
 			vec_partition(&past->stretches, stretch, stretch->note.end_ns < time_ns);
 
-		past->stretches.len -= old;
-		if (past->stretches.len)
-			memmove(past->stretches.at, past->stretches.at + old,
-				past->stretches.len * sizeof(*past->stretches.at));
-		else if (vec_push(&idle, past->tid))
+		/* The last of those says where a thread that is still there has been asleep. */
+		forget_first(past,
+			     old - (old && (old < past->stretches.len || !kill(past->tid, 0))));
+		if (!past->stretches.len && vec_push(&idle, past->tid))
 			break;
 	}
 	vec_for_each(tid, &idle)

@@ -7,10 +7,14 @@
 
 #include "marks.h"
 #include "save/notes.h"
+#include "stack_record.h"
 
+struct kernel_names;
 struct programs;
 struct target;
+struct traced_code;
 struct tracefs;
+struct unwinder;
 
 /* The time that one thread spends on one CPU without a break, and what was traced meanwhile. */
 struct stretch {
@@ -23,6 +27,8 @@ struct stretch {
 struct tracer_demands {
 	const struct target *target;
 	const struct tracefs *tracefs;
+	struct traced_code *code;
+	struct unwinder *unwinder;
 	bool kernel;
 	bool windows_use_tracepoints;
 };
@@ -34,7 +40,10 @@ struct tracer {
 	/* configure() sets these. */
 	char description[96]; /* for the summary */
 	const char *loss_hint; /* how to lose less */
-	size_t marks_size; /* of each CPU's ring of marks */
+	size_t marks_size, stacks_size; /* of each CPU's rings of those */
+	size_t wakeup_size; /* so many bytes of marks wake the recorder */
+	bool uses_monotonic_clock; /* and not perf's own */
+	bool needs_code; /* its trace can be read only with the code that ran, and not just names */
 };
 
 /* A tracer's part of one CPU. An implementation puts this at the start of its own structure. */
@@ -66,25 +75,29 @@ struct tracer_ops {
 	/*
 	 * A round of draining calls: before_round(); now_ns(); begin_round(); end_stretch() for
 	 * each mark from before that time; end_round(). The last two add what was traced up to
-	 * @time_ns to @stretch, and flag what it lacks.
+	 * @time_ns to @stretch, and flag what it lacks. A tracer with no ring of its own leaves the
+	 * first three NULL, and gets its samples through take_stack().
 	 */
 	void (*before_round)(struct cpu_trace *trace);
 	int (*begin_round)(struct cpu_trace *trace, bool has_marks);
 	int (*end_stretch)(struct cpu_trace *trace, struct stretch *stretch, u64 time_ns);
 	int (*end_round)(struct cpu_trace *trace, struct stretch *stretch, u64 time_ns);
+	int (*take_stack)(struct cpu_trace *trace, struct stretch *stretch,
+			  const struct stack_record *record);
 
 	/*
 	 * For looking back. recall() fills a past stretch from what the CPU's ring still holds.
 	 * last_ran() finds when in that stretch traced code last ran, or leaves *@time_ns alone.
-	 * end_recall() follows any number of those two.
+	 * end_recall() follows any number of those two. All are NULL if past stretches hold their
+	 * trace already.
 	 */
 	int (*recall)(struct cpu_trace *trace, struct stretch *stretch);
 	int (*last_ran)(struct cpu_trace *trace, const struct note_stretch *stretch, u64 *time_ns);
 	void (*end_recall)(struct cpu_trace *trace);
 
 	void (*describe)(const struct tracer *tracer, struct capture_origin *origin);
-	/* Writes the trace of @window, which notes_window() then completes. */
-	int (*save)(struct tracer *tracer, struct notes *notes, struct kept_window *window);
+	/* Writes the trace of @window, and the code that it needs. Returns the trace's size. */
+	s64 (*save)(struct tracer *tracer, struct notes *notes, struct kept_window *window);
 };
 
 static inline void tracer_free(struct tracer *tracer)

@@ -39,6 +39,29 @@ int windows_open(struct windows *windows, const struct long_mark *opening, u64 t
 		return -ENOMEM;
 	}
 	*window = (struct open_window){ *opening, time_ns };
+
+	AUTO(free) struct callers *callers = table_remove(&windows->early_callers, key);
+
+	if (callers && callers->serial == opening->head.serial)
+		window->callers = *callers;
+	return 0;
+}
+
+int windows_set_callers(struct windows *windows, u32 tid, u32 index, const struct callers *callers)
+{
+	struct open_window *window = table_get(&windows->open, key_of(tid, index));
+
+	if (window && window->opening.head.serial == callers->serial) {
+		window->callers = *callers;
+		return 0;
+	}
+
+	AUTO(free) struct callers *copy = malloc(sizeof(*copy));
+
+	free(table_remove(&windows->early_callers, key_of(tid, index)));
+	if (!copy || table_put(&windows->early_callers, key_of(tid, index), copy))
+		return -ENOMEM;
+	*TAKE(copy) = *callers;
 	return 0;
 }
 
@@ -96,6 +119,10 @@ void windows_fini(struct windows *windows)
 
 	for (struct open_window *window; (window = table_next(&windows->open, &cursor));)
 		window_free(window);
+	cursor = 0;
+	for (struct callers *callers; (callers = table_next(&windows->early_callers, &cursor));)
+		free(callers);
+	table_fini(&windows->early_callers);
 	table_fini(&windows->open);
 }
 
@@ -143,13 +170,37 @@ static void describe_opening(const struct plan *plan, const struct long_mark *op
 		/* A kprobe sees the address after its breakpoint. */
 		note->probe_vaddr = opening->vaddr - (kind == ATTACH_KPROBE);
 		note->args_len = MAX_ARGS;
-		while (note->callers_len < MAX_CALLERS && opening->callers[note->callers_len])
-			note->callers_len++;
 	}
 	if (rule->before_ns)
 		note->start = START_LOOK_BACK;
 	memcpy(note->args, opening->args, note->args_len * sizeof(u64));
 	memcpy(note->comm, opening->comm, sizeof(note->comm) - 1);
+}
+
+/* The probe itself has seen the return address of a call, and the kernel's whole stack. */
+static void settle_callers(struct open_window *window, const struct note_window *note,
+			   const struct long_mark *closing)
+{
+	const __u64 *seen = window->opening.callers;
+	struct callers *callers = &window->callers;
+
+	if ((s64)note->probe_vaddr < 0) {
+		for (callers->len = 0; callers->len < MAX_CALLERS && seen[callers->len];
+		     callers->len++)
+			callers->at[callers->len] = seen[callers->len];
+		/* At the entry a kretprobe may have replaced it; at its end it is known. */
+		if (note->start == START_KERNEL_CALL && closing->head.end == BY_RETURN)
+			callers->at[0] = closing->vaddr;
+	} else if (note->start == START_USER_CALL) {
+		/* After a throw, the frames that were unwound may not have been its callers. */
+		if (closing->head.end == BY_UNWINDING && callers->at[0] != seen[0])
+			callers->len = 0;
+		callers->at[0] = seen[0];
+		callers->len = MAX(callers->len, 1);
+	} else if (note->probe_vaddr && callers->len) {
+		/* The first frame is that of the probe's own function. */
+		memmove(callers->at, callers->at + 1, --callers->len * sizeof(*callers->at));
+	}
 }
 
 static void describe_value(const struct note_rule *rule, const union mark_note *taken,
@@ -201,21 +252,17 @@ void window_describe(const struct plan *plan, struct open_window *window,
 			.flags = has_retval * WINDOW_HAS_RETVAL | damaged * WINDOW_DAMAGED,
 			.values_len = rule->notes_len,
 		},
+		.index = head->window,
 		.name = plan->windows[head->window].name,
-		.callers = (const u64 *)window->opening.callers,
+		.callers = window->callers.at,
 		.values = details->values,
 		.stretches = window->stretches.at,
 		.stretches_len = window->stretches.len,
 		.bytes = window->bytes.at,
 	} };
 	describe_opening(plan, &window->opening, &details->kept.note);
-	/*
-	 * At the entry the kretprobe may have replaced the return address; at its end it is known.
-	 */
-	if (details->kept.note.start == START_KERNEL_CALL) {
-		window->opening.callers[0] = closing->vaddr;
-		details->kept.note.callers_len *= head->end == BY_RETURN;
-	}
+	settle_callers(window, &details->kept.note, closing);
+	details->kept.note.callers_len = window->callers.len;
 	for (u32 i = 0; i < rule->notes_len; i++) {
 		const struct long_mark *mark = rule->notes[i].at_close ? closing : &window->opening;
 

@@ -10,9 +10,17 @@
 #define WINDOW_SIZE_MAX (64 << 20)
 #define WINDOWS_SIZE_MAX (1 << 30)
 
+/* Return addresses, innermost first. */
+struct callers {
+	u32 serial; /* of their window */
+	u32 len;
+	u64 at[MAX_CALLERS];
+};
+
 struct open_window {
 	struct long_mark opening;
 	u64 start_ns;
+	struct callers callers;
 	bool damaged, full;
 	u32 reminders; /* how often it has been told to end */
 	VEC(struct note_stretch) stretches;
@@ -23,6 +31,7 @@ struct open_window {
 struct windows {
 	const struct plan *plan;
 	struct table open; /* by thread and window */
+	struct table early_callers; /* that have come before their opening, by the same */
 	size_t size;
 };
 
@@ -33,6 +42,8 @@ struct window_details {
 };
 
 int windows_open(struct windows *windows, const struct long_mark *opening, u64 time_ns);
+/* Gives the window @index of thread @tid, which may be about to open, its callers. */
+int windows_set_callers(struct windows *windows, u32 tid, u32 index, const struct callers *callers);
 int window_add(struct windows *windows, struct open_window *window, const struct stretch *stretch);
 /* Adds @stretch to every window that its thread has open. */
 int windows_add(struct windows *windows, const struct stretch *stretch);

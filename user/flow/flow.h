@@ -18,6 +18,12 @@ struct flow_options {
 	u64 from_ns, to_ns; /* 0 for no bound. A window that overlaps the range is taken whole. */
 	u32 tid; /* if has_tid */
 	bool has_tid;
+	/*
+	 * The trees will only be added up. Windows too short for several samples then pool their
+	 * time on the CPU, which each sample has an equal share of; their own durations are not
+	 * kept.
+	 */
+	bool adds_up;
 	unsigned int jobs; /* 0: one for each CPU */
 	/* Optional. Called now and then with the trace bytes done, and selected in all. */
 	void (*progress)(void *context, u64 done, u64 total);
@@ -29,6 +35,7 @@ struct function_profile {
 	u64 calls; /* tail calls included; guessed frames are not calls */
 	u64 total_ns; /* with callees and time off CPU; a recursive call is not counted twice */
 	u64 self_ns; /* without either */
+	u64 samples; /* taken in it and its callees. If there are any, `calls` means nothing. */
 };
 
 struct window_profile {
@@ -39,7 +46,11 @@ struct window_profile {
 };
 
 struct profile {
-	u64 insns, gaps, trace_bytes;
+	union {
+		u64 insns;
+		u64 samples;
+	};
+	u64 gaps, trace_bytes;
 	u64 off_cpu_ns;
 	u64 resolution_ns; /* as in a tree */
 	VEC(struct function_profile) functions; /* in the order in which they first ran */
@@ -70,6 +81,9 @@ enum flow_detail {
 	FLOW_DETAILED, /* every taken branch, and STEP_RUN for every instruction */
 };
 
-/* Calls @visit with all steps. Those of a window are trimmed and muted as its tree is. */
+/*
+ * Calls @visit with all steps. Those of a window are trimmed and muted as its tree is. Samples have
+ * no steps.
+ */
 int flow_steps(struct trace *trace, const struct flow_options *options, enum flow_detail detail,
 	       int (*visit)(void *context, const struct step_batch *batch), void *context);

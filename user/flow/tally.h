@@ -10,6 +10,7 @@ struct tally {
 	u64 last_end_ns; /* of its last outermost frame */
 	const struct function *function; /* NULL until it has run */
 	u32 active; /* its frames on the stack of the thread that is being followed */
+	u32 samples;
 };
 
 /* A zeroed one is empty. */

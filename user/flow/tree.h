@@ -14,10 +14,13 @@ enum node_kind {
 	NODE_INTERRUPT, /* an interrupt or a fault; `detail` is its vector, or -1 */
 	NODE_SIGNAL, /* the handler is its child */
 	NODE_SYSCALL, /* in the kernel, traced or not; `detail` is the call's number, or -1 */
-	NODE_OFF_CPU, /* `detail` is the system call that the thread left the CPU in, or -1 */
+	NODE_OFF_CPU, /* `detail` is the system call that the thread left the CPU in, -1 or IN_FAULT
+		       */
 	NODE_GAP, /* `detail` is the cause, as in a STEP_GAP */
 	NODE_EVENT, /* takes no time; `event` indexes the tree's events */
 };
+
+#define IN_FAULT (-2)
 
 #define NODE_GUESSED 1 /* the trace does not show the frame's entry */
 #define NODE_TAIL_CALL 2
@@ -25,6 +28,7 @@ enum node_kind {
 #define NODE_CONTINUED 8 /* it began earlier: in the thread's last slice, or on a parked stack */
 #define NODE_CONTINUES 16 /* it is still open at the end of the slice, or its stack is parked */
 #define NODE_PREEMPTED 32 /* NODE_OFF_CPU: the thread could have run on */
+#define NODE_ESTIMATED 64 /* its times come from samples, and it may stand for many calls */
 
 struct node {
 	u64 start_ns, end_ns; /* within the parent's, and not before the end of the last sibling */
@@ -33,7 +37,10 @@ struct node {
 		size_t event;
 	};
 	u64 site_vaddr; /* of the instruction in the parent that led here, or 0 */
-	u64 insns; /* run by it and its descendants */
+	union {
+		u64 insns; /* run by it and its descendants */
+		u64 samples; /* in a sampled tree: taken in it and its descendants */
+	};
 	u32 size; /* nodes in its subtree, itself included: the next sibling is at node + size */
 	u32 depth; /* 0 for a root. Recursion can make it large, so walk trees without recursing. */
 	s32 detail;
@@ -49,7 +56,12 @@ struct tree {
 	const char *comm;
 	u64 start_ns, end_ns; /* a window that overran its root's return ends at that return */
 	enum window_end end; /* of a window, corrected in the same way */
-	u64 insns, gaps;
+	bool sampled;
+	union {
+		u64 insns;
+		u64 samples;
+	};
+	u64 gaps;
 	u64 resolution_ns; /* shorter times are estimates; 0 if the trace has no time at all */
 
 	const struct node *nodes; /* in preorder; there may be several roots */

@@ -189,6 +189,8 @@ u64 trace_resolution_ns(const struct trace *trace)
 	size_t sampled = 0;
 	u64 types = 0;
 
+	if (info->format == TRACE_SAMPLES)
+		return info->period_ns;
 	if (info->format != TRACE_INTEL_PT)
 		return info->timeless ? 0 : TSC_RESOLUTION_NS;
 	vec_for_each(stream, &info->streams)

@@ -4,13 +4,14 @@
 #include "flow/frames.h"
 #include "flow/pipeline.h"
 #include "flow/run.h"
+#include "flow/sampled.h"
 #include "flow/veil.h"
 
 #define SHARED_NAMES 16
 
 struct reader {
 	struct run *run;
-	bool kernel;
+	bool kernel, sampled;
 	VEC(const struct trace_window *) selected;
 	struct route route;
 	struct pipeline *pipeline;
@@ -23,6 +24,7 @@ struct reader {
 	struct stack stack;
 	struct node_log log;
 	struct parking parking;
+	struct sample_follower samples;
 	const char *names[SHARED_NAMES];
 };
 
@@ -33,6 +35,7 @@ static void reader_fini(struct reader *reader)
 	stack_fini(&reader->stack);
 	node_log_fini(&reader->log);
 	parking_fini(&reader->parking);
+	sample_follower_fini(&reader->samples);
 	vec_fini(&reader->selected);
 }
 
@@ -219,6 +222,7 @@ static int deliver(struct reader *reader, const struct window_profile *result)
 			     .start_ns = result->start_ns,
 			     .end_ns = result->end_ns,
 			     .end = result->end,
+			     .sampled = reader->sampled,
 			     .insns = result->insns,
 			     .gaps = result->gaps,
 			     .resolution_ns = run->resolution_ns };
@@ -256,6 +260,53 @@ static int read_window(struct reader *reader, const struct trace_window *window)
 	return err ?: reader->stack.err ?: deliver(reader, &result);
 }
 
+static int read_sampled_window(struct reader *reader, const struct trace_window *window)
+{
+	const struct note_window *note = &window->note;
+	struct stack *stack = &reader->stack;
+	int err = sample_follower_run(&reader->samples, window);
+
+	reader->window = window;
+	if (reader->run->profile)
+		reader->run->profile->trace_bytes += window->samples_size;
+	return err   ?:
+		       deliver(reader,
+			       &(struct window_profile){ window, note->start_ns, note->end_ns,
+							 stack->insns, stack->gaps, note->end,
+							 share_name(reader, window->name) });
+}
+
+static int read_sampled(struct reader *reader)
+{
+	const struct run *run = reader->run;
+	bool adds_up = run->profile || run->options->adds_up;
+	int err = 0;
+
+	reader->samples.stack = &reader->stack;
+	for (size_t i = 0; !err && adds_up && i < reader->selected.len; i++)
+		err = sample_follower_pool(&reader->samples, reader->selected.at[i]);
+	for (size_t i = 0; !err && i < reader->selected.len; i++)
+		err = read_sampled_window(reader, reader->selected.at[i]);
+	return err;
+}
+
+static int read_traced(struct reader *reader)
+{
+	struct run *run = reader->run;
+	struct unit_options decoding = run_decoding(run);
+
+	reader->route = (struct route){ .windows = reader->selected.at,
+					.windows_len = reader->selected.len };
+
+	int err = pipeline_new(&decoding, run->options, &reader->route, 1, &reader->pipeline);
+
+	for (size_t i = 0; !err && i < reader->selected.len; i++)
+		err = read_window(reader, reader->selected.at[i]);
+	if (!err && run->profile)
+		run->profile->trace_bytes = pipeline_bytes_read(reader->pipeline);
+	return err;
+}
+
 int run_windows(struct run *run)
 {
 	const struct trace_info *info = trace_info(run->trace);
@@ -263,6 +314,7 @@ int run_windows(struct run *run)
 	struct reader reader = {
 		.run = run,
 		.kernel = info->kernel,
+		.sampled = info->format == TRACE_SAMPLES,
 		.stack = { .tallies = run->visit_tree ? NULL : &run->tallies,
 			   .log = run->visit_tree ? &reader.log : NULL,
 			   .parking = &reader.parking,
@@ -273,16 +325,5 @@ int run_windows(struct run *run)
 	vec_for_each(window, &info->windows)
 		if (is_selected(run->options, &window->note) && vec_push(&reader.selected, window))
 			return -ENOMEM;
-	reader.route =
-		(struct route){ .windows = reader.selected.at, .windows_len = reader.selected.len };
-
-	struct unit_options decoding = run_decoding(run);
-	int err = stack_init(&reader.stack) ?:
-			  pipeline_new(&decoding, run->options, &reader.route, 1, &reader.pipeline);
-
-	for (size_t i = 0; !err && i < reader.selected.len; i++)
-		err = read_window(&reader, reader.selected.at[i]);
-	if (!err && run->profile)
-		run->profile->trace_bytes = pipeline_bytes_read(reader.pipeline);
-	return err;
+	return stack_init(&reader.stack) ?: (reader.sampled ? read_sampled : read_traced)(&reader);
 }

@@ -24,6 +24,8 @@ struct capture {
 
 	/* The parts of the next window. */
 	VEC(struct trace_span) spans;
+	VEC(struct trace_sample) samples;
+	u64 samples_size; /* of their records */
 	VEC(struct note_stretch) stretches;
 };
 
@@ -34,6 +36,7 @@ void capture_free(struct capture *capture)
 	vec_fini(&capture->images);
 	vec_fini(&capture->process_notes);
 	vec_fini(&capture->spans);
+	vec_fini(&capture->samples);
 	vec_fini(&capture->stretches);
 	free(capture);
 }
@@ -63,8 +66,10 @@ static bool take_struct(struct reader *body, size_t stored, void *out, size_t si
 
 static struct note_sizes settle_sizes(struct note_sizes sizes)
 {
-	return (struct note_sizes){ sizes.image ?: 24, sizes.image_bytes ?: 16, sizes.window ?: 128,
-				    sizes.value ?: 96, sizes.stretch ?: 32 };
+	return (struct note_sizes){
+		sizes.image ?: 24, sizes.image_bytes ?: 16, sizes.window ?: 128,
+		sizes.value ?: 96, sizes.stretch ?: 32,	    sizes.symbol ?: 32
+	};
 }
 
 static int read_start(struct trace *trace, struct reader body)
@@ -74,13 +79,16 @@ static int read_start(struct trace *trace, struct reader body)
 
 	if (trace->capture || !TAKE_REST(&body, 32, &note))
 		return 0;
-	if (note.version != CAPTURE_VERSION) {
-		diag("%s is a capture of version %u, and this ptsnap reads version %u",
+	if (!note.version || note.version > CAPTURE_VERSION) {
+		diag("%s is a capture of version %u, and this ptsnap reads up to version %u",
 		     trace->file->name, note.version, CAPTURE_VERSION);
 		diag_hint("read it with the ptsnap that recorded it, or a later one");
 		return -ENOTSUP;
 	}
 	info->capture = trace->catalog.hides_probes = true;
+	info->format = note.period_ns ? TRACE_SAMPLES : TRACE_INTEL_PT;
+	info->period_ns = note.period_ns;
+	trace->callers_are_unwound = note.version > 1;
 	info->kernel = note.kernel;
 	info->emulated = note.emulated;
 	info->pt.cpu_family = note.cpu_family ?: 6;
@@ -112,7 +120,7 @@ static int read_image(struct trace *trace, struct reader body, const struct perf
 	if (!module || vec_push(&capture->images, module))
 		return -ENOMEM;
 	module->size = note.size <= IMAGE_SIZE_MAX ? note.size : 0;
-	module->is_elf = note.kind == SAVED_ELF;
+	module->is_elf = note.kind == SAVED_ELF || note.kind == SAVED_FUNCTIONS;
 	if (owner)
 		owner->debug = module;
 	if (note.kind != SAVED_KALLSYMS && note.kind != SAVED_PERF_MAP)
@@ -139,6 +147,39 @@ static int read_image_bytes(struct trace *trace, const struct perf_record *recor
 	return chunk.bytes ? vec_push(&module->chunks, chunk) : -ENOMEM;
 }
 
+static int read_symbol(struct trace *trace, const struct perf_record *record, struct reader body)
+{
+	struct note_symbol note;
+
+	TAKE_STRUCT(&body, trace->capture->sizes.symbol, &note);
+	struct module *module = image_with_id(trace->capture, note.image);
+	struct reader name = reader_split(&body, note.name_size);
+	if (!module || !reader_left(&name) || name.at[reader_left(&name) - 1] ||
+	    !range_fits(note.vaddr, note.size, UINT64_MAX))
+		return 0;
+
+	const char *kept = (const char *)trace_keep(trace, record, name);
+	trace->capture->code_changed = module->has_new_symbols = true;
+	return kept ? vec_push(&module->symbols,
+			       (struct symbol){ note.vaddr, note.size, kept, note.flags }) :
+		      -ENOMEM;
+}
+
+static int read_sample(struct trace *trace, const struct perf_record *record,
+		       const struct perf_sample *sample)
+{
+	struct trace_sample kept = { sample->time_ns, trace_keep(trace, record, sample->chain),
+				     reader_left(&sample->chain) / sizeof(u64) };
+	struct reader raw = sample->raw;
+
+	if (trace->info.format != TRACE_SAMPLES || !TAKE_REST(&raw, 4, &kept.note))
+		return 0;
+	if (kept.chain_len && !kept.chain)
+		return -ENOMEM;
+	trace->capture->samples_size += record->header.size;
+	return vec_push(&trace->capture->samples, kept);
+}
+
 static int read_probe(struct capture *capture, struct reader body)
 {
 	struct note_probe note;
@@ -158,7 +199,7 @@ static int read_stretches(struct capture *capture, struct reader body)
 }
 
 /* Pairs the stretches with their trace. Where the two disagree, the trace counts as lost. */
-static void fill_stretches(struct trace *trace, struct trace_stretch *stretches)
+static void give_spans(struct trace *trace, struct trace_stretch *stretches)
 {
 	const struct capture *capture = trace->capture;
 	size_t used = 0;
@@ -168,8 +209,6 @@ static void fill_stretches(struct trace *trace, struct trace_stretch *stretches)
 		struct note_stretch *note = &stretches[i].note;
 		struct trace_span *span = &stretches[i].span;
 
-		*note = capture->stretches.at[i];
-		note->end_ns = MAX(note->end_ns, note->start_ns);
 		if (note->size && used < capture->spans.len)
 			*span = capture->spans.at[used++];
 		if (span->size < note->size) {
@@ -182,6 +221,46 @@ static void fill_stretches(struct trace *trace, struct trace_stretch *stretches)
 		offset += span->size;
 	}
 	trace->info.trace_bytes += offset;
+}
+
+/* The same for samples. */
+static int give_samples(struct trace *trace, struct trace_stretch *stretches)
+{
+	const struct capture *capture = trace->capture;
+	size_t left = capture->samples.len;
+	struct trace_sample *samples = trace_allocate(trace, left * sizeof(*samples));
+
+	if (!samples)
+		return -ENOMEM;
+	if (left)
+		memcpy(samples, capture->samples.at, left * sizeof(*samples));
+	for (size_t i = 0; i < capture->stretches.len; i++) {
+		struct note_stretch *note = &stretches[i].note;
+
+		if (note->size > left) {
+			note->size = left;
+			note->flags |= STRETCH_LOST_AFTER;
+		}
+		stretches[i].samples = samples;
+		samples += note->size;
+		left -= note->size;
+	}
+	trace->info.trace_bytes += capture->samples_size;
+	return 0;
+}
+
+static int fill_stretches(struct trace *trace, struct trace_stretch *stretches)
+{
+	for (size_t i = 0; i < trace->capture->stretches.len; i++) {
+		struct note_stretch *note = &stretches[i].note;
+
+		*note = trace->capture->stretches.at[i];
+		note->end_ns = MAX(note->end_ns, note->start_ns);
+	}
+	if (trace->info.format == TRACE_SAMPLES)
+		return give_samples(trace, stretches);
+	give_spans(trace, stretches);
+	return 0;
 }
 
 static bool window_is_valid(const struct note_window *note)
@@ -224,8 +303,9 @@ static int read_window(struct trace *trace, struct reader body)
 	window.values = values;
 	window.name = (const char *)copy + name_at;
 	window.stretches = (struct trace_stretch *)memory;
-	fill_stretches(trace, (struct trace_stretch *)memory);
-	return vec_push(&trace->info.windows, window);
+	window.samples_size = trace->capture->samples_size;
+	return fill_stretches(trace, (struct trace_stretch *)memory) ?:
+		       vec_push(&trace->info.windows, window);
 }
 
 static int read_note(struct trace *trace, const struct perf_record *record,
@@ -244,13 +324,16 @@ static int read_note(struct trace *trace, const struct perf_record *record,
 		if (!TAKE_REST(&body, 40, &pending.mapping))
 			return 0;
 		return vec_push(&capture->process_notes, pending);
+	case NOTE_SYMBOL:
+		return read_symbol(trace, record, body);
 	case NOTE_PROBE:
 		return read_probe(capture, body);
 	case NOTE_STRETCHES:
 		return read_stretches(capture, body);
 	case NOTE_WINDOW:
 		err = read_window(trace, body);
-		capture->spans.len = capture->stretches.len = 0;
+		capture->spans.len = capture->samples.len = capture->stretches.len = 0;
+		capture->samples_size = 0;
 		return err;
 	case NOTE_COUNTS:
 		TAKE_REST(&body, 48, &capture->counts);
@@ -275,6 +358,8 @@ int capture_add(struct trace *trace, const struct perf_record *record,
 						     reader_left(&record->payload),
 						     .reference_tsc = aux.reference });
 	}
+	if (!capture_is_note(sample))
+		return read_sample(trace, record, sample);
 
 	reader_copy(&raw, &header, sizeof(header));
 	struct reader body = reader_split(&raw, header.size);

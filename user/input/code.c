@@ -254,17 +254,20 @@ static enum frame_kind frame_at(struct trace *trace, const struct trace_window *
 }
 
 /*
- * The first address is the top of the stack, so it is a caller only where the frame is empty. Each
- * later one was read through the frame pointer of the caller before it, if that keeps one.
+ * In a capture of version 1, the first address is the top of the stack, so it is a caller only
+ * where the frame is empty. Each later one was read through the frame pointer of the caller before
+ * it, if that keeps one.
  */
 size_t trace_window_callers(struct trace *trace, const struct trace_window *window,
 			    struct trace_caller *callers, size_t max)
 {
 	const struct note_window *note = &window->note;
-	bool trusted = note->start == START_USER_CALL || note->start == START_KERNEL_CALL;
+	bool unwound = trace->callers_are_unwound;
+	bool trusted =
+		unwound || note->start == START_USER_CALL || note->start == START_KERNEL_CALL;
 	size_t first = 0, len = 0;
 
-	if (note->start == START_USER_PROBE) {
+	if (!unwound && note->start == START_USER_PROBE) {
 		enum frame_kind kind = frame_at(trace, window, note->probe_vaddr);
 
 		trusted = kind == FRAME_EMPTY || kind == FRAME_POINTER;
@@ -275,7 +278,7 @@ size_t trace_window_callers(struct trace *trace, const struct trace_window *wind
 
 		memcpy(&vaddr, window->callers + i * sizeof(vaddr), sizeof(vaddr));
 		const struct function *function =
-			trace_function_at(trace, window->thread, note->start_ns, vaddr - 1);
+			trace_function_at(trace, window->thread, note->trigger_ns, vaddr - 1);
 		if (!vaddr || function == trace->catalog.nowhere->unnamed)
 			break;
 		/* A kretprobe has put its trampoline in the caller's place. */
@@ -283,7 +286,7 @@ size_t trace_window_callers(struct trace *trace, const struct trace_window *wind
 		    ROLE_PROBE)
 			break;
 		callers[len++] = (struct trace_caller){ vaddr, function };
-		trusted = len < max && frame_at(trace, window, vaddr - 1) == FRAME_POINTER;
+		trusted = unwound || frame_at(trace, window, vaddr - 1) == FRAME_POINTER;
 	}
 	return len;
 }

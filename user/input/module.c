@@ -32,6 +32,7 @@ static void module_free(struct module *module)
 	image_free(module->image);
 	mapped_fini(&module->memory);
 	vec_fini(&module->chunks);
+	vec_fini(&module->symbols);
 	free(module->name);
 	free(module);
 }
@@ -183,10 +184,8 @@ static void attach_debug(struct module *module, struct module *debug)
 		image_set_debug(module->image, TAKE(debug->image));
 }
 
-void module_load(struct catalog *catalog, struct module *module)
+static void load(struct catalog *catalog, struct module *module)
 {
-	if (module->loaded)
-		return;
 	module->loaded = true;
 	if (module->kind == MODULE_SAVED) {
 		load_saved(module);
@@ -203,6 +202,17 @@ void module_load(struct catalog *catalog, struct module *module)
 			diag("cannot read %s from /proc/kcore, so its code is not decoded",
 			     module->name);
 	}
+}
+
+void module_load(struct catalog *catalog, struct module *module)
+{
+	if (!module->loaded)
+		load(catalog, module);
+	if (module->has_new_symbols && module->image) {
+		table_fini(&module->functions.hot_parts);
+		image_set_symbols(module->image, module->symbols.at, module->symbols.len);
+	}
+	module->has_new_symbols = false;
 }
 
 const u8 *module_code_at(const struct module *module, u64 offset, size_t *size)

@@ -37,6 +37,8 @@ struct module {
 	VEC(struct chunk) chunks; /* once loaded: the ranges that hold code, by offset */
 	struct module *debug; /* the saved debug file */
 	struct table probes; /* by offset */
+	symbol_vec symbols; /* that a capture gives in place of the file's own tables */
+	bool has_new_symbols;
 
 	bool loaded;
 	const u8 *bytes; /* NULL if they could not be had */

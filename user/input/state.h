@@ -28,7 +28,7 @@ struct stream_code {
 	const struct trace_stream *stream;
 };
 
-#define RECENT_ADDRESSES 61
+#define RECENT_ADDRESSES 1021
 
 struct named_address {
 	const struct process *process;
@@ -44,6 +44,7 @@ struct trace {
 	char *symfs; /* or NULL */
 	bool bare; /* the file is only packets */
 	bool has_samples;
+	bool callers_are_unwound; /* a capture of version 1 followed frame pointers instead */
 	u32 auxtrace_type; /* 0 until the file names one */
 	u32 pmu_type; /* of the trace's event */
 	u64 tsc_bit, mtc_period_bits; /* masks of that event's config */
@@ -118,7 +119,7 @@ void rings_free(struct rings *rings);
 
 /* capture.c: the notes in ptsnap's files. */
 bool capture_is_note(const struct perf_sample *sample);
-/* Takes in a note or, after the first note, an AUXTRACE record. Reports all errors but -ENOMEM. */
+/* Takes in a note or, after the first, a sample or AUXTRACE record. Reports all but -ENOMEM. */
 int capture_add(struct trace *trace, const struct perf_record *record,
 		const struct perf_sample *sample);
 /* Gives the windows added so far their threads and code, and settles the counts. */

@@ -61,9 +61,8 @@ static int add_record(struct trace *trace, const struct perf_record *record)
 		return (capture ? capture_add : rings_add)(trace, record, &sample);
 	case PERF_RECORD_SAMPLE:
 		trace->has_samples = true;
-		if (capture_is_note(&sample))
-			return capture_add(trace, record, &sample);
-		return capture ? 0 : rings_add(trace, record, &sample);
+		return (capture || capture_is_note(&sample) ? capture_add :
+							      rings_add)(trace, record, &sample);
 	case PERF_RECORD_AUX:
 		return capture ? 0 : rings_add(trace, record, &sample);
 	case PERF_RECORD_MMAP:
@@ -156,7 +155,9 @@ static int load_perf_data(struct trace *trace, bool growing)
 	int err = perf_reader_start(trace->file) ?: add_records(trace);
 	if (err)
 		return err;
-	if (trace->auxtrace_type == AUXTRACE_INTEL_PT) {
+	if (trace->info.format == TRACE_SAMPLES) {
+		err = join_capture(trace);
+	} else if (trace->auxtrace_type == AUXTRACE_INTEL_PT) {
 		intel_pt_configure(trace);
 		err = trace->info.capture ? join_capture(trace) : join_perf_file(trace);
 	} else if (trace->auxtrace_type == AUXTRACE_CS_ETM && !trace->info.capture) {

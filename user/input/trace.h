@@ -27,7 +27,7 @@ struct trace_options {
 	const char *filters; /* FIRST-LAST[,FIRST-LAST...], or NULL */
 };
 
-enum trace_format { TRACE_INTEL_PT, TRACE_CORESIGHT };
+enum trace_format { TRACE_INTEL_PT, TRACE_CORESIGHT, TRACE_SAMPLES };
 
 /* A run of trace bytes. Unless there was a loss, it continues the last, perhaps in mid-packet. */
 struct trace_span {
@@ -87,9 +87,17 @@ struct trace_stream {
 	const struct code_source *code;
 };
 
+struct trace_sample {
+	u64 time_ns;
+	const u8 *chain; /* perf's call chain, innermost first; its u64 may not be aligned */
+	u32 chain_len;
+	struct note_sample note;
+};
+
 struct trace_stretch {
 	struct note_stretch note;
-	struct trace_span span; /* empty if note.size is 0 */
+	struct trace_span span; /* with PT; empty if note.size is 0 */
+	const struct trace_sample *samples; /* with samples; note.size of them */
 };
 
 /* A window of a capture. Its strings end with a NUL. */
@@ -99,6 +107,7 @@ struct trace_window {
 	const struct trace_thread *thread;
 	const struct trace_stretch *stretches;
 	size_t stretches_len;
+	u64 samples_size; /* the bytes that its samples take in the file */
 	const struct note_value *values; /* note.values_len of them */
 	const u8 *callers; /* private: use trace_window_callers() */
 };
@@ -106,12 +115,13 @@ struct trace_window {
 struct trace_info {
 	enum trace_format format;
 	struct pt_config pt; /* of TRACE_INTEL_PT */
+	u32 period_ns; /* of TRACE_SAMPLES */
 	bool capture; /* ptsnap recorded it: it has windows and no streams */
 	bool kernel; /* the kernel is traced */
 	bool timeless; /* the trace has no times that can be set beside the sideband's */
-	bool emulated; /* the machine had emulated PT */
+	bool emulated; /* the machine's CPU was emulated */
 	bool cut; /* the file ends early */
-	char gate[20]; /* "" unless a capture */
+	char gate[20]; /* "" unless a capture with PT */
 	struct note_counts counts; /* of a capture; opened = kept + discarded + lost even if cut */
 	u64 trace_bytes;
 	u64 lost_records; /* of sideband, by the kernel's count */
@@ -133,6 +143,11 @@ DEFINE_AUTO(trace_free)
 int trace_refresh(struct trace *trace);
 
 const struct trace_info *trace_info(const struct trace *trace);
+
+static inline bool trace_is_sampled(const struct trace *trace)
+{
+	return trace_info(trace)->format == TRACE_SAMPLES;
+}
 
 /* Says that @size more bytes of trace have been read, so that memory can be given back. */
 void trace_release(const struct trace *trace, size_t size);
@@ -172,6 +187,6 @@ struct trace_caller {
 	const struct function *function;
 };
 
-/* Fills up to @max of @window's callers that can be trusted, innermost first; returns how many. */
+/* Fills up to @max of @window's callers, innermost first; returns how many. */
 size_t trace_window_callers(struct trace *trace, const struct trace_window *window,
 			    struct trace_caller *callers, size_t max);

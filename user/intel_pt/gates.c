@@ -74,13 +74,17 @@ const char *gate_obstacle(const struct pt_pmu *pmu, enum gate gate, bool has_tra
 	return can_start_paused(pmu) ? NULL : "Linux 6.13 or later";
 }
 
-int gate_choose(const struct pt_pmu *pmu, int wanted, bool has_tracepoints)
+int gate_best(const struct pt_pmu *pmu, bool has_tracepoints)
 {
-	for (int gate = GATE_KFUNC; wanted == GATE_BEST && gate <= GATE_ALWAYS; gate++)
+	for (int gate = GATE_KFUNC; gate <= GATE_ALWAYS; gate++)
 		if (!gate_obstacle(pmu, gate, has_tracepoints))
 			return gate;
+	return -ENOTSUP;
+}
 
-	int gate = wanted == GATE_BEST ? GATE_KFUNC : wanted;
+int gate_choose(const struct pt_pmu *pmu, int wanted, bool has_tracepoints)
+{
+	int gate = wanted == GATE_BEST ? MAX(gate_best(pmu, has_tracepoints), GATE_KFUNC) : wanted;
 	const char *need = gate_obstacle(pmu, gate, has_tracepoints);
 
 	if (!need)

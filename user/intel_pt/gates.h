@@ -12,6 +12,8 @@ const char *gate_name(enum gate gate);
 int gate_parse(const char *name);
 /* Returns what @gate needs and this machine lacks, or NULL. Nothing is reported. */
 const char *gate_obstacle(const struct pt_pmu *pmu, enum gate gate, bool has_tracepoints);
+/* The best gate that works, or -ENOTSUP. Nothing is reported. */
+int gate_best(const struct pt_pmu *pmu, bool has_tracepoints);
 /*
  * Returns @wanted, or the best gate there is for GATE_BEST, and loads the module if it is installed
  * and needed. Reports why a gate cannot be used.

@@ -4,16 +4,22 @@
 
 #include <stdio.h>
 
+#include "attach/checks.h"
 #include "attach/tracefs.h"
 #include "base/diag.h"
 #include "intel_pt/collect.h"
 #include "pt/cut.h"
+#include "save/code.h"
+
+/* The ring of stacks carries only the callers of windows. */
+#define STACKS_SIZE (4 << 20)
 
 struct pt_tracer {
 	struct tracer tracer;
 	struct pt_pmu pmu;
 	int gate;
 	struct pt_event_options events;
+	struct traced_code *code;
 };
 
 static int configure(struct tracer *tracer, const struct tracer_demands *demands,
@@ -26,11 +32,14 @@ static int configure(struct tracer *tracer, const struct tracer_demands *demands
 	if (pt->gate < 0)
 		return pt->gate;
 	if (settings->looks_back && !pt->pmu.has_fine_time)
-		return fail(-ENOTSUP, "looking back needs cycle-accurate trace (Skylake or later)");
+		return fail(-ENOTSUP, "looking back with PT needs cycle-accurate trace (Skylake or "
+				      "later); use --tracer=samples");
 	settings->gate = pt->gate;
+	settings->freezes = settings->looks_back;
 	snprintf(settings->resume_token, sizeof(settings->resume_token), "ptsnap %d on", getpid());
 	snprintf(settings->pause_token, sizeof(settings->pause_token), "ptsnap %d off", getpid());
 
+	pt->code = demands->code;
 	events->target = demands->target;
 	events->kernel = demands->kernel;
 	events->aux_size = events->aux_size ?: pt_default_aux_size(settings->looks_back);
@@ -39,10 +48,14 @@ static int configure(struct tracer *tracer, const struct tracer_demands *demands
 	pt_pmu_configure(&pt->pmu, pt->gate != GATE_KFUNC || settings->looks_back,
 			 events->aux_size);
 
-	snprintf(tracer->description, sizeof(tracer->description), "gate %s%s", gate_name(pt->gate),
-		 pt->pmu.emulated ? "; emulated PT, so times are not a real CPU's" : "");
+	snprintf(tracer->description, sizeof(tracer->description), "tracer pt, gate %s%s",
+		 gate_name(pt->gate),
+		 machine_is_emulated() ? "; emulated PT, so times are not a real CPU's" : "");
 	tracer->loss_hint = "raise --aux-size, or trace less with a predicate or --every";
 	tracer->marks_size = pt_records_size(events->aux_size);
+	tracer->wakeup_size = tracer->marks_size / 4;
+	tracer->stacks_size = STACKS_SIZE;
+	tracer->needs_code = true;
 	return 0;
 }
 
@@ -91,11 +104,15 @@ static void describe(const struct tracer *tracer, struct capture_origin *origin)
 	snprintf(origin->start.gate, sizeof(origin->start.gate), "%s", gate_name(pt->gate));
 }
 
-static int save(struct tracer *tracer, struct notes *notes, struct kept_window *window)
+static s64 save(struct tracer *tracer, struct notes *notes, struct kept_window *window)
 {
 	u64 reference_tsc = pt_pmu_now_ticks();
 	size_t offset = 0;
+	int err = traced_code_save(((struct pt_tracer *)tracer)->code, window->note.pid,
+				   window->note.start_ns, window->note.end_ns);
 
+	if (err)
+		return err;
 	for (size_t i = 0; i < window->stretches_len; i++) {
 		size_t size = window->stretches[i].size;
 
@@ -104,7 +121,7 @@ static int save(struct tracer *tracer, struct notes *notes, struct kept_window *
 					size);
 		offset += size;
 	}
-	return 0;
+	return offset;
 }
 
 static void pt_tracer_free(struct tracer *tracer)
@@ -138,13 +155,4 @@ int pt_tracer_new(const struct pt_pmu *pmu, int gate, size_t aux_size, struct tr
 	*pt = (struct pt_tracer){ { &ops }, *pmu, gate, { &pt->pmu, .aux_size = aux_size } };
 	*out = &pt->tracer;
 	return 0;
-}
-
-int pt_check_present(struct pt_pmu *pmu)
-{
-	if (!pt_pmu_probe(pmu))
-		return 0;
-	diag("this machine has no Intel Processor Trace");
-	diag_hint("run the same command in a VM that emulates it: ptsnap-lab -- ptsnap ...");
-	return -ENODEV;
 }

@@ -12,8 +12,6 @@ size_t pt_default_aux_size(bool looks_back);
 
 /* Checks for `ptsnap doctor`. One that fails reports the cause and the remedy. */
 
-/* The machine has PT; fills in @pmu. */
-int pt_check_present(struct pt_pmu *pmu);
 /* A trace event can be opened, so no other program holds PT. */
 int pt_check_free(const struct pt_pmu *pmu);
 /* All CPUs' rings can be locked in memory at once. */

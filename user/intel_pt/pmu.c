@@ -50,10 +50,6 @@ static void identify_cpu(struct pt_pmu *pmu)
 	pmu->pt.cpu_family = (signature >> 8 & 15) + (signature >> 20 & 255);
 	pmu->pt.cpu_model = (signature >> 4 & 15) | (signature >> 12 & 0xf0);
 	pmu->pt.cpu_stepping = signature & 15;
-
-	/* QEMU's software emulation signs the hypervisor leaf. */
-	__cpuid(0x40000000, signature, words[0], words[1], words[2]);
-	pmu->emulated = memcmp(words, "TCGTCGTCGTCG", sizeof(words)) == 0;
 }
 
 int pt_pmu_probe(struct pt_pmu *pmu)
@@ -157,7 +153,6 @@ void pt_pmu_describe(const struct pt_pmu *pmu, struct capture_origin *origin)
 	origin->auxtrace_type = AUXTRACE_INTEL_PT;
 	origin->attr.type = pmu->type;
 	origin->attr.config = pmu->config;
-	origin->start.emulated = pmu->emulated;
 	origin->start.cpu_family = pmu->pt.cpu_family;
 	origin->start.cpu_model = pmu->pt.cpu_model;
 	origin->start.cpu_stepping = pmu->pt.cpu_stepping;

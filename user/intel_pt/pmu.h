@@ -8,7 +8,6 @@
 struct pt_pmu {
 	u32 type;
 	u64 config; /* of a perf_event_attr */
-	bool emulated;
 	bool has_filters; /* the driver takes address filters */
 	bool has_fine_time; /* a continuous trace can be cut by time */
 	struct pt_config pt;

@@ -45,6 +45,9 @@ static int add_mapping(struct traced_process *process, const struct mapping *lik
 
 	size_t len = strlen(mapping.name);
 
+	/* Without a file, the kernel's record gives an address there. */
+	if (!mapping.inode)
+		mapping.offset = 0;
 	if (len > strlen(DELETED) && strcmp(mapping.name + len - strlen(DELETED), DELETED) == 0)
 		mapping.name[len - strlen(DELETED)] = '\0';
 	vec_for_each(old, &process->mappings)
@@ -54,12 +57,13 @@ static int add_mapping(struct traced_process *process, const struct mapping *lik
 	return vec_push(&process->mappings, mapping);
 }
 
-struct mapping *process_mapping_at(struct traced_process *process, u64 vaddr)
+struct mapping *process_mapping_at(struct traced_process *process, u64 time_ns, u64 vaddr)
 {
 	for (size_t i = process->mappings.len; i--;) {
 		struct mapping *mapping = &process->mappings.at[i];
 
-		if (mapping->until_ns == STILL_MAPPED && vaddr - mapping->vaddr < mapping->size)
+		if (vaddr - mapping->vaddr < mapping->size && mapping->from_ns <= time_ns &&
+		    time_ns < mapping->until_ns)
 			return mapping;
 	}
 	return NULL;
@@ -100,12 +104,23 @@ int processes_read(struct processes *processes, u32 pid, u64 time_ns)
 		if (!parse_maps_line(line, &found))
 			continue;
 
-		const struct mapping *known = process_mapping_at(process, found.vaddr);
+		const struct mapping *known =
+			process_mapping_at(process, STILL_MAPPED - 1, found.vaddr);
 
 		if (!known || known->vaddr != found.vaddr || known->size < found.size ||
 		    known->inode != found.inode)
 			err = add_mapping(process, &found, time_ns);
 	}
+	return err;
+}
+
+int processes_get(struct processes *processes, u32 pid, struct traced_process **out)
+{
+	int err = processes_find(processes, pid) ?
+			  0 :
+			  processes_read(processes, pid, processes->start_ns);
+
+	*out = processes_find(processes, pid);
 	return err;
 }
 

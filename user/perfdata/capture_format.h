@@ -10,7 +10,7 @@
 #include "base/base.h"
 
 #define CAPTURE_MAGIC 0x6e737470 /* "ptsn" */
-#define CAPTURE_VERSION 1
+#define CAPTURE_VERSION 2
 
 enum note_type {
 	NOTE_START = 1,
@@ -21,6 +21,7 @@ enum note_type {
 	NOTE_WINDOW,
 	NOTE_STRETCHES,
 	NOTE_COUNTS,
+	NOTE_SYMBOL,
 };
 
 /* Starts every note. Readers skip the types that they do not know. */
@@ -36,23 +37,24 @@ struct note_header {
  * those that an older file lacks as 0. A size of 0 stands for that of version 1.
  */
 struct note_sizes {
-	u16 image, image_bytes, window, value, stretch, unused;
+	u16 image, image_bytes, window, value, stretch, symbol;
 };
 
 #define NOTE_SIZES                                                                        \
 	((struct note_sizes){ sizeof(struct note_image), sizeof(struct note_image_bytes), \
 			      sizeof(struct note_window), sizeof(struct note_value),      \
-			      sizeof(struct note_stretch) })
+			      sizeof(struct note_stretch), sizeof(struct note_symbol) })
 
 /* The first note. */
 struct note_start {
 	u32 version;
 	u8 kernel; /* the kernel is traced too */
-	u8 emulated; /* the machine had emulated PT */
+	u8 emulated; /* the machine's CPU was emulated */
 	u8 cpu_model, cpu_stepping; /* the family is 6 unless cpu_family says otherwise */
 	u32 cpu_family;
 	char gate[20];
 	struct note_sizes sizes;
+	u32 period_ns; /* between samples; 0 if the tracer is PT */
 };
 
 enum saved_image_kind {
@@ -60,6 +62,7 @@ enum saved_image_kind {
 	SAVED_MEMORY, /* bare code: anonymous memory or kernel text */
 	SAVED_KALLSYMS, /* the text of /proc/kallsyms */
 	SAVED_PERF_MAP, /* the text of the perf map file of the sample's process */
+	SAVED_FUNCTIONS, /* an ELF file's headers; its functions come one by one, as NOTE_SYMBOL */
 };
 
 /* Declares a sparse image. Bytes that no NOTE_IMAGE_BYTES gives are zero. */
@@ -76,6 +79,15 @@ struct note_image_bytes {
 	u32 id;
 	u32 size;
 	u64 offset;
+};
+
+/* One function of a SAVED_FUNCTIONS image. */
+struct note_symbol {
+	u32 image;
+	u32 flags; /* SYMBOL_ bits, from symbols/image.h */
+	u64 vaddr, size; /* in the image's own addresses */
+	u32 unit; /* the same for the local functions of one source file, or 0 */
+	u32 name_size; /* the name follows, with its NUL */
 };
 
 #define NOTE_KERNEL_PID 0xffffffff
@@ -126,7 +138,7 @@ struct note_window {
 	u64 args[6], retval;
 	char comm[16];
 	u8 start, end, flags, args_len;
-	u8 callers_len; /* innermost first: an exact return address, then a frame pointer chain */
+	u8 callers_len; /* return addresses, innermost first. Version 1 followed frame pointers */
 	u8 values_len;
 	u16 name_size;
 };
@@ -144,13 +156,31 @@ struct note_value {
 
 /*
  * NOTE_STRETCHES holds an array of these. A stretch is the part of a window spent on one CPU
- * without a break. Each with bytes has one AUXTRACE record, in order, that starts at a PSB.
+ * without a break. With PT, each that has bytes has one AUXTRACE record, in order, that starts at a
+ * PSB. With samples, each has `size` samples of the first event, in order.
  */
 struct note_stretch {
 	u64 start_ns, end_ns;
-	u64 size; /* without the record's padding */
+	u64 size; /* in bytes, without the record's padding; or in samples */
 	u32 cpu;
 	int16_t syscall; /* that the thread left the CPU in, or -1 */
+	u16 flags;
+};
+
+/* In a sample's call chain, these stand in place of an address. */
+#define FRAME_MISSING 1 /* the stack could not be followed here */
+#define FRAME_SIGNAL 2 /* the frame inside this one is a signal's handler */
+
+#define SAMPLE_OFF_CPU 1 /* not a tick: the stack with which the thread left the CPU */
+#define SAMPLE_IN_SYSCALL 2
+#define SAMPLE_IN_FAULT 4
+
+/*
+ * The raw data of a sample. Its call chain has an address within each frame's instruction, and
+ * ends with the window's own call if that is a user function's.
+ */
+struct note_sample {
+	int16_t syscall; /* or -1 */
 	u16 flags;
 };
 
@@ -159,4 +189,5 @@ struct note_counts {
 	u64 hits, opened, kept, discarded, lost;
 	u32 final;
 	u32 unused;
+	u64 lost_stacks; /* samples, and the callers of windows */
 };

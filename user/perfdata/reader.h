@@ -46,6 +46,7 @@ struct perf_sample {
 	const struct perf_event *event; /* NULL if the file has none */
 	s32 pid, tid, cpu;
 	u64 time_ns;
+	struct reader chain; /* its call chain, a u64 for each entry */
 	struct reader raw, aux;
 	u16 trailer_size; /* of these fields, at the end of a record that is not a sample */
 };

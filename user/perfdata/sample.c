@@ -106,6 +106,13 @@ static void read_aux(struct reader *body, const struct perf_event_attr *attr,
 	out->aux = reader_split(body, reader_u64(body));
 }
 
+static struct reader read_chain(struct reader *body)
+{
+	u64 len = reader_u64(body);
+
+	return reader_split(body, MIN(len, UINT32_MAX) * sizeof(u64));
+}
+
 static void read_sample(struct reader *body, const struct perf_event_attr *attr,
 			struct perf_sample *out)
 {
@@ -117,7 +124,7 @@ static void read_sample(struct reader *body, const struct perf_event_attr *attr,
 	if (type & PERF_SAMPLE_READ)
 		skip_counters(body, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
-		skip_array(body, reader_u64(body), sizeof(u64));
+		out->chain = read_chain(body);
 	if (type & PERF_SAMPLE_RAW)
 		out->raw = reader_split(body, reader_u32(body));
 	if (type & PERF_SAMPLE_AUX)

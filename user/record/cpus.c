@@ -2,18 +2,31 @@
 /* Opens the events of each CPU, and gives the drain a lane for them. */
 #include "record/cpus.h"
 
+#include <time.h>
+
 #include "attach/checks.h"
 #include "attach/perf_event.h"
 #include "base/diag.h"
 
+/* All CPUs' rings of one kind take no more than this, unless each is at its least. */
+#define RINGS_TOTAL_MAX (256 << 20)
+#define RING_SIZE_MIN (512 << 10)
+
 struct cpu {
 	struct lane lane; /* first: the drain's lanes point to it */
 	int number;
-	int mark_fd;
+	int mark_fd, stacks_fd; /* the second only until the programs have it */
 	struct ring marks;
 	struct bpf_link *tick;
 	u64 enabled_ns;
 };
+
+static size_t fit_to_machine(size_t size)
+{
+	while (size > RING_SIZE_MIN && size * sysconf(_SC_NPROCESSORS_ONLN) > RINGS_TOTAL_MAX)
+		size /= 2;
+	return size;
+}
 
 static int open_marks(const struct cpus *cpus, struct cpu *cpu)
 {
@@ -32,7 +45,9 @@ static int open_marks(const struct cpus *cpus, struct cpu *cpu)
 		.ksymbol = cpus->kernel,
 		.text_poke = cpus->kernel,
 		.watermark = true,
-		.wakeup_watermark = cpus->tracer->marks_size / 4,
+		.wakeup_watermark = cpus->tracer->wakeup_size,
+		.use_clockid = cpus->tracer->uses_monotonic_clock,
+		.clockid = cpus->tracer->uses_monotonic_clock ? CLOCK_MONOTONIC : 0,
 	};
 
 	cpu->mark_fd = perf_event_open(&attr, -1, cpu->number, -1);
@@ -41,7 +56,7 @@ static int open_marks(const struct cpus *cpus, struct cpu *cpu)
 
 static int map_marks(const struct cpus *cpus, struct cpu *cpu)
 {
-	size_t size = cpus->tracer->marks_size;
+	size_t size = fit_to_machine(cpus->tracer->marks_size);
 	int err = ring_init(&cpu->marks, cpu->mark_fd, size);
 
 	if (!err || err == -ENODEV)
@@ -49,6 +64,17 @@ static int map_marks(const struct cpus *cpus, struct cpu *cpu)
 	diag_errno(err, "cannot map %zu KiB of buffer on CPU %d", size >> 10, cpu->number);
 	diag_hint("raise the memlock limit (ulimit -l) or kernel.perf_event_mlock_kb");
 	return err;
+}
+
+static int open_stacks(const struct cpus *cpus, struct cpu *cpu)
+{
+	size_t size = fit_to_machine(cpus->tracer->stacks_size);
+
+	cpu->stacks_fd = stack_ring_init(&cpu->lane.stacks, size);
+	if (cpu->stacks_fd >= 0)
+		return 0;
+	return fail_errno(cpu->stacks_fd, "cannot make a ring of %zu KiB for the stacks of CPU %d",
+			  size >> 10, cpu->number);
 }
 
 static int open_tick(const struct cpus *cpus, struct cpu *cpu)
@@ -83,6 +109,7 @@ static void cpu_free(const struct cpus *cpus, struct cpu *cpu)
 	bpf_link__destroy(cpu->tick);
 	ring_fini(&cpu->marks);
 	close_auto(&cpu->mark_fd);
+	close_auto(&cpu->stacks_fd);
 	lane_fini(&cpu->lane);
 	free(cpu);
 }
@@ -100,21 +127,49 @@ static int open_cpu(struct cpus *cpus, int number)
 
 	if (!cpu)
 		return -ENOMEM;
-	*cpu = (struct cpu){ { &cpu->marks, .sink = cpus->sink }, number, -1 };
+	*cpu = (struct cpu){ { &cpu->marks, .sink = cpus->sink }, number, -1, -1 };
+	cpu->lane.looks_back = cpus->programs->settings.looks_back;
 
 	int err = explain(open_marks(cpus, cpu), number);
 
 	err = err ?: tracer->ops->open_cpu(tracer, cpus->programs, number, &cpu->lane.trace);
 	err = err ?: map_marks(cpus, cpu);
+	err = err ?: open_stacks(cpus, cpu);
 	err = err ?: explain(open_tick(cpus, cpu), number);
 	err = err ?: explain(programs_set_mark_event(cpus->programs, number, cpu->mark_fd), number);
 	if (err) {
 		cpu_free(cpus, cpu);
 		return err == -ENODEV ? 0 : err;
 	}
-	programs_sync(cpus->programs, number);
 	cpus->drain.lanes.at[number] = &cpu->lane;
 	return 0;
+}
+
+/* Gives the programs the rings of stacks of the CPUs that are new, which starts their marks. */
+static int start_new_cpus(struct cpus *cpus)
+{
+	AUTO(free) u32 *numbers = calloc(cpus->drain.lanes.len, sizeof(*numbers));
+	AUTO(free) int *fds = calloc(cpus->drain.lanes.len, sizeof(*fds));
+	u32 len = 0;
+
+	if (!numbers || !fds)
+		return -ENOMEM;
+	vec_for_each(lane, &cpus->drain.lanes) {
+		struct cpu *cpu = (struct cpu *)*lane;
+
+		if (cpu && cpu->stacks_fd >= 0) {
+			numbers[len] = cpu->number;
+			fds[len++] = TAKE_FD(cpu->stacks_fd);
+		}
+	}
+
+	int err = len ? programs_set_stack_rings(cpus->programs, numbers, fds, len) : 0;
+
+	for (u32 i = 0; i < len; i++) {
+		close(fds[i]);
+		programs_sync(cpus->programs, numbers[i]);
+	}
+	return err ? fail_errno(err, "cannot give the BPF programs their rings") : 0;
 }
 
 int cpus_open(struct cpus *cpus)
@@ -130,7 +185,7 @@ int cpus_open(struct cpus *cpus)
 			return err;
 		any |= !!lanes->at[number];
 	}
-	return any ? 0 : fail(-ENODEV, "no CPU would open a trace event");
+	return any ? start_new_cpus(cpus) : fail(-ENODEV, "no CPU would open a trace event");
 }
 
 void cpus_close(struct cpus *cpus)
@@ -180,7 +235,7 @@ int cpus_follow_hotplug(struct cpus *cpus)
 		else if (is_dead((struct cpu *)*lane))
 			err = bury(cpus, lane);
 	}
-	return err;
+	return err ?: start_new_cpus(cpus);
 }
 
 void cpus_sync_gates(struct cpus *cpus)

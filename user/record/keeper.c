@@ -10,16 +10,13 @@ bool keeper_is_over_size(const struct keeper *keeper)
 static int open_window(struct keeper *keeper, const struct long_mark *mark, u64 time_ns)
 {
 	const struct window_plan *window = &keeper->plan->windows[mark->head.window];
-	struct processes *processes = &keeper->code->processes;
-	u32 pid = mark->head.pid;
-	int err = windows_open(&keeper->windows, mark, time_ns);
+	struct traced_process *process;
+	int err = windows_open(&keeper->windows, mark, time_ns) ?:
+			  processes_get(&keeper->code->processes, mark->head.pid, &process);
 
-	/* Its fork was lost, or came before the sideband began. */
-	if (!err && !processes_find(processes, pid))
-		err = processes_read(processes, pid, keeper->start_ns);
 	if (!err && window->leaves_indirectly && !keeper->shared->closing)
-		err = return_probes_add(keeper->returns, processes_find(processes, pid),
-					mark->callers[0], window->returned_hook);
+		err = return_probes_add(keeper->returns, process, time_ns, mark->callers[0],
+					window->returned_hook);
 	return err;
 }
 
@@ -52,18 +49,19 @@ static int write_window(struct keeper *keeper, struct open_window *window,
 	int err = keeper->look_back ? look_back(keeper, window, end_ns, &start_ns) : 0;
 
 	notes_set_time(keeper->notes, time_ns);
-	err = err ?: traced_code_save(keeper->code, closing->head.pid, start_ns, end_ns);
 	if (err)
 		return err;
 	window_describe(keeper->plan, window, closing, end_ns, &details);
 	kept->note.start_ns = start_ns;
-	err = notes_thread(keeper->notes, &kept->note) ?:
-		      keeper->tracer->ops->save(keeper->tracer, keeper->notes, kept);
+
+	s64 size = notes_thread(keeper->notes, &kept->note) ?:
+			   keeper->tracer->ops->save(keeper->tracer, keeper->notes, kept);
+
+	err = size < 0 ? size : traced_code_finish_window(keeper->code, kept);
 	if (err)
 		return err;
 	notes_window(keeper->notes, kept);
-	for (size_t i = 0; i < kept->stretches_len; i++)
-		keeper->trace_bytes += kept->stretches[i].size;
+	keeper->trace_bytes += size;
 	keeper->damaged += is_damaged(kept);
 	keeper->kept[closing->head.window]++;
 	return 0;
@@ -113,9 +111,33 @@ static int take_record(void *context, const struct perf_event_header *record, u6
 	return traced_code_apply(keeper->code, record, time_ns);
 }
 
+static int take_callers(void *context, const struct stack_record *record, u64 time_ns)
+{
+	struct keeper *keeper = context;
+	struct unwinder *unwinder = keeper->unwinder;
+	struct callers callers = { record->serial };
+	u64 root = record->roots[record->window % MAX_WINDOWS];
+	int err = unwind(unwinder, record, time_ns);
+	size_t first = unwinder_depth_of(unwinder, root);
+
+	/* A probe just after the call sees a stack that starts with the caller. */
+	if (err || (root && !first && (!unwinder->frames.len || unwinder->frames.at->sp <= root)))
+		return err;
+	for (size_t i = first; i < unwinder->frames.len && callers.len < MAX_CALLERS; i++) {
+		u64 vaddr = unwinder->frames.at[i].vaddr;
+
+		if (vaddr == FRAME_MISSING)
+			break;
+		if (vaddr != FRAME_SIGNAL)
+			callers.at[callers.len++] = vaddr + 1;
+	}
+	return windows_set_callers(&keeper->windows, record->tid, record->window, &callers);
+}
+
 void keeper_init(struct keeper *keeper)
 {
-	keeper->sink = (struct drain_sink){ take_stretch, take_mark, take_record, keeper };
+	keeper->sink =
+		(struct drain_sink){ take_stretch, take_mark, take_record, take_callers, keeper };
 	keeper->windows.plan = keeper->plan;
 }
 
@@ -134,6 +156,7 @@ struct note_counts keeper_counts(const struct keeper *keeper)
 	counts.discarded = keeper->shared->discarded + keeper->over_size;
 	counts.opened = keeper->shared->opened;
 	counts.hits = keeper->shared->hits;
+	counts.lost_stacks = keeper->shared->lost_stacks;
 	counts.lost = counts.opened - counts.kept - counts.discarded;
 	return counts;
 }

@@ -5,23 +5,24 @@
 #include "drain/look_back.h"
 #include "record/returns.h"
 #include "save/code.h"
+#include "unwind/unwinder.h"
 
 struct keeper {
 	/* The owner sets these, before keeper_init(). */
 	const struct plan *plan;
 	struct tracer *tracer;
 	struct traced_code *code;
+	struct unwinder *unwinder;
 	struct look_back *look_back; /* NULL unless the windows look back */
 	struct return_probes *returns;
 	u64 max_file_size; /* or 0 */
 	/* And these, before the first round. */
 	volatile struct shared *shared;
 	struct notes *notes;
-	u64 start_ns;
 
 	struct drain_sink sink;
 	struct windows windows;
-	bool is_frozen; /* a look-back has been copied, and the trace waits to be armed again */
+	bool is_frozen; /* a look-back has been copied, and the trace may wait to be armed again */
 	u64 kept[MAX_WINDOWS];
 	u64 over_size; /* windows that were kept by their rule, but came after max_file_size */
 	u64 damaged, lost_records, trace_bytes;

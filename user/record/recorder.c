@@ -10,6 +10,7 @@
 #include "record/recording.h"
 
 #define ROUND_MS 20
+#define BUSY_ROUND_MS 2
 #define CHORES_NS 500000000
 /*
  * A window that is still open after so many rounds of being told to end has lost its closing mark.
@@ -44,7 +45,7 @@ static int run_round(struct loop *loop)
 {
 	int err = drain_round(loop->drain);
 
-	if (loop->keeper->is_frozen)
+	if (loop->keeper->is_frozen && loop->programs->settings.freezes)
 		rearm(loop);
 	return err ?: traced_code_end_round(&loop->recording->code, loop->drain->drained_ns);
 }
@@ -156,7 +157,7 @@ static int wait_for_work(struct loop *loop)
 	err = err ?: vec_push(&loop->fds, (struct pollfd){ recording->control_fd, POLLIN });
 	err = err ?: vec_push(&loop->fds, (struct pollfd){ recording->options->stop_fd, POLLIN });
 	if (!err)
-		poll(loop->fds.at, loop->fds.len, ROUND_MS);
+		poll(loop->fds.at, loop->fds.len, loop->drain->is_busy ? BUSY_ROUND_MS : ROUND_MS);
 	return err;
 }
 
@@ -257,7 +258,7 @@ int record(const struct record_options *options, struct target *target,
 	result->counts = keeper_counts(loop.keeper);
 	result->counts.lost += result->counts.kept - loop.written.kept;
 	result->counts.kept = loop.written.kept;
-	result->looks_back = recording->demands.settings.looks_back;
+	result->freezes = recording->demands.settings.freezes;
 	result->missed_hits = programs_count_misses(recording->programs);
 	result->damaged = loop.keeper->damaged;
 	result->lost_records = loop.keeper->lost_records;

@@ -33,7 +33,7 @@ enum stop_reason {
 struct record_result {
 	bool started;
 	enum stop_reason reason;
-	bool looks_back;
+	bool freezes; /* a look-back's trigger stops the trace for a while */
 	struct note_counts counts;
 	u64 damaged; /* kept windows that lack some of their trace */
 	u64 missed_hits, lost_records, trace_bytes, file_size;

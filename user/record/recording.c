@@ -4,6 +4,7 @@
 
 #include <sys/resource.h>
 
+#include "attach/checks.h"
 #include "base/sysfile.h"
 #include "record/control.h"
 
@@ -24,8 +25,11 @@ static int configure(struct recording *recording)
 {
 	struct tracer *tracer = recording->options->tracer;
 	struct settings *settings = &recording->demands.settings;
-	struct tracer_demands demands = { recording->target, &recording->tracefs, recording->kernel,
-					  recording->demands.windows_use_tracepoints };
+	struct tracer_demands demands = {
+		recording->target, &recording->tracefs,
+		&recording->code,  &recording->unwinder,
+		recording->kernel, recording->demands.windows_use_tracepoints
+	};
 
 	settings->scope = recording->target->scope;
 	if (recording->target->roots.len == 1)
@@ -72,12 +76,15 @@ static int open_cpus(struct recording *recording)
 	struct keeper *keeper = &recording->keeper;
 	struct cpus *cpus = &recording->cpus;
 
-	recording->returns = (struct return_probes){ &recording->probes, &recording->code.user };
+	recording->returns = (struct return_probes){ &recording->probes, &recording->code.files };
+	recording->unwinder =
+		(struct unwinder){ &recording->code.processes, &recording->code.files };
 	recording->look_back.lanes = &cpus->drain.lanes;
 	*keeper = (struct keeper){
 		.plan = options->plan,
 		.tracer = options->tracer,
 		.code = &recording->code,
+		.unwinder = &recording->unwinder,
 		.look_back = recording->demands.settings.looks_back ? &recording->look_back : NULL,
 		.returns = &recording->returns,
 		.max_file_size = options->max_size,
@@ -100,7 +107,7 @@ static int read_processes(struct recording *recording)
 
 	processes->follow_all = recording->target->scope != SCOPE_PROCESSES;
 	vec_for_each(pid, &pids)
-		err = err ?: processes_read(processes, *pid, recording->keeper.start_ns);
+		err = err ?: processes_read(processes, *pid, processes->start_ns);
 	return err;
 }
 
@@ -111,7 +118,9 @@ static int attach_probes(struct recording *recording)
 	vec_for_each(attachment, &recording->options->plan->attachments) {
 		err = err ?: probes_attach(&recording->probes, attachment);
 		vec_for_each(site, &attachment->sites)
-			err = err ?: user_code_add_probe(&recording->code.user, site);
+			err = err   ?:
+				      code_files_add_probe(&recording->code.files, site->path,
+							   site->file_off);
 	}
 	if (err || !recording->demands.has_manual)
 		return err;
@@ -123,21 +132,23 @@ static int attach_probes(struct recording *recording)
 static int start_capture(struct recording *recording, int fd)
 {
 	const struct tracer *tracer = recording->options->tracer;
-	struct capture_origin origin = { .start.kernel = recording->kernel };
+	struct capture_origin origin = { .start.kernel = recording->kernel,
+					 .start.emulated = machine_is_emulated() };
 
 	tracer->ops->describe(tracer, &origin);
-	recording->keeper.start_ns = tracer_now_ns(tracer);
+	recording->code.processes.start_ns = tracer_now_ns(tracer);
 
-	int err = notes_new(fd, recording->output.piped, &origin, recording->keeper.start_ns,
-			    &recording->notes);
+	int err = notes_new(fd, recording->output.piped, &origin,
+			    recording->code.processes.start_ns, &recording->notes);
 
-	recording->keeper.notes = recording->code.user.notes = recording->notes;
+	recording->keeper.notes = recording->notes;
+	traced_code_init(&recording->code, recording->notes);
 	err = err ?: read_processes(recording);
 	err = err ?: attach_probes(recording);
 	restore_printk(recording);
 	if (!err && recording->kernel)
-		err = kernel_code_new(recording->notes, tracer_now_ns(tracer),
-				      &recording->code.kernel);
+		err = traced_code_add_kernel(&recording->code, tracer->needs_code,
+					     tracer_now_ns(tracer));
 	return err;
 }
 
@@ -184,6 +195,7 @@ void recording_free(struct recording *recording)
 	return_probes_fini(&recording->returns);
 	keeper_fini(&recording->keeper);
 	look_back_fini(&recording->look_back);
+	unwinder_fini(&recording->unwinder);
 	traced_code_fini(&recording->code);
 	notes_free(recording->notes);
 	output_fini(&recording->output);

@@ -22,6 +22,7 @@ struct recording {
 	struct output output;
 	struct notes *notes;
 	struct traced_code code;
+	struct unwinder unwinder;
 	struct look_back look_back;
 	struct keeper keeper;
 	struct cpus cpus;

@@ -5,10 +5,10 @@
 /* Windows that return anywhere else are closed at the function's next call, or by their timeout. */
 #define RETURN_PROBES_MAX 64
 
-int return_probes_add(struct return_probes *returns, struct traced_process *process, u64 vaddr,
-		      u32 hook)
+int return_probes_add(struct return_probes *returns, struct traced_process *process, u64 time_ns,
+		      u64 vaddr, u32 hook)
 {
-	const struct mapping *mapping = process_mapping_at(process, vaddr);
+	const struct mapping *mapping = process_mapping_at(process, time_ns, vaddr);
 	char path[PATH_MAX];
 
 	if (!mapping || returns->seen.len >= RETURN_PROBES_MAX)
@@ -27,7 +27,7 @@ int return_probes_add(struct return_probes *returns, struct traced_process *proc
 		return 0;
 
 	struct attachment attachment = { ATTACH_UPROBE, hook, { &site, 1, 1 } };
-	int err = user_code_add_probe(returns->code, &site);
+	int err = code_files_add_probe(returns->files, path, site.file_off);
 
 	/* A refusal is reported, and recording goes on without the probe. */
 	if (!err)

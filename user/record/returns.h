@@ -6,15 +6,15 @@
 #pragma once
 
 #include "attach/probes.h"
-#include "save/user_code.h"
+#include "maps/files.h"
 
 struct return_probes {
 	struct probes *probes;
-	struct user_code *code;
+	struct code_files *files;
 	struct table seen; /* by file and offset */
 };
 
 /* Attaches @hook to @vaddr of @process, unless that has been done or is unsafe. */
-int return_probes_add(struct return_probes *returns, struct traced_process *process, u64 vaddr,
-		      u32 hook);
+int return_probes_add(struct return_probes *returns, struct traced_process *process, u64 time_ns,
+		      u64 vaddr, u32 hook);
 void return_probes_fini(struct return_probes *returns);

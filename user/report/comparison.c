@@ -2,6 +2,8 @@
 /* Compares two call trees. Both go into one outline, and the second is the sum less the first. */
 #include "report/comparison.h"
 
+#include "report/noise.h"
+
 void comparison_init(struct comparison *comparison)
 {
 	*comparison = (struct comparison){
@@ -47,7 +49,7 @@ struct path_cost comparison_cost(const struct comparison *comparison, u32 entry,
 				   both.self_insns - typical.self_insns };
 }
 
-static struct cause cause_at(const struct comparison *comparison, u32 entry)
+struct cause comparison_cause_at(const struct comparison *comparison, u32 entry)
 {
 	struct path_cost typical = comparison_cost(comparison, entry, SIDE_TYPICAL);
 	struct path_cost slow = comparison_cost(comparison, entry, SIDE_SLOW);
@@ -71,16 +73,22 @@ static int compare_causes(const void *left, const void *right)
 static int find_causes(struct comparison *comparison)
 {
 	for (u32 at = outline_next(&comparison->outline, 0, true); at;) {
-		struct cause cause = cause_at(comparison, at);
+		struct cause cause = comparison_cause_at(comparison, at);
 
 		if (vec_push(&comparison->causes, cause))
 			return -ENOMEM;
 		at = outline_next(&comparison->outline, at, cause.kind == CAUSE_SELF);
 	}
-	if (comparison->causes.len)
-		qsort(comparison->causes.at, comparison->causes.len, sizeof(struct cause),
-		      compare_causes);
 	return 0;
+}
+
+static u64 busy_ns_of(const struct tree *tree)
+{
+	u64 ns = tree->end_ns - tree->start_ns;
+
+	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nodes_len; node++)
+		ns -= node->kind == NODE_OFF_CPU ? node->end_ns - node->start_ns : 0;
+	return ns;
 }
 
 int comparison_add(struct comparison *comparison, enum side side, const struct tree *tree)
@@ -99,7 +107,17 @@ int comparison_add(struct comparison *comparison, enum side side, const struct t
 		    vec_push(&comparison->typical, cost_so_far(outline, at)))
 			return -ENOMEM;
 	}
-	return side == SIDE_SLOW ? find_causes(comparison) : 0;
+	comparison->busy_ns += busy_ns_of(tree);
+	comparison->period_ns = tree->sampled ? tree->resolution_ns : 0;
+	if (side == SIDE_TYPICAL)
+		return 0;
+
+	int err = tree->sampled ? find_causes_above_noise(comparison) : find_causes(comparison);
+
+	if (comparison->causes.len)
+		qsort(comparison->causes.at, comparison->causes.len, sizeof(struct cause),
+		      compare_causes);
+	return err;
 }
 
 static bool holds_most(const struct comparison *comparison, u32 entry, const struct cause *cause)
@@ -116,7 +134,7 @@ u32 comparison_hot_spot(const struct comparison *comparison, const struct cause 
 	const struct outline_entry *entries = comparison->outline.entries.at;
 	u32 spot = cause->entry;
 
-	for (u32 at = entries[spot].first_child; at && cause->kind != CAUSE_SELF;) {
+	for (u32 at = entries[spot].first_child; at && cause->kind < CAUSE_SELF;) {
 		if (holds_most(comparison, at, cause)) {
 			spot = at;
 			at = entries[at].first_child;

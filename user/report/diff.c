@@ -115,10 +115,15 @@ static void put_reason(const struct differ *differ, const struct cause *cause)
 	bool is_call = differ->comparison.functions.at[cause->entry];
 	struct writer *out = differ->out;
 
-	if (cause->kind == CAUSE_ONE_SIDED) {
-		put_format(out, "only in window %" PRIu64,
+	if (cause->kind == CAUSE_REST) {
+		put_char(out, '~');
+		put_cost(out, differ->clock, cause->typical_ns + cause->extra_ns);
+		put_str(out, " instead of ~");
+		put_cost(out, differ->clock, cause->typical_ns);
+	} else if (cause->kind == CAUSE_ONE_SIDED) {
+		put_format(out, "%sonly in window %" PRIu64, cause->estimated ? "seen " : "",
 			   differ->numbers[slow.count ? SIDE_SLOW : SIDE_TYPICAL]);
-		if (slow.count + typical.count > 1) {
+		if (slow.count + typical.count > 1 && !cause->estimated) {
 			put_str(out, ", x ");
 			put_grouped(out, slow.count + typical.count);
 		}
@@ -138,12 +143,12 @@ static void put_reason(const struct differ *differ, const struct cause *cause)
 static void put_cause(const struct differ *differ, const struct cause *cause, bool first)
 {
 	const struct outline_entry *entry = &differ->comparison.outline.entries.at[cause->entry];
-	char text[1 + NUMBER_SIZE] = { cause->extra_ns < 0 ? '-' : '+' };
+	char text[2 + NUMBER_SIZE] = { '~', cause->extra_ns < 0 ? '-' : '+' };
 	struct writer *out = differ->out;
 
 	put_style(out, first ? STYLE_HOT : STYLE_PLAIN);
-	put_right(out, text, print_cost(text + 1, differ->clock, llabs(cause->extra_ns)),
-		  COST_WIDTH + 1);
+	put_right(out, text + !cause->estimated,
+		  print_cost(text + 2, differ->clock, llabs(cause->extra_ns)), COST_WIDTH + 1);
 	put_format(out, " %4.0f%%  ", 100.0 * cause->extra_ns / (extra_ns(differ) ?: 1));
 	put_label(out, entry->label);
 	put_str(out, ": ");
@@ -168,7 +173,10 @@ static const struct cause *ranked_cause(const struct differ *differ, size_t rank
 
 	const struct cause *cause = &differ->comparison.causes.at[sign < 0 ? len - 1 - rank : rank];
 
-	return sign * cause->extra_ns > (rank ? sign * extra_ns(differ) / 100 : 0) ? cause : NULL;
+	bool must_matter = rank || differ->comparison.period_ns;
+
+	return sign * cause->extra_ns > (must_matter ? sign * extra_ns(differ) / 100 : 0) ? cause :
+											    NULL;
 }
 
 static void put_place(const struct differ *differ, enum side side, u64 vaddr)
@@ -270,12 +278,17 @@ int report_diff(const struct report *report, u64 typical, u64 slow)
 	put_summary(&differ);
 	for (size_t rank = 0; ranked_cause(&differ, rank); rank++)
 		put_cause(&differ, ranked_cause(&differ, rank), rank == 0);
-	err = put_partings(&differ);
+	if (!differ.comparison.period_ns)
+		err = put_partings(&differ);
+	else if (!ranked_cause(&differ, 0))
+		put_str(differ.out,
+			"no cause stands out from the noise of sampling; a higher --rate "
+			"or --tracer=pt sees more\n");
 	for (enum side side = 0; side < SIDES; side++)
 		if (differ.trees[side].gaps)
 			put_format(differ.out,
 				   "note: window %" PRIu64 " has gaps, so calls may be missing\n",
 				   differ.numbers[side]);
-	put_clock_note(differ.out, differ.clock);
+	put_clock_note(differ.out, report->trace, differ.clock);
 	return err;
 }

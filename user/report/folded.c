@@ -82,11 +82,13 @@ int report_folded(const struct report *report, const struct node_filter *filter)
 	};
 	const struct outline *outline = &exporter.outline;
 	bool default_depth = filter->max_depth == ALL_NODES.max_depth;
+	struct flow_options selection = report->selection;
 
+	selection.adds_up = true;
 	if (default_depth)
 		exporter.filter.max_depth = DEFAULT_DEPTH_MAX;
 
-	int err = flow_trees(report->trace, &report->selection, add_tree, &exporter);
+	int err = flow_trees(report->trace, &selection, add_tree, &exporter);
 	if (err || !outline->entries.len)
 		return err;
 
@@ -98,8 +100,8 @@ int report_folded(const struct report *report, const struct node_filter *filter)
 		err = exported ? put_stack(&exporter, entry) : 0;
 		at = outline_next(outline, at, exported);
 	}
-	if (!err && clock_note(exporter.clock))
-		diag("%s", clock_note(exporter.clock));
+	if (!err)
+		diag_clock_note(report->trace, exporter.clock);
 	if (!err && default_depth && exporter.deepest > DEFAULT_DEPTH_MAX)
 		diag("stacks end at depth %d, where deeper calls count as self time; --depth changes that",
 		     DEFAULT_DEPTH_MAX);

@@ -72,7 +72,8 @@ void put_heading(struct writer *out, struct trace *trace, const struct tree *tre
 	}
 	put_str(out, "  ");
 	put_grouped(out, tree->insns);
-	put_str(out, tree->insns == 1 ? " instruction" : " instructions");
+	put_str(out, tree->sampled ? " sample" : " instruction");
+	put_str(out, tree->insns == 1 ? "" : "s");
 	put_warnings(out, tree);
 	put_char(out, '\n');
 }

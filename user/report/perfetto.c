@@ -64,7 +64,8 @@ static int begin_window(struct exporter *exporter, const struct tree *tree)
 	free(title);
 	timeline_add_number(timeline, "window", window->note.number);
 	timeline_add_text(timeline, "end", window_end_name(tree->end));
-	timeline_add_number(timeline, "instructions", tree->insns);
+	timeline_add_text(timeline, "tracer", tracer_name(exporter->report->trace));
+	timeline_add_number(timeline, tree->sampled ? "samples" : "instructions", tree->insns);
 	timeline_add_number(timeline, "gaps", tree->gaps);
 	timeline_add_text(timeline, "clock", clock_name(exporter->clock));
 	add_window_values(exporter, window);
@@ -88,6 +89,13 @@ static void add_event_fields(struct timeline *timeline, const struct tree *tree,
 	}
 }
 
+static const char *category_of(const struct node *node)
+{
+	if (node->kind != NODE_CALL)
+		return node_kind_name(node->kind);
+	return node->flags & NODE_ESTIMATED ? "estimated" : NULL;
+}
+
 /* An event is a slice of no duration: Perfetto would nest two instant events of the same time. */
 static int begin_node(struct exporter *exporter, const struct tree *tree, const struct node *node)
 {
@@ -96,10 +104,13 @@ static int begin_node(struct exporter *exporter, const struct tree *tree, const 
 
 	if (!label)
 		return -ENOMEM;
-	timeline_begin(timeline, node->start_ns,
-		       node->kind == NODE_CALL ? NULL : node_kind_name(node->kind), label);
+	timeline_begin(timeline, node->start_ns, category_of(node), label);
 	if (node->kind == NODE_EVENT)
 		add_event_fields(timeline, tree, node);
+	if (node->flags & NODE_ESTIMATED) {
+		timeline_add_number(timeline, "estimated", 1);
+		timeline_add_number(timeline, "samples", node->samples);
+	}
 	if (node->flags & NODE_GUESSED)
 		timeline_add_number(timeline, "guessed", 1);
 	if (node->flags & NODE_UNWOUND)
@@ -168,8 +179,7 @@ int report_perfetto(const struct report *report, const struct node_filter *filte
 	if (err)
 		return err;
 
-	if (clock_note(exporter.clock))
-		diag("%s", clock_note(exporter.clock));
+	diag_clock_note(report->trace, exporter.clock);
 	if (exporter.too_deep)
 		diag("left out %" PRIu64 " calls below depth %d, which Perfetto cannot hold",
 		     exporter.too_deep, DEPTH_MAX);

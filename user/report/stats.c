@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints totals, the latencies of windows and the time of each function. */
+#include "base/diag.h"
 #include "code/function.h"
 #include "report/clock.h"
 #include "report/escape.h"
@@ -40,6 +41,12 @@ static int measure(const struct report *report, const struct stats_options *opti
 		   struct profile *profile, size_t *listed)
 {
 	enum stats_order order = options->order;
+
+	if (order == ORDER_CALLS && trace_is_sampled(report->trace)) {
+		diag("--sort=calls needs PT: this capture holds samples, which do not count calls");
+		diag_hint("sort by `self` or `total`, or record with --tracer=pt");
+		return -ENOTSUP;
+	}
 
 	int err = flow_profile(report->trace, &report->selection, profile);
 	if (err)
@@ -90,9 +97,9 @@ static void put_histogram(struct writer *out, enum trace_clock clock, const stru
 			continue;
 		}
 		put_str(out, "  ");
-		put_cost_cell(out, clock, bucket_start_ns(bucket), 0);
+		put_cost_cell(out, clock, bucket_start_ns(bucket), false);
 		put_str(out, " to");
-		put_cost_cell(out, clock, bucket_start_ns(MIN(bucket + 1, BUCKETS - 1)), 0);
+		put_cost_cell(out, clock, bucket_start_ns(MIN(bucket + 1, BUCKETS - 1)), false);
 		put_count(out, counts[bucket], 9);
 		put_str(out, "  ");
 		for (u64 cell = 0; cell * most < counts[bucket] * BAR_WIDTH; cell++)
@@ -127,7 +134,7 @@ static void put_totals(struct writer *out, const struct trace_info *info,
 		       const struct profile *profile)
 {
 	put_grouped(out, profile->insns);
-	put_str(out, " instructions in ");
+	put_str(out, info->format == TRACE_SAMPLES ? " samples in " : " instructions in ");
 	put_grouped(out, profile->trace_bytes);
 	put_str(out, " bytes of trace, ");
 	put_style(out, profile->gaps ? STYLE_WARNING : STYLE_PLAIN);
@@ -144,32 +151,35 @@ static void put_totals(struct writer *out, const struct trace_info *info,
 		return;
 	put_format(out,
 		   "windows: %" PRIu64 " opened, %" PRIu64 " kept, %" PRIu64 " discarded, %" PRIu64
-		   " lost; gate: ",
+		   " lost",
 		   info->counts.opened, info->counts.kept, info->counts.discarded,
 		   info->counts.lost);
+	if (info->counts.lost_stacks)
+		put_format(out, "; %" PRIu64 " stacks lost", info->counts.lost_stacks);
+	put_str(out, info->format == TRACE_SAMPLES ? "; tracer: samples" : "; tracer: pt; gate: ");
 	put_text(out, info->gate);
 	put_char(out, '\n');
 }
 
 static void put_functions(struct writer *out, enum trace_clock clock, const struct profile *profile,
-			  size_t listed)
+			  size_t listed, bool sampled)
 {
 	bool has_estimate = false;
 
 	put_style(out, STYLE_BOLD);
-	put_format(out, "\n%*s %*s %*s  function", CALLS_WIDTH, "calls", COST_WIDTH, "total",
-		   COST_WIDTH, "self");
+	put_format(out, "\n%*s %*s %*s  function", CALLS_WIDTH, sampled ? "samples" : "calls",
+		   COST_WIDTH, "total", COST_WIDTH, "self");
 	put_style(out, STYLE_PLAIN);
 	put_char(out, '\n');
 	for (size_t i = 0; i < listed; i++) {
 		const struct function_profile *row = &profile->functions.at[i];
 		u64 resolution_ns = profile->resolution_ns * MAX(row->calls, 1);
 
-		put_count(out, row->calls, CALLS_WIDTH);
+		put_count(out, sampled ? row->samples : row->calls, CALLS_WIDTH);
 		put_char(out, ' ');
-		put_cost_cell(out, clock, row->total_ns, resolution_ns);
+		put_cost_cell(out, clock, row->total_ns, sampled || row->total_ns < resolution_ns);
 		put_char(out, ' ');
-		put_cost_cell(out, clock, row->self_ns, resolution_ns);
+		put_cost_cell(out, clock, row->self_ns, sampled || row->self_ns < resolution_ns);
 		put_str(out, "  ");
 		put_text(out, row->function->name);
 		put_char(out, '\n');
@@ -178,7 +188,7 @@ static void put_functions(struct writer *out, enum trace_clock clock, const stru
 	if (listed < profile->functions.len)
 		put_format(out, "%*s and %zu more; --top=0 lists all\n", CALLS_WIDTH, "...",
 			   profile->functions.len - listed);
-	if (has_estimate)
+	if (has_estimate && !sampled)
 		put_resolution_note(out, profile->resolution_ns);
 }
 
@@ -194,12 +204,13 @@ int report_stats(const struct report *report, const struct stats_options *option
 	enum trace_clock clock = clock_of(report->trace, profile.resolution_ns);
 
 	if (listed)
-		put_clock_note(report->out, clock);
+		put_clock_note(report->out, report->trace, clock);
 	put_totals(report->out, trace_info(report->trace), &profile);
 	for (struct latencies group = { 0 }; latencies_next(&profile, &group);)
 		put_latencies(report->out, clock, &group);
 	if (listed)
-		put_functions(report->out, clock, &profile, listed);
+		put_functions(report->out, clock, &profile, listed,
+			      trace_is_sampled(report->trace));
 	return 0;
 }
 
@@ -232,13 +243,12 @@ static void put_latencies_json(struct writer *out, const struct latencies *group
 static void put_totals_json(struct writer *out, const struct trace_info *info,
 			    const struct profile *profile)
 {
-	put_str(out, "\"instructions\": ");
-	put_decimal(out, profile->insns);
+	put_work_json(out, info->format == TRACE_SAMPLES, profile->insns);
 	put_json_number(out, "trace_bytes", profile->trace_bytes);
 	put_json_number(out, "gaps", profile->gaps);
 	put_json_number(out, "off_cpu_ns", profile->off_cpu_ns);
 	put_str(out, ", \"gate\": ");
-	if (info->capture)
+	if (*info->gate)
 		put_json_string(out, info->gate);
 	else
 		put_str(out, "null");
@@ -249,6 +259,7 @@ static void put_totals_json(struct writer *out, const struct trace_info *info,
 	put_json_number(out, "lost", info->counts.lost);
 	put_char(out, '}');
 	put_json_number(out, "probe_hits", info->counts.hits);
+	put_json_number(out, "lost_samples", info->counts.lost_stacks);
 	put_json_number(out, "lost_records", info->lost_records);
 	put_str(out, info->cut ? ", \"cut\": true" : ", \"cut\": false");
 }
@@ -265,7 +276,7 @@ int report_stats_json(const struct report *report, const struct stats_options *o
 
 	put_char(out, '{');
 	put_totals_json(out, trace_info(report->trace), &profile);
-	put_clock_json(out, clock_of(report->trace, profile.resolution_ns), profile.resolution_ns);
+	put_clock_json(out, report->trace, profile.resolution_ns);
 	put_str(out, ", \"latencies\": [");
 	for (struct latencies group = { 0 }; latencies_next(&profile, &group);) {
 		put_str(out, group.at == profile.windows.at ? "" : ", ");
@@ -277,7 +288,12 @@ int report_stats_json(const struct report *report, const struct stats_options *o
 
 		put_str(out, i ? ", {\"name\": " : "{\"name\": ");
 		put_json_string(out, row->function->name);
-		put_json_number(out, "calls", row->calls);
+		if (trace_is_sampled(report->trace)) {
+			put_str(out, ", \"calls\": null");
+			put_json_number(out, "samples", row->samples);
+		} else {
+			put_json_number(out, "calls", row->calls);
+		}
 		put_json_number(out, "total_ns", row->total_ns);
 		put_json_number(out, "self_ns", row->self_ns);
 		put_char(out, '}');

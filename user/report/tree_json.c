@@ -83,9 +83,10 @@ static void put_tree_fields(struct writer *out, struct trace *trace, const struc
 	put_json_string(out, tree->comm);
 	put_json_number(out, "start_ns", tree->start_ns);
 	put_json_number(out, "duration_ns", tree->end_ns - tree->start_ns);
-	put_json_number(out, "instructions", tree->insns);
+	put_str(out, ", ");
+	put_work_json(out, tree->sampled, tree->insns);
 	put_json_number(out, "gaps", tree->gaps);
-	put_clock_json(out, clock_of(trace, tree->resolution_ns), tree->resolution_ns);
+	put_clock_json(out, trace, tree->resolution_ns);
 	if (tree->window)
 		put_window_fields(out, trace, tree);
 	else
@@ -95,6 +96,8 @@ static void put_tree_fields(struct writer *out, struct trace *trace, const struc
 
 static void put_flags(struct writer *out, u8 flags)
 {
+	if (flags & NODE_ESTIMATED)
+		put_str(out, ", \"estimated\": true");
 	if (flags & NODE_GUESSED)
 		put_str(out, ", \"guessed\": true");
 	if (flags & NODE_TAIL_CALL)
@@ -121,7 +124,8 @@ static int put_node_fields(struct printer *printer, const struct tree *tree,
 	put_char(out, '"');
 	put_json_number(out, "start_ns", node->start_ns);
 	put_json_number(out, "duration_ns", node->end_ns - node->start_ns);
-	put_json_number(out, "instructions", node->insns);
+	put_str(out, ", ");
+	put_work_json(out, tree->sampled, node->insns);
 	if (node->kind != NODE_CALL) {
 		put_str(out, ", \"kind\": ");
 		put_json_string(out, node_kind_name(node->kind));

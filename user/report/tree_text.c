@@ -105,14 +105,15 @@ static inline void put_row(struct printer *printer, const struct tree *tree,
 	if (unlikely(kind == NODE_EVENT || (kind == NODE_GAP && !row->total_ns))) {
 		put_spaces(out, COST_WIDTH);
 	} else {
-		u64 resolution_ns = tree->resolution_ns * row->count;
+		bool too_short = !tree->sampled && row->total_ns < tree->resolution_ns * row->count;
 
-		put_cost_cell(out, printer->clock, row->total_ns, resolution_ns);
-		printer->has_estimate |= row->total_ns < resolution_ns;
+		put_cost_cell(out, printer->clock, row->total_ns,
+			      too_short || (row->flags & NODE_ESTIMATED));
+		printer->has_estimate |= too_short;
 	}
 	put_indent(out, row->depth);
 	put_label(out, row->label);
-	if (row->count > 1)
+	if (row->count > 1 && !(row->flags & NODE_ESTIMATED))
 		put_repeats(printer, tree, row);
 	if (unlikely(kind == NODE_EVENT || (row->flags & remarked) || printer->options->source))
 		put_remarks(printer, tree, row);
@@ -150,6 +151,8 @@ static int put_folded(struct printer *printer, const struct tree *tree)
 	struct outline *outline = &printer->outline;
 
 	outline_clear(outline);
+	/* Samples are too few to show a loop's rounds. */
+	outline->mode = tree->sampled ? OUTLINE_PATHS : OUTLINE_LOOPS;
 	if (outline_add(outline, tree))
 		return -ENOMEM;
 	for (u32 at = outline_next(outline, 0, true); at;) {
@@ -174,12 +177,15 @@ static int put_tree(void *context, const struct tree *tree)
 	if (printer->trees++ || printer->options->follows_others)
 		put_char(out, '\n');
 	else
-		put_clock_note(out, printer->clock);
+		put_clock_note(out, trace, printer->clock);
 	put_heading(out, trace, tree);
 	if (tree->window)
 		put_window_context(out, trace, tree->window);
 	if (tree->window && !tree->nodes_len)
-		put_str(out, "  no traced code ran: the thread was in the kernel or off CPU\n");
+		put_str(out,
+			tree->sampled ?
+				"  too short for any sample\n" :
+				"  no traced code ran: the thread was in the kernel or off CPU\n");
 
 	int err = printer->options->no_fold ? put_every_call(printer, tree) :
 					      put_folded(printer, tree);
@@ -198,7 +204,7 @@ int report_tree(const struct report *report, const struct show_options *options)
 		.report = report,
 		.options = options,
 		.labels = { .escaping = ESCAPE_TEXT },
-		.outline = { .mode = OUTLINE_LOOPS, .labels = &printer.labels },
+		.outline = { .labels = &printer.labels },
 		.explained_estimates = options->follows_others,
 	};
 

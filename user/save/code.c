@@ -2,6 +2,17 @@
 /* Hands the kernel's records to the parts that follow user and kernel code. */
 #include "save/code.h"
 
+void traced_code_init(struct traced_code *code, struct notes *notes)
+{
+	code->user = (struct user_code){ notes, &code->files };
+}
+
+int traced_code_add_kernel(struct traced_code *code, bool with_text, u64 time_ns)
+{
+	return with_text ? kernel_code_new(code->user.notes, time_ns, &code->kernel) :
+			   kernel_names_new(code->user.notes, time_ns, &code->kernel_names);
+}
+
 int traced_code_apply(struct traced_code *code, const struct perf_event_header *record, u64 time_ns)
 {
 	switch (record->type) {
@@ -11,6 +22,8 @@ int traced_code_apply(struct traced_code *code, const struct perf_event_header *
 		return processes_apply(&code->processes, record, time_ns);
 	case PERF_RECORD_TEXT_POKE:
 	case PERF_RECORD_KSYMBOL:
+		if (code->kernel_names && record->type == PERF_RECORD_KSYMBOL)
+			kernel_names_doubt(code->kernel_names, true);
 		return code->kernel ? kernel_code_apply(code->kernel, record, time_ns) : 0;
 	case PERF_RECORD_LOST:
 		code->maps_are_stale = true;
@@ -28,10 +41,36 @@ int traced_code_save(struct traced_code *code, u32 pid, u64 start_ns, u64 end_ns
 			 0;
 }
 
+int traced_code_name(struct traced_code *code, u32 pid, u64 time_ns, u64 vaddr)
+{
+	struct traced_process *process = processes_find(&code->processes, pid);
+
+	if ((s64)vaddr < 0)
+		return code->kernel_names ? kernel_names_need(code->kernel_names, vaddr) : 0;
+	return process ? user_code_name(&code->user, process, time_ns, vaddr) : 0;
+}
+
+int traced_code_finish_window(struct traced_code *code, const struct kept_window *window)
+{
+	const struct note_window *note = &window->note;
+	struct traced_process *process = processes_find(&code->processes, note->pid);
+	int err = traced_code_name(code, note->pid, note->trigger_ns, note->probe_vaddr);
+
+	for (size_t i = 0; !err && i < note->callers_len; i++)
+		err = traced_code_name(code, note->pid, note->trigger_ns, window->callers[i] - 1);
+	if (process)
+		user_code_finish_window(&code->user, process);
+	if (code->kernel_names)
+		kernel_names_save(code->kernel_names);
+	return err;
+}
+
 int traced_code_end_round(struct traced_code *code, u64 time_ns)
 {
 	bool stale = code->maps_are_stale;
 
+	if (code->kernel_names)
+		kernel_names_doubt(code->kernel_names, false);
 	code->round++;
 	code->maps_are_stale = false;
 	return stale ? processes_read_again(&code->processes, time_ns) : 0;
@@ -41,5 +80,7 @@ void traced_code_fini(struct traced_code *code)
 {
 	user_code_fini(&code->user);
 	processes_fini(&code->processes);
+	code_files_fini(&code->files);
+	kernel_names_free(code->kernel_names);
 	kernel_code_free(code->kernel);
 }

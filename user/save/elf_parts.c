@@ -13,6 +13,7 @@ struct saving {
 	u32 id;
 	const u8 *bytes;
 	size_t size;
+	bool whole;
 };
 
 DEFINE_AUTO(elf_end)
@@ -23,7 +24,8 @@ static void save(const struct saving *saving, u64 offset, u64 size)
 		notes_image_bytes(saving->notes, saving->id, offset, saving->bytes + offset, size);
 }
 
-static bool section_is_needed(const GElf_Shdr *section, const char *name)
+static bool section_is_needed(const struct saving *saving, const GElf_Shdr *section,
+			      const char *name)
 {
 	static const char *const names[] = {
 		".eh_frame",  ".eh_frame_hdr",	".gcc_except_table", ".gnu_debuglink",
@@ -31,6 +33,9 @@ static bool section_is_needed(const GElf_Shdr *section, const char *name)
 		".rel.dyn",   ".gnu_debugdata",
 	};
 
+	/* The notes hold the build id, by which `--source` knows the file again. */
+	if (!saving->whole)
+		return section->sh_type == SHT_NOTE || (name && strcmp(name, ".shstrtab") == 0);
 	switch (section->sh_type) {
 	case SHT_SYMTAB:
 	case SHT_DYNSYM:
@@ -66,43 +71,90 @@ static void save_tables(const struct saving *saving)
 	save(saving, header.e_shoff, sections_len * header.e_shentsize);
 	for (Elf_Scn *next = NULL; (next = elf_nextscn(elf, next));)
 		if (gelf_getshdr(next, &section) &&
-		    section_is_needed(&section, elf_strptr(elf, names, section.sh_name)))
+		    section_is_needed(saving, &section, elf_strptr(elf, names, section.sh_name)))
 			save(saving, section.sh_offset, section.sh_size);
 }
 
 static u32 save_image(struct notes *notes, const struct image *image, const char *name,
-		      u32 symbols_for)
+		      u32 symbols_for, bool whole)
 {
-	struct saving saving = { notes };
+	struct saving saving = { notes, .whole = whole };
 	size_t segments_len;
 	const struct image_segment *segments = image_segments(image, &segments_len);
 
 	saving.bytes = image_bytes(image, &saving.size);
-	saving.id = notes_image(
-		notes, 0, (struct note_image){ 0, SAVED_ELF, saving.size, symbols_for }, name);
+	saving.id = notes_image(notes, 0,
+				(struct note_image){ 0, whole ? SAVED_ELF : SAVED_FUNCTIONS,
+						     saving.size, symbols_for },
+				name);
 	save_tables(&saving);
-	for (size_t i = 0; !symbols_for && i < segments_len; i++)
+	for (size_t i = 0; whole && !symbols_for && i < segments_len; i++)
 		if (segments[i].executable)
 			save(&saving, segments[i].file_off, segments[i].file_size);
 	return saving.id;
 }
 
-u32 elf_parts_save(struct notes *notes, const char *path, const char *name, u32 pid)
+void saved_file_init(struct saved_file *saved, struct notes *notes, struct code_file *file,
+		     const char *name, bool whole)
 {
-	AUTO(image_free) struct image *image = NULL;
 	AUTO(image_free) struct image *debug = NULL;
 	struct image_section symbols;
-	char root[32];
+	const char *debug_path = !whole || image_section(file->image, ".symtab", &symbols) ?
+					 NULL :
+					 image_debug_path(file->image);
 
-	snprintf(root, sizeof(root), "/proc/%u/root", pid);
-	if (image_open(path, strncmp(path, root, strlen(root)) == 0 ? root : NULL, &image))
-		return 0;
-
-	u32 id = save_image(notes, image, name, 0);
-	const char *debug_path =
-		image_section(image, ".symtab", &symbols) ? NULL : image_debug_path(image);
-
+	*saved = (struct saved_file){ notes, file, save_image(notes, file->image, name, 0, whole),
+				      whole };
 	if (debug_path && !image_open(debug_path, NULL, &debug))
-		save_image(notes, debug, debug_path, id);
-	return id;
+		save_image(notes, debug, debug_path, saved->id, true);
+	if (whole)
+		saved_file_add_probes(saved);
+}
+
+void saved_file_fini(struct saved_file *saved)
+{
+	table_fini(&saved->names);
+}
+
+static void put_symbol(const struct saved_file *saved, const struct symbol *symbol)
+{
+	notes_symbol(saved->notes,
+		     (struct note_symbol){ saved->id, symbol->flags, symbol->vaddr, symbol->size },
+		     symbol->name);
+}
+
+/* A piece such as NAME.cold is shown as part of NAME, which a reader finds by that name. */
+static int add_wholes(struct saved_file *saved, const struct symbol *piece)
+{
+	const char *suffix = strstr(piece->name, ".cold");
+	size_t name_len = suffix ? suffix - piece->name : 0, len;
+	const struct symbol *symbols = image_symbols(saved->file->image, &len);
+
+	for (size_t i = 0; name_len && i < len; i++) {
+		if (strncmp(symbols[i].name, piece->name, name_len) != 0 ||
+		    symbols[i].name[name_len])
+			continue;
+		put_symbol(saved, &symbols[i]);
+		if (saved_file_add_name(saved, symbols[i].vaddr))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int saved_file_add_name(struct saved_file *saved, u64 vaddr)
+{
+	struct symbol symbol;
+
+	if (saved->whole || !image_find_symbol(saved->file->image, vaddr, &symbol) ||
+	    table_get(&saved->names, symbol.vaddr))
+		return 0;
+	put_symbol(saved, &symbol);
+	return table_put(&saved->names, symbol.vaddr, saved) ?: add_wholes(saved, &symbol);
+}
+
+void saved_file_add_probes(struct saved_file *saved)
+{
+	for (; saved->probes_len < saved->file->probe_offsets.len; saved->probes_len++)
+		notes_probe(saved->notes, saved->id,
+			    saved->file->probe_offsets.at[saved->probes_len]);
 }

@@ -9,6 +9,7 @@
 #include "base/table.h"
 #include "perfdata/writer.h"
 
+#define TRACER_EVENT_ID 1
 #define NOTE_EVENT_ID 2
 #define NOTE_PARTS_MAX 4
 #define NOTE_CHUNK_SIZE (60 << 10)
@@ -181,6 +182,13 @@ u32 notes_whole_image(struct notes *notes, u32 pid, enum saved_image_kind kind, 
 	return id;
 }
 
+void notes_symbol(struct notes *notes, struct note_symbol symbol, const char *name)
+{
+	symbol.name_size = strnlen(name, NOTE_CHUNK_SIZE) + 1;
+	PUT_NOTE(notes, 0, NOTE_SYMBOL, PART(symbol), { (void *)name, symbol.name_size - 1 },
+		 { "", 1 });
+}
+
 void notes_probe(struct notes *notes, u32 image, u64 offset)
 {
 	struct note_probe probe = { .image = image, .offset = offset };
@@ -249,6 +257,29 @@ void notes_aux_trace(struct notes *notes, const struct note_window *window, u64 
 	};
 
 	queue->size += perf_writer_trace(notes->writer, record, bytes, size);
+}
+
+void notes_sample(struct notes *notes, const struct note_window *window,
+		  const struct kept_sample *sample)
+{
+	bool in_kernel = sample->chain_len && *sample->chain == PERF_CONTEXT_KERNEL;
+	struct {
+		u64 id, ip;
+		u32 pid, tid;
+		u64 time_ns, cpu, period_ns, chain_len;
+	} head = { TRACER_EVENT_ID,   sample->chain_len > 1 ? sample->chain[1] : 0,
+		   window->pid,	      window->tid,
+		   sample->time_ns,   sample->cpu,
+		   sample->period_ns, sample->chain_len };
+	u32 raw_size = roundup(sizeof(u32) + sizeof(sample->note), 8) - sizeof(u32);
+	struct iovec parts[] = { PART(head),
+				 { (void *)sample->chain, sample->chain_len * sizeof(u64) },
+				 PART(raw_size),
+				 PART(sample->note) };
+
+	perf_writer_record(notes->writer, PERF_RECORD_SAMPLE,
+			   in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, parts,
+			   ARRAY_SIZE(parts));
 }
 
 static void put_stretches(struct notes *notes, const struct kept_window *window)

@@ -23,12 +23,21 @@ struct capture_origin {
 /* A window, ready to be written. `bytes` holds its stretches' trace, one after another. */
 struct kept_window {
 	struct note_window note; /* but for its number and name_size */
+	u32 index; /* among the script's windows */
 	const char *name;
 	const u64 *callers;
 	const struct note_value *values;
-	const struct note_stretch *stretches;
+	struct note_stretch *stretches;
 	size_t stretches_len;
 	const u8 *bytes;
+};
+
+struct kept_sample {
+	u64 time_ns;
+	u32 cpu, period_ns;
+	struct note_sample note;
+	const u64 *chain; /* in perf's form */
+	size_t chain_len;
 };
 
 /* Takes over @fd. Errors stick, and a flush returns them. */
@@ -44,6 +53,7 @@ void notes_image_bytes(struct notes *notes, u32 id, u64 offset, const void *byte
 /* Declares an image and gives all its bytes. */
 u32 notes_whole_image(struct notes *notes, u32 pid, enum saved_image_kind kind, const char *name,
 		      const void *bytes, size_t size);
+void notes_symbol(struct notes *notes, struct note_symbol symbol, const char *name);
 void notes_probe(struct notes *notes, u32 image, u64 offset);
 void notes_mapping(struct notes *notes, struct note_mapping mapping);
 /* Tells perf of @mapping. */
@@ -53,6 +63,8 @@ int notes_thread(struct notes *notes, const struct note_window *window);
 /* Writes an AUXTRACE record of that thread. @reference is a TSC value from after the trace. */
 void notes_aux_trace(struct notes *notes, const struct note_window *window, u64 reference,
 		     const void *bytes, size_t size);
+void notes_sample(struct notes *notes, const struct note_window *window,
+		  const struct kept_sample *sample);
 void notes_window(struct notes *notes, const struct kept_window *window);
 
 u64 notes_file_size(const struct notes *notes);

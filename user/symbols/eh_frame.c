@@ -27,23 +27,6 @@ static struct cursor cursor_at(const struct image *image, u64 vaddr)
 	return (struct cursor){ reader_of(bytes, size), vaddr - (uintptr_t)bytes, image->wide };
 }
 
-static u64 read_leb(struct reader *reader, bool is_signed)
-{
-	u64 value = 0;
-
-	for (unsigned int shift = 0; shift < 64; shift += 7) {
-		u8 byte = reader_u8(reader);
-
-		value |= (u64)(byte & 0x7f) << shift;
-		if (byte & 0x80)
-			continue;
-		if (is_signed && byte & 0x40 && shift < 57)
-			value |= UINT64_MAX << (shift + 7);
-		break;
-	}
-	return value;
-}
-
 static u64 read_value(struct cursor *cursor, u8 encoding)
 {
 	switch (encoding & 0xf) {
@@ -51,7 +34,7 @@ static u64 read_value(struct cursor *cursor, u8 encoding)
 		return reader_uint(&cursor->in, cursor->wide ? 8 : 4);
 	case DW_EH_PE_uleb128:
 	case DW_EH_PE_sleb128:
-		return read_leb(&cursor->in, encoding & DW_EH_PE_signed);
+		return reader_leb(&cursor->in, encoding & DW_EH_PE_signed);
 	case DW_EH_PE_udata2:
 		return reader_u16(&cursor->in);
 	case DW_EH_PE_sdata2:
@@ -100,17 +83,17 @@ static struct cie read_cie(struct cursor section, u64 offset)
 	reader_u32(&entry.in); /* the CIE id */
 	u8 version = reader_u8(&entry.in);
 	const char *augmentation = reader_string(&entry.in);
-	read_leb(&entry.in, false); /* code alignment */
-	read_leb(&entry.in, true); /* data alignment */
+	reader_leb(&entry.in, false); /* code alignment */
+	reader_leb(&entry.in, true); /* data alignment */
 	if (version == 1) /* the return address register */
 		reader_u8(&entry.in);
 	else
-		read_leb(&entry.in, false);
+		reader_leb(&entry.in, false);
 
 	cie.augmented = *augmentation == 'z';
 	for (size_t i = 0; cie.augmented && augmentation[i] && i < 8; i++) {
 		if (augmentation[i] == 'z')
-			read_leb(&entry.in, false);
+			reader_leb(&entry.in, false);
 		else if (augmentation[i] == 'R')
 			cie.address_encoding = reader_u8(&entry.in);
 		else if (augmentation[i] == 'L')
@@ -161,7 +144,7 @@ static void read_frames(struct image *image)
 		}
 		frame.vaddr = read_pointer(&entry, cie.address_encoding);
 		frame.size = read_value(&entry, cie.address_encoding);
-		if (cie.augmented && read_leb(&entry.in, false))
+		if (cie.augmented && reader_leb(&entry.in, false))
 			frame.lsda_vaddr = read_pointer(&entry, cie.lsda_encoding);
 		if (!entry.in.failed && frame.vaddr && frame.size &&
 		    vec_push(&image->frames, frame))
@@ -195,15 +178,15 @@ u64 image_landing_pad(struct image *image, u64 return_vaddr)
 	struct cursor table = cursor_at(image, frame->lsda_vaddr);
 	u64 pads_base = read_pointer(&table, reader_u8(&table.in)) ?: frame->vaddr;
 	if (reader_u8(&table.in) != DW_EH_PE_omit)
-		read_leb(&table.in, false); /* the offset of the type table */
+		reader_leb(&table.in, false); /* the offset of the type table */
 	u8 encoding = reader_u8(&table.in);
-	table.in = reader_split(&table.in, read_leb(&table.in, false));
+	table.in = reader_split(&table.in, reader_leb(&table.in, false));
 
 	while (reader_left(&table.in)) {
 		u64 start = read_value(&table, encoding), size = read_value(&table, encoding);
 		u64 pad = read_value(&table, encoding);
 
-		read_leb(&table.in, false); /* the action */
+		reader_leb(&table.in, false); /* the action */
 		if (!table.in.failed && call - frame->vaddr - start < size)
 			return pad ? pads_base + pad : 0;
 	}

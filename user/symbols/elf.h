@@ -24,6 +24,29 @@ struct frame_range {
 	u64 lsda_vaddr; /* of its exception table, or 0 */
 };
 
+/* The first release of Go with each layout of its table. */
+enum go_version { GO_NONE, GO_1_2, GO_1_16, GO_1_18, GO_1_20 };
+
+/* The header of Go's pclntab. */
+struct go_table {
+	struct reader bytes; /* from the header to the end of its section */
+	u64 vaddr;
+	enum go_version version;
+	u8 pc_quantum, word_size;
+	u64 text_vaddr; /* that the starts of functions count from; 0 before GO_1_18 */
+	u64 functions_len;
+	/* Of funcnametab, cutab, filetab, pctab and functab in `bytes`. GO_1_2 has only the last.
+	 */
+	u64 names_off, units_off, files_off, pc_tables_off, functions_off;
+};
+
+struct go_function {
+	u64 vaddr, size;
+	const char *name;
+	/* Its runtime._func after the entry, a u32 each: nameOff, args, deferreturn, pcsp... */
+	struct reader record;
+};
+
 struct image {
 	char *path;
 	char *root; /* NULL for an image from memory */
@@ -56,10 +79,16 @@ bool elf_symbol_at(const struct image *image, const struct elf_section *table, u
 struct image *elf_debug_image(struct image *image);
 /* Adds a symbol for each PLT stub. */
 int elf_add_plt_symbols(struct image *image);
-/* Adds the functions in the table of Go's runtime, if there is one. */
-int elf_add_go_symbols(struct image *image);
+/* Finds the table of Go's runtime. This may search the image's data, so keep the result. */
+bool elf_go_table(const struct image *image, struct go_table *out);
+/* Reads function @index of @table, where they are in the order of their addresses. */
+bool go_function_at(const struct go_table *table, u64 index, struct go_function *out);
+int elf_add_go_symbols(struct image *image, const struct go_table *table);
 /* The last entry of .eh_frame that starts at or before @vaddr, or NULL. */
 const struct frame_range *elf_frame_before(struct image *image, u64 vaddr);
+
+struct go_frame;
+bool go_frame_at(const struct go_table *table, u64 vaddr, struct go_frame *out);
 
 void frame_rules_free(struct frame_rules *rules);
 void debug_info_free(struct debug_info *info);

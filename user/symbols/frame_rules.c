@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The shape of a stack frame, from the call frame information. */
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "symbols/elf.h"
 #include "symbols/unwind.h"
@@ -12,6 +11,7 @@
 struct frame_rules {
 	Elf *elf;
 	Dwarf_CFI *cfi; /* or NULL */
+	struct go_table go; /* or zeros */
 	struct table known; /* by address: an element of `kinds` */
 };
 
@@ -26,6 +26,7 @@ static struct frame_rules *frame_rules_new(const struct image *image)
 	elf_version(EV_CURRENT);
 	rules->elf = elf_memory((char *)image->bytes, image->size);
 	rules->cfi = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
+	elf_go_table(image, &rules->go);
 	return rules;
 }
 
@@ -68,4 +69,30 @@ enum frame_kind image_frame_kind(struct image *image, u64 vaddr)
 	}
 	pthread_mutex_unlock(&image->lock);
 	return *kind;
+}
+
+/* NULL when out of memory. The caller holds the lock. */
+static const struct frame_rules *rules_of(struct image *image)
+{
+	return image->rules = image->rules ?: frame_rules_new(image);
+}
+
+Dwarf_Frame *image_frame_rules(struct image *image, u64 vaddr)
+{
+	Dwarf_Frame *frame = NULL;
+
+	pthread_mutex_lock(&image->lock);
+	if (rules_of(image) && image->rules->cfi &&
+	    dwarf_cfi_addrframe(image->rules->cfi, vaddr, &frame))
+		frame = NULL;
+	pthread_mutex_unlock(&image->lock);
+	return frame;
+}
+
+bool image_go_frame(struct image *image, u64 vaddr, struct go_frame *out)
+{
+	pthread_mutex_lock(&image->lock);
+	bool found = rules_of(image) && go_frame_at(&image->rules->go, vaddr, out);
+	pthread_mutex_unlock(&image->lock);
+	return found;
 }

@@ -63,10 +63,12 @@ static int add_table(symbol_vec *symbols, const struct image *image, const char 
 static int read_symbols(struct image *image)
 {
 	const struct image *full = image;
+	struct go_table go;
 
 	if (!elf_section_named(image, ".symtab"))
 		full = elf_debug_image(image) ?: image;
-	if (!elf_section_named(full, ".symtab") && elf_add_go_symbols(image))
+	if (!elf_section_named(full, ".symtab") && elf_go_table(image, &go) &&
+	    elf_add_go_symbols(image, &go))
 		return -ENOMEM;
 	if (add_table(&image->symbols, full, ".symtab", NULL) ||
 	    add_table(&image->symbols, image, ".dynsym",
@@ -86,6 +88,14 @@ const struct symbol *image_symbols(struct image *image, size_t *len)
 	pthread_mutex_unlock(&image->lock);
 	*len = image->symbols.len;
 	return image->symbols.at;
+}
+
+void image_set_symbols(struct image *image, const struct symbol *symbols, size_t len)
+{
+	image->symbols.len = 0;
+	if (!vec_append(&image->symbols, symbols, len))
+		symbols_sort(&image->symbols);
+	image->symbols_read = true;
 }
 
 /* Where a symbol without a size must end: at the next one, or with its section. */

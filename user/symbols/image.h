@@ -86,6 +86,8 @@ bool image_section(const struct image *image, const char *name, struct image_sec
  * PLT. Aliases are all there, the best name first. Out of memory, there are none.
  */
 const struct symbol *image_symbols(struct image *image, size_t *len);
+/* Puts a copy of @symbols in place of those. Nothing else may use the image meanwhile. */
+void image_set_symbols(struct image *image, const struct symbol *symbols, size_t len);
 /* The function that holds @vaddr: its best name, else its bounds from .eh_frame. */
 bool image_find_symbol(struct image *image, u64 vaddr, struct symbol *out);
 /* Where the first function after @vaddr starts, or UINT64_MAX. @unnamed counts .eh_frame's too. */

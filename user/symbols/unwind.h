@@ -2,6 +2,8 @@
 /* What an image's unwind and exception tables say of an address. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "symbols/image.h"
 
 /*
@@ -19,3 +21,16 @@ enum frame_kind {
 
 /* The shape of the x86-64 stack frame before the instruction at @vaddr. */
 enum frame_kind image_frame_kind(struct image *image, u64 vaddr);
+/* The rules of .eh_frame before the instruction at @vaddr, to be freed; or NULL. */
+Dwarf_Frame *image_frame_rules(struct image *image, u64 vaddr);
+
+struct go_frame {
+	u32 size; /* from the stack pointer to the return address */
+	bool is_outermost;
+	bool switches_stack; /* so the size may not hold */
+	bool is_injected; /* a signal made it look called, from the instruction that it returns to
+			   */
+};
+
+/* The frame of Go code before the instruction at @vaddr. Fails for any other code. */
+bool image_go_frame(struct image *image, u64 vaddr, struct go_frame *out);

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds and opens the very file that a mapping maps. */
+#include "maps/files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "maps/vdso.h"
+
+#define VDSO_SIZE_MAX (1 << 20)
+
+static struct code_file *file_get(struct code_files *files, const struct stat *status)
+{
+	struct code_file *first = table_get(&files->by_inode, status->st_ino), *file;
+
+	for (file = first; file; file = file->next)
+		if (file->status.st_dev == status->st_dev &&
+		    file->status.st_size == status->st_size &&
+		    memcmp(&file->status.st_mtim, &status->st_mtim, sizeof(status->st_mtim)) == 0)
+			return file;
+	file = malloc(sizeof(*file));
+	if (!file || table_put(&files->by_inode, status->st_ino, file)) {
+		free(file);
+		return NULL;
+	}
+	*file = (struct code_file){ first, *status, -1 };
+	return file;
+}
+
+int code_files_add_probe(struct code_files *files, const char *path, u64 file_off)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return 0;
+
+	struct code_file *file = file_get(files, &status);
+
+	if (file && file->fd < 0)
+		file->fd = open(path, O_PATH | O_CLOEXEC);
+	return file ? vec_push(&file->probe_offsets, file_off) : -ENOMEM;
+}
+
+static struct code_file *open_file(struct code_files *files, const struct mapping *mapping, u32 pid)
+{
+	char path[PATH_MAX], root[32];
+	struct code_file *file;
+	struct stat status;
+
+	if (mapping_find_file(mapping, pid, path) && !stat(path, &status)) {
+		file = file_get(files, &status);
+	} else {
+		/* The process and the path are gone, but a probe or another process may have it. */
+		file = table_get(&files->by_inode, mapping->inode);
+		while (file && file->status.st_dev != mapping->device)
+			file = file->next;
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", file ? file->fd : -1);
+	}
+	if (!file || file->tried)
+		return file;
+	file->tried = true;
+	/* Its separate debug file is looked for where the file itself was found. */
+	snprintf(root, sizeof(root), "/proc/%u/root", pid);
+	image_open(path, strncmp(path, root, strlen(root)) == 0 ? root : NULL, &file->image);
+	return file;
+}
+
+static struct code_file *open_vdso(struct code_files *files, const struct mapping *mapping, u32 pid)
+{
+	struct code_file *file = &files->vdsos[vdso_is_narrow(mapping->vaddr)];
+
+	if (file->image || mapping->size > VDSO_SIZE_MAX)
+		return file;
+	free(file->vdso);
+	file->vdso = malloc(mapping->size);
+	if (file->vdso && vdso_read(pid, mapping->vaddr, file->vdso, mapping->size))
+		image_from_memory(mapping->name, file->vdso, mapping->size, &file->image);
+	return file;
+}
+
+struct code_file *code_files_get(struct code_files *files, struct mapping *mapping, u32 pid)
+{
+	if (mapping->file_sought)
+		return mapping->file;
+	mapping->file_sought = true;
+	if (mapping->inode)
+		mapping->file = open_file(files, mapping, pid);
+	else if (strcmp(mapping->name, "[vdso]") == 0)
+		mapping->file = open_vdso(files, mapping, pid);
+	if (mapping->file && !mapping->file->image)
+		mapping->file = NULL;
+	return mapping->file;
+}
+
+struct code_at code_files_locate(struct code_files *files, struct traced_process *process,
+				 u64 time_ns, u64 vaddr)
+{
+	struct code_at at = { process_mapping_at(process, time_ns, vaddr) };
+
+	at.file = at.mapping ? code_files_get(files, at.mapping, process->pid) : NULL;
+	if (at.file &&
+	    !image_offset_to_vaddr(at.file->image, vaddr - at.mapping->vaddr + at.mapping->offset,
+				   &at.vaddr))
+		at.file = NULL;
+	return at;
+}
+
+void code_files_fini(struct code_files *files)
+{
+	size_t cursor = 0;
+
+	for (struct code_file *file; (file = table_next(&files->by_inode, &cursor));)
+		for (struct code_file *next; file; file = next) {
+			next = file->next;
+			close_auto(&file->fd);
+			image_free(file->image);
+			vec_fini(&file->probe_offsets);
+			free(file);
+		}
+	table_fini(&files->by_inode);
+	for (size_t i = 0; i < ARRAY_SIZE(files->vdsos); i++) {
+		image_free(files->vdsos[i].image);
+		free(files->vdsos[i].vdso);
+	}
+}

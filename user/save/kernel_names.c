@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Keeps a copy of /proc/kallsyms up to date, and saves the lines that are needed. */
+#include "save/kernel_names.h"
+
+#include "base/diag.h"
+#include "base/sysfile.h"
+#include "base/table.h"
+
+#define KERNEL_START (1ULL << 63)
+
+struct kernel_names {
+	struct notes *notes;
+	char *text; /* that the symbols point into */
+	symbol_vec symbols;
+	u64 text_start, text_end; /* of the kernel proper */
+	u64 modules_hash;
+	bool may_be_stale, is_stale;
+	struct table saved; /* by address and name */
+	VEC(char) unsaved;
+};
+
+/* Returns the whole file, to be freed, or NULL. */
+static char *read_text(const char *path, size_t *len)
+{
+	AUTO(fclose) FILE *file = sysfile_open(AT_FDCWD, "%s", path);
+	static char buffer[64 << 10];
+	AUTO(free) char *text = NULL;
+	size_t size = 0;
+
+	if (!file)
+		return NULL;
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+	*len = MAX(getdelim(&text, &size, '\0', file), 0);
+	return *len ? TAKE(text) : NULL;
+}
+
+/* Each line starts with a module's name and ends with its address; its users come and go. */
+static u64 hash_modules(void)
+{
+	size_t len;
+	AUTO(free) char *text = read_text("/proc/modules", &len);
+	u64 hash = HASH_START;
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;) {
+		const char *address = strstr(line, " 0x") ?: "";
+
+		hash = hash_bytes(hash_bytes(hash, line, strcspn(line, " ")), address,
+				  strlen(address));
+	}
+	return hash;
+}
+
+static u64 address_of(const char *text, size_t len, const char *line_end)
+{
+	const char *found = memmem(text, len, line_end, strlen(line_end));
+
+	return found && found - text >= 18 ? strtoull(found - 18, NULL, 16) : 0;
+}
+
+static int read_symbols(struct kernel_names *names)
+{
+	size_t len;
+
+	names->modules_hash = hash_modules();
+	names->symbols.len = 0;
+	free(names->text);
+	names->text = read_text("/proc/kallsyms", &len);
+	if (!names->text)
+		return errno ? -errno : -EIO;
+	names->text_start = address_of(names->text, len, " _stext\n");
+	names->text_end = address_of(names->text, len, " _etext\n");
+
+	int err = symbols_from_kallsyms(names->text, len, &names->symbols);
+
+	symbols_sort(&names->symbols);
+	return err;
+}
+
+int kernel_names_new(struct notes *notes, u64 time_ns, struct kernel_names **out)
+{
+	AUTO(kernel_names_free) struct kernel_names *names = calloc(1, sizeof(*names));
+	int err = names ? read_symbols(names) : -ENOMEM;
+
+	if (err)
+		return fail_errno(err, "cannot read /proc/kallsyms");
+	if (!names->text_start || !names->text_end) {
+		diag("the kernel hides its addresses, so its functions cannot be named");
+		diag_hint("set kernel.kptr_restrict to 1 or 0, or leave out --kernel");
+		return -EPERM;
+	}
+	names->notes = notes;
+	notes_mapping(notes, (struct note_mapping){ NOTE_KERNEL_PID, 0, time_ns, KERNEL_START,
+						    KERNEL_START - 1 });
+	*out = TAKE(names);
+	return 0;
+}
+
+void kernel_names_free(struct kernel_names *names)
+{
+	if (!names)
+		return;
+	free(names->text);
+	vec_fini(&names->symbols);
+	vec_fini(&names->unsaved);
+	table_fini(&names->saved);
+	free(names);
+}
+
+void kernel_names_doubt(struct kernel_names *names, bool certainly)
+{
+	names->may_be_stale = true;
+	names->is_stale |= certainly;
+}
+
+const struct symbol *kernel_names_find(struct kernel_names *names, u64 vaddr)
+{
+	if (names->may_be_stale && vaddr >= KERNEL_START &&
+	    (vaddr < names->text_start || vaddr >= names->text_end)) {
+		if (names->is_stale || hash_modules() != names->modules_hash)
+			read_symbols(names);
+		names->may_be_stale = names->is_stale = false;
+	}
+	return symbols_find(&names->symbols, vaddr);
+}
+
+int kernel_names_need(struct kernel_names *names, u64 vaddr)
+{
+	const struct symbol *symbol = kernel_names_find(names, vaddr);
+	u64 key = symbol ? hash_bytes(symbol->vaddr, symbol->name, strlen(symbol->name)) : 0;
+
+	if (!symbol || table_get(&names->saved, key))
+		return 0;
+
+	size_t size = strlen(symbol->name) + 32;
+
+	if (table_put(&names->saved, key, names) || vec_reserve(&names->unsaved, size))
+		return -ENOMEM;
+	names->unsaved.len += snprintf(names->unsaved.at + names->unsaved.len, size,
+				       "%016" PRIx64 " T %s\n", symbol->vaddr, symbol->name);
+	return 0;
+}
+
+void kernel_names_save(struct kernel_names *names)
+{
+	if (names->unsaved.len)
+		notes_whole_image(names->notes, 0, SAVED_KALLSYMS, "/proc/kallsyms",
+				  names->unsaved.at, names->unsaved.len);
+	names->unsaved.len = 0;
+}

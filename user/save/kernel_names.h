@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The running kernel's functions, and putting the names of those that ran in the capture. */
+#pragma once
+
+#include "save/notes.h"
+#include "symbols/table.h"
+
+struct kernel_names;
+
+/* Reads /proc/kallsyms. Reports its errors. */
+int kernel_names_new(struct notes *notes, u64 time_ns, struct kernel_names **out);
+void kernel_names_free(struct kernel_names *names);
+DEFINE_AUTO(kernel_names_free)
+
+/* The function that holds @vaddr, or NULL. It lasts until the next call of any function here. */
+const struct symbol *kernel_names_find(struct kernel_names *names, u64 vaddr);
+/* Notes that the name at @vaddr is needed. Returns 0 or -ENOMEM. */
+int kernel_names_need(struct kernel_names *names, u64 vaddr);
+/* Writes those that are needed and not yet in the capture. */
+void kernel_names_save(struct kernel_names *names);
+/* Code may have been loaded since: the next address outside the kernel proper makes it look. */
+void kernel_names_doubt(struct kernel_names *names, bool certainly);
