@@ -9,10 +9,12 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
-@test "without PT, recording says so in one sentence and points to the lab" {
-	run -1 --separate-stderr "$PTSNAP_BUILD/ptsnap" --trigger=f -- \
-		"$PTSNAP_BUILD/tests/workloads/rounds"
-	# shellcheck disable=SC2154
-	[[ ${stderr_lines[0]} == *'Intel P'* && $stderr == *ptsnap-lab* && ${#stderr_lines[@]} -le 2 ]]
-	[[ ! $output && ! -e ptsnap.data ]]
+@test "without PT, an option that asks for it is an error, which points to the lab" {
+	for option in --tracer=pt --gate=always --aux-size=4M; do
+		run -1 --separate-stderr "$PTSNAP_BUILD/ptsnap" "$option" --trigger=f -- \
+			"$PTSNAP_BUILD/tests/workloads/rounds"
+		# shellcheck disable=SC2154
+		[[ ${stderr_lines[0]} == *'Intel P'* && $stderr == *ptsnap-lab* ]]
+		[[ ! $output && ! -e ptsnap.data && ${#stderr_lines[@]} -le 2 ]]
+	done
 }

@@ -94,7 +94,7 @@ static int end_round(struct cpu_trace *trace, struct stretch *stretch, u64 time_
 	return 0;
 }
 
-static int save(struct tracer *tracer, struct notes *notes, struct kept_window *window)
+static s64 save(struct tracer *tracer, struct notes *notes, struct kept_window *window)
 {
 	const u8 *bytes = window->bytes;
 

@@ -50,7 +50,8 @@ static int set_up(void **state)
 {
 	struct fixture *fixture = *state = calloc(1, sizeof(*fixture));
 
-	fixture->sink = (struct drain_sink){ take_stretch, take_mark, take_record, fixture };
+	fixture->sink =
+		(struct drain_sink){ take_stretch, take_mark, take_record, .context = fixture };
 	drain_rig_init(&fixture->rig, &fixture->sink);
 	return 0;
 }

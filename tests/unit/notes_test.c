@@ -230,7 +230,7 @@ static void a_later_version_is_refused(void **state)
 
 	assert_int_equal(perf_file_open_part(file, file->bytes.len, (struct trace_options){ 0 }),
 			 -ENOTSUP);
-	assert_non_null(strstr(file->messages, "version 2"));
+	assert_non_null(strstr(file->messages, "version 3"));
 }
 
 static void any_word_may_be_absurd(void **state)

@@ -17,7 +17,7 @@ both_name() {
 @test "doctor finds nothing wrong in the lab, names the gate, and its self-test passes" {
 	scenario <<<'ptsnap doctor --selftest >report'
 	contains "$(<report)" 'kfunc will be used'
-	same "$(grep -c '^ok .*self-test' report)" 3
+	same "$(grep -c '^ok .*self-test' report)" 4
 }
 
 @test "without privileges" {
