@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Opens any bytes as a trace, and asks of it all that the reading commands do, short of decoding.
+ * Opens any bytes as a trace, and asks of it all that the reading commands do, short of decoding
+ * instructions.
  */
 #include <stdio.h>
 #include <sys/mman.h>
 
 #include "code/graph.h"
+#include "flow/flow.h"
 #include "input/trace.h"
 #include "pt/packet.h"
 
@@ -82,6 +84,14 @@ static void ask_of_window(struct trace *trace, const struct trace_window *window
 		abort();
 }
 
+static int check_tree(void *context, const struct tree *tree)
+{
+	for (size_t i = 0; i < tree->nodes_len; i++)
+		if (tree->nodes[i].size > tree->nodes_len - i)
+			abort();
+	return 0;
+}
+
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	AUTO(close) int fd = memfd_create("trace", MFD_CLOEXEC);
@@ -103,5 +113,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		ask_of_stream(trace, &info->streams.at[i]);
 	for (size_t i = 0; i < MIN(info->windows.len, QUESTIONS); i++)
 		ask_of_window(trace, &info->windows.at[i]);
+	if (info->period_ns)
+		flow_trees(trace, &(struct flow_options){ .adds_up = size % 2, .jobs = 1 },
+			   check_tree, NULL);
 	return 0;
 }

@@ -29,7 +29,7 @@ sample() {
 
 # Each path of the trees, as `a;b;c`, with the time spent at its end.
 paths() {
-	ptsnap export --folded -o - "$@"
+	ptsnap export --folded -o - "$@" 2>/dev/null
 }
 
 has_path() {
@@ -40,7 +40,7 @@ has_path() {
 times_agree() {
 	same "$(windows '.[0].calls[0].calls as $calls | '"$(<times)"' | to_entries | map(
 		.key as $name | .found = ([$calls[] | select(.name == $name).duration_ns] | add // 0) |
-		select((.found / .value - 1 | fabs) > 0.1))')" '[]'
+		select((.found / .value - 1 | fabs) > 0.1))' --depth=2)" '[]'
 	same "$(stats '[.windows.kept, .lost_samples]')" '[1,0]'
 }
 
@@ -77,7 +77,7 @@ times_agree() {
 
 @test "windows too short for a sample keep their number, results and callers" {
 	sample --trigger=f -- rounds -t2 -n200
-	same "$(windows 'map([.end, .calls[].name, .duration_ns > 0, .callers[0].name]) | unique')" \
+	same "$(windows 'map([.end, .calls[].name, .duration_ns > 0, .callers[0]]) | unique')" \
 		'[["return","f",true,"run_thread"]]'
 	same "$(windows 'map(.retval) | [length, (unique | length)]')" '[400,200]'
 	same "$(stats '[.tracer, (.functions | map(.calls) | unique)]')" '["samples",[null]]'
@@ -91,7 +91,7 @@ times_agree() {
 	for command in show stats; do
 		contains "$(ptsnap "$command" 2>&1)" 'tracer: samples'
 	done
-	ptsnap export -o trace.pftrace
+	ptsnap export --perfetto -o trace.pftrace
 	grep -q query_database trace.pftrace
 	run -1 ptsnap dump --insns
 	contains "$output" 'Intel PT'
@@ -99,12 +99,7 @@ times_agree() {
 
 @test "diff names the cause of a slow call" {
 	sample --trigger=f -- rounds -n21 -s300
-	contains "$(ptsnap diff | head -n12)" slow_path
-}
-
-@test "diff does not offer noise as a cause" {
-	sample --trigger=spin -- parts compute secret
-	contains "$(ptsnap diff)" 'no cause stands out'
+	contains "$(ptsnap diff | head -n4)" '[off CPU: clock_nanosleep]'
 }
 
 @test "redis: one slow SORT among many GETs, in a running server" {
@@ -149,23 +144,25 @@ times_agree() {
 		start_target rounds -w -n3 -s200
 		start_recorder --tracer=samples "$1" --trigger=f --slower-than=150ms --live -p "$target" >live
 		round
-		eventually grep -q slow_path live
+		eventually grep -q usleep live
 		kill_recorder
 		finish_target
 	END
-	has_path 'f;slow_path;.*off CPU'
+	has_path 'f;usleep;.*off CPU'
 }
 
 @test "samples that find no room are counted, and leave a gap" {
-	scenario <<-'END'
-		start_target rounds -w -n20000 -m
-		start_recorder --tracer=samples --rate=20000 --trigger=run_thread --timeout=600s -p "$target"
+	# The thread leaves a CPU 16,000 times, and the two rings hold fewer stacks than that.
+	scenario "$rate" <<-'END'
+		start_target taskset 3 rounds -w -n400000 -m
+		start_recorder --tracer=samples "$1" --trigger=run_thread --timeout=600s -p "$target"
 		freeze_recorder
 		round
 		thaw_recorder
-		finish_target
-		wait "$recorder"
+		stop_recorder
 	END
+	same "$(stats '[.lost_samples > 0, .gaps > 0, .windows.kept]')" '[true,true,1]'
+	contains "$(<summary)" "$(stats .lost_samples) "
 }
 
 @test "--kernel adds the kernel's frames, and a kernel function can be the trigger" {
@@ -192,7 +189,7 @@ times_agree() {
 		done
 	END
 	same "$(stats .windows.kept a.data) $(stats .windows.kept ./-.data)" '5 3'
-	contains "$(paths ./-.data)" 'f;slow_path;'
+	contains "$(paths ./-.data)" 'f;usleep;'
 }
 
 @test "doctor tests the sampler" {

@@ -98,6 +98,8 @@ int processes_read(struct processes *processes, u32 pid, u64 time_ns)
 	int err = process ? 0 : -ENOMEM;
 	size_t size;
 
+	if (process)
+		perf_map_locate(&process->perf_map, pid);
 	while (!err && maps && getline(&line, &size, maps) > 0) {
 		struct mapping found;
 
@@ -157,6 +159,7 @@ static int apply_fork(struct processes *processes, const struct record_fork *rec
 	if (!child)
 		return -ENOMEM;
 	start_afresh(child, time_ns);
+	perf_map_inherit(&child->perf_map, parent ? &parent->perf_map : &(struct perf_map){ 0 });
 	for (size_t i = 0; !err && parent && i < parent->mappings.len; i++)
 		if (parent->mappings.at[i].until_ns == STILL_MAPPED)
 			err = add_mapping(child, &parent->mappings.at[i], time_ns);
@@ -188,6 +191,8 @@ int processes_apply(struct processes *processes, const struct perf_event_header 
 		.name = (char *)(mmap + 1),
 	};
 
+	if (!mapping.inode)
+		perf_map_locate(&process->perf_map, process->pid);
 	return add_mapping(process, &mapping, time_ns);
 }
 
@@ -210,6 +215,7 @@ static void process_free(struct traced_process *process)
 {
 	forget_mappings(process, STILL_MAPPED);
 	vec_fini(&process->mappings);
+	perf_map_fini(&process->perf_map);
 	free(process);
 }
 

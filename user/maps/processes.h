@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "base/vec.h"
+#include "maps/perf_map.h"
 #include "perfdata/records.h"
 
 struct mapping {
@@ -22,6 +23,7 @@ struct traced_process {
 	VEC(struct mapping) mappings; /* by from_ns */
 	u64 gone_ns; /* when it was found to have exited, or 0 */
 	u64 saved_round; /* the round in which its changing code was last saved */
+	struct perf_map perf_map;
 	u64 perf_map_size; /* how much of its perf map file is saved */
 };
 

@@ -2,9 +2,6 @@
 /* Decides how each mapping is saved, and saves each file once. */
 #include "save/user_code.h"
 
-#include <stdio.h>
-
-#include "base/sysfile.h"
 #include "save/elf_parts.h"
 #include "save/snapshot.h"
 
@@ -69,12 +66,8 @@ static int save_mapping(struct user_code *code, struct mapping *mapping, u32 pid
 /* Saves the lines that a JIT has added to its /tmp/perf-PID.map. */
 static void save_perf_map(struct user_code *code, struct traced_process *process)
 {
-	char name[48];
+	AUTO(close) int fd = perf_map_open(&process->perf_map, process->pid);
 	struct stat status;
-
-	snprintf(name, sizeof(name), "root/tmp/perf-%u.map", process->pid);
-
-	AUTO(close) int fd = process_file_open(process->pid, name);
 
 	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
 	    (u64)status.st_size <= process->perf_map_size || status.st_size > PERF_MAP_SIZE_MAX)
@@ -87,7 +80,7 @@ static void save_perf_map(struct user_code *code, struct traced_process *process
 
 	if (!last)
 		return;
-	notes_whole_image(code->notes, process->pid, SAVED_PERF_MAP, name + strlen("root"), text,
+	notes_whole_image(code->notes, process->pid, SAVED_PERF_MAP, "perf map", text,
 			  last + 1 - text);
 	process->perf_map_size += last + 1 - text;
 }

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Times from samples, judged against a made-up program whose true times are known. */
+#include "perf_file.h"
+
+#include "base/sysfile.h"
+#include "code/function.h"
+#include "report/report.h"
+#include "save/notes.h"
+
+#define PID 7
+#define BASE 0x400000
+#define US 1000ULL
+#define MS 1000000ULL
+#define PERIOD_NS (500 * US)
+
+enum function_id { ROOT, PARSE, RENDER, FUNCTIONS };
+
+static const char perf_map[] = "400000 10 root\n400010 10 parse\n400020 10 render\n";
+
+/* The program runs on a clock that ticks once in each period, anywhere in it. */
+struct program {
+	struct notes *notes;
+	unsigned int seed;
+	u64 now_ns, tick_ns;
+	bool loses_samples;
+	struct kept_window window;
+	struct note_stretch stretches[4];
+};
+
+static void set_timer(struct program *program)
+{
+	program->tick_ns =
+		(program->tick_ns / PERIOD_NS + 1) * PERIOD_NS + rand_r(&program->seed) % PERIOD_NS;
+}
+
+static struct program start(const struct perf_file *file, unsigned int seed)
+{
+	struct capture_origin origin = {
+		.start = { .period_ns = PERIOD_NS },
+		.attr = { PERF_TYPE_SOFTWARE, .sample_type = PERF_SAMPLE_PERIOD |
+							     PERF_SAMPLE_CALLCHAIN |
+							     PERF_SAMPLE_RAW },
+	};
+	struct program program = { .seed = seed, .now_ns = PERIOD_NS };
+	int fd = open(file->path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	assert_int_equal(notes_new(fd, false, &origin, 1, &program.notes), 0);
+
+	u32 image = notes_image(program.notes, 0, (struct note_image){ 0, SAVED_MEMORY }, "//anon");
+
+	notes_mapping(program.notes, (struct note_mapping){ PID, image, 1, BASE, 4096 });
+	notes_whole_image(program.notes, PID, SAVED_PERF_MAP, "", perf_map, strlen(perf_map));
+	set_timer(&program);
+	return program;
+}
+
+static struct note_stretch *last_stretch(struct program *program)
+{
+	return &program->stretches[program->window.stretches_len - 1];
+}
+
+static void enter_cpu(struct program *program)
+{
+	program->window.stretches_len++;
+	*last_stretch(program) = (struct note_stretch){ program->now_ns, .syscall = -1 };
+}
+
+static void enter_root(struct program *program)
+{
+	program->window = (struct kept_window){
+		{ 0, PID, PID, program->now_ns, .trigger_ns = program->now_ns,
+		  .probe_vaddr = BASE },
+		.name = "root",
+		.stretches = program->stretches,
+	};
+	enter_cpu(program);
+}
+
+static void take_sample(struct program *program, enum function_id function, u64 time_ns, u16 flags)
+{
+	u64 chain[] = { PERF_CONTEXT_USER, BASE + 16 * function, BASE + function };
+
+	notes_sample(program->notes, &program->window.note,
+		     &(struct kept_sample){
+			     time_ns, 0, PERIOD_NS, { -1, flags }, chain, ARRAY_SIZE(chain) });
+	last_stretch(program)->size++;
+}
+
+/* Outside a window, @function is ROOT. */
+static void run(struct program *program, enum function_id function, u64 ns)
+{
+	for (program->now_ns += ns; program->tick_ns < program->now_ns; set_timer(program))
+		if (function && program->loses_samples)
+			last_stretch(program)->flags |= STRETCH_LOST_AFTER;
+		else if (function)
+			take_sample(program, function, program->tick_ns, 0);
+}
+
+static void sleep_in(struct program *program, enum function_id function, u64 ns)
+{
+	take_sample(program, function, program->now_ns, SAMPLE_OFF_CPU);
+	last_stretch(program)->end_ns = program->now_ns;
+	last_stretch(program)->flags |= STRETCH_LEFT_CPU;
+	run(program, ROOT, ns);
+	enter_cpu(program);
+}
+
+static void leave_root(struct program *program)
+{
+	last_stretch(program)->end_ns = program->window.note.end_ns = program->now_ns;
+	notes_window(program->notes, &program->window);
+}
+
+static void finish(struct program *program, struct perf_file *file)
+{
+	assert_int_equal(notes_flush(program->notes, (struct note_counts){ .final = true }), 0);
+	notes_free(program->notes);
+	trace_free(TAKE(file->trace));
+	assert_int_equal(trace_open(&(struct trace_options){ file->path }, &file->trace), 0);
+}
+
+static u64 total_ns(const struct perf_file *file, const char *name)
+{
+	struct profile profile = { 0 };
+	u64 ns = 0;
+
+	assert_int_equal(
+		flow_profile(file->trace, &(struct flow_options){ .adds_up = true }, &profile), 0);
+	vec_for_each(function, &profile.functions)
+		ns += strcmp(function->function->name, name) ? 0 : function->total_ns;
+	profile_fini(&profile);
+	return ns;
+}
+
+static int add_kinds(void *ns_by_kind, const struct tree *tree)
+{
+	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nodes_len; node++)
+		((u64 *)ns_by_kind)[node->kind] += node->end_ns - node->start_ns;
+	return 0;
+}
+
+static u64 kind_ns(const struct perf_file *file, enum node_kind kind)
+{
+	u64 ns[NODE_EVENT + 1] = { 0 };
+
+	assert_int_equal(flow_trees(file->trace, &(struct flow_options){ 0 }, add_kinds, ns), 0);
+	return ns[kind];
+}
+
+#define assert_near(value, truth, error) \
+	assert_in_range(value, (truth) - (error), (truth) + (error))
+
+static void parts_add_up_to_the_window_and_waits_are_exact(void **state)
+{
+	for (unsigned int seed = 0; seed < 50; seed++) {
+		struct program program = start(*state, seed);
+
+		enter_root(&program);
+		run(&program, PARSE, 20 * MS + 1);
+		sleep_in(&program, PARSE, 7 * MS + 2);
+		run(&program, RENDER, 30 * MS + 4);
+		leave_root(&program);
+		finish(&program, *state);
+		assert_int_equal(total_ns(*state, "root"), 57 * MS + 7);
+		assert_int_equal(total_ns(*state, "parse") + total_ns(*state, "render"),
+				 57 * MS + 7);
+		assert_int_equal(kind_ns(*state, NODE_OFF_CPU), 7 * MS + 2);
+		assert_near(total_ns(*state, "render"), 30 * MS, PERIOD_NS);
+	}
+}
+
+static void windows_shorter_than_a_period_still_add_up_to_the_truth(void **state)
+{
+	struct program program = start(*state, 1);
+
+	for (int i = 0; i < 20000; i++) {
+		enter_root(&program);
+		run(&program, PARSE, 10 * US);
+		run(&program, RENDER, 30 * US);
+		leave_root(&program);
+		run(&program, ROOT, 60 * US);
+	}
+	finish(&program, *state);
+	assert_int_equal(total_ns(*state, "root"), 800 * MS);
+	assert_near(total_ns(*state, "parse"), 200 * MS, 20 * MS);
+	assert_near(total_ns(*state, "render"), 600 * MS, 20 * MS);
+}
+
+static void the_time_of_lost_samples_goes_to_a_gap(void **state)
+{
+	struct program program = start(*state, 1);
+
+	enter_root(&program);
+	run(&program, PARSE, 10 * MS);
+	program.loses_samples = true;
+	run(&program, RENDER, 40 * MS);
+	program.loses_samples = false;
+	run(&program, PARSE, 10 * MS);
+	leave_root(&program);
+	finish(&program, *state);
+	assert_near(kind_ns(*state, NODE_GAP), 40 * MS, 2 * PERIOD_NS);
+	assert_near(total_ns(*state, "parse"), 20 * MS, 2 * PERIOD_NS);
+}
+
+/* Two windows of 200 rounds. The second is longer: each of its calls of render() by @extra_ns. */
+static const char *diff_of(struct perf_file *file, unsigned int seed, u64 extra_ns)
+{
+	struct program program = start(file, seed);
+	const char *path = perf_file_beside(file, "diff", "", 0);
+	struct writer out;
+
+	for (int window = 0; window < 2; window++) {
+		enter_root(&program);
+		for (int round = 0; round < 200; round++) {
+			run(&program, PARSE, 130 * US);
+			run(&program, RENDER, 170 * US + window * extra_ns);
+		}
+		leave_root(&program);
+	}
+	finish(&program, file);
+	assert_int_equal(writer_open(&out, path, 0), 0);
+	assert_int_equal(report_diff(&(struct report){ file->trace, .out = &out }, 1, 2), 0);
+	assert_int_equal(writer_close(&out), 0);
+	assert_int_equal(sysfile_read(AT_FDCWD, path, file->messages, sizeof(file->messages)), 0);
+	return file->messages;
+}
+
+static void diff_finds_a_cause_and_never_takes_noise_for_one(void **state)
+{
+	for (unsigned int seed = 0; seed < 200; seed++) {
+		assert_non_null(strstr(diff_of(*state, seed, 1), "no cause stands out"));
+		assert_non_null(strstr(diff_of(*state, seed, 300 * US), "%  render: "));
+		assert_null(strstr(diff_of(*state, seed, 300 * US), "parse"));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		perf_file_test(parts_add_up_to_the_window_and_waits_are_exact),
+		perf_file_test(windows_shorter_than_a_period_still_add_up_to_the_truth),
+		perf_file_test(the_time_of_lost_samples_goes_to_a_gap),
+		perf_file_test(diff_finds_a_cause_and_never_takes_noise_for_one),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
