@@ -180,7 +180,7 @@ static __always_inline void follow_switch(void *ctx, bool preempted, struct task
 		entering->cpu = bpf_get_smp_processor_id();
 	if (cpu && (cpu->traced_tid || mark.traced_tid)) {
 		if (settings.gate == GATE_TIMER && cpu->traced_tid && cpu->traced_tid == prev->pid)
-			take_sample(cpu, STACK_OFF_CPU);
+			take_leaving_sample(ctx, cpu);
 		mark.syscall = ((struct pt_regs *)bpf_task_pt_regs(prev))->orig_ax;
 		if (!announce(ctx, &mark, sizeof(mark)) && leaving)
 			leaving->damaged = -1;

@@ -105,6 +105,17 @@ static __always_inline void read_registers(struct task_struct *task, struct stac
 			    (void *)(record->regs[PT_IP] - CODE_BEFORE_IP));
 }
 
+/* A timer has no context, and the helper that needs none leaves out the functions that sleep. */
+static __always_inline long read_kernel_frames(struct task_struct *task, __u32 kind, void *frames)
+{
+	struct cpu_state *cpu = cpu_here();
+
+	if (kind != STACK_OFF_CPU || !cpu)
+		return bpf_get_task_stack(task, frames, KERNEL_FRAMES_MAX * 8, 0);
+	bpf_probe_read_kernel(frames, sizeof(cpu->leaving), cpu->leaving);
+	return cpu->leaving_size;
+}
+
 /* @thread is the current one's, or NULL if it has no window. Returns whether it was sent. */
 __noinline int stack_send(struct thread *thread, __u32 kind, __u32 window)
 {
@@ -156,7 +167,7 @@ __noinline int stack_send(struct thread *thread, __u32 kind, __u32 window)
 
 	void *frames =
 		has_kernel ? bpf_dynptr_data(&reserved, kernel_at, KERNEL_FRAMES_MAX * 8) : NULL;
-	long size = frames ? bpf_get_task_stack(task, frames, KERNEL_FRAMES_MAX * 8, 0) : 0;
+	long size = frames ? read_kernel_frames(task, kind, frames) : 0;
 
 	record->kernel_len = size > 0 ? (__u64)size / 8 : 0;
 	bpf_ringbuf_submit_dynptr(&reserved, BPF_RB_NO_WAKEUP);

@@ -8,6 +8,7 @@
 #include <bpf/bpf_tracing.h>
 
 #include "marks.h"
+#include "stack_record.h"
 
 const volatile struct rules rules;
 const volatile struct settings settings;
@@ -54,6 +55,9 @@ struct cpu_state {
 	__u32 traced_tid; /* or 0 */
 	bool wants_timer, lost_sample;
 	__u64 tick_ns; /* that the sampler's timer is set for, or was last */
+	/* The kernel's frames, as the traced thread leaves the CPU. */
+	__s64 leaving_size;
+	__u64 leaving[KERNEL_FRAMES_MAX];
 };
 
 struct {

@@ -84,6 +84,13 @@ static __always_inline void take_sample(struct cpu_state *cpu, __u32 kind)
 	cpu->lost_sample |= !stack_send(thread_find(cpu->traced_tid), kind, 0);
 }
 
+static __always_inline void take_leaving_sample(void *ctx, struct cpu_state *cpu)
+{
+	if (settings.samples_kernel)
+		cpu->leaving_size = bpf_get_stack(ctx, cpu->leaving, sizeof(cpu->leaving), 0);
+	take_sample(cpu, STACK_OFF_CPU);
+}
+
 /* Runs in a soft interrupt, so the current task is the one that the timer interrupted. */
 static int on_timer(void *map, __u32 *number, struct cpu_timer *timer)
 {

@@ -128,6 +128,12 @@ record_odd_names() {
 	timeline_equals_json --window=slowest --depth=2 --min-duration=2us
 }
 
+@test "Perfetto loads sampled windows" {
+	need_perfetto
+	record --tracer=samples --rate=200 --trigger=request -- parts compute nap signalled
+	timeline_equals_json
+}
+
 @test "Perfetto loads a trace that perf recorded" {
 	need_perfetto
 	scenario <<<'perf record --quiet --no-buildid-cache -e intel_pt//u -o ptsnap.data -- awkward 50'

@@ -91,10 +91,8 @@ times_agree() {
 	for command in show stats; do
 		contains "$(ptsnap "$command" 2>&1)" 'tracer: samples'
 	done
-	ptsnap export --perfetto -o trace.pftrace
-	grep -q query_database trace.pftrace
 	run -1 ptsnap dump --insns
-	contains "$output" 'Intel PT'
+	contains "$output" 'dump needs PT'
 }
 
 @test "diff names the cause of a slow call" {
@@ -131,9 +129,9 @@ times_agree() {
 }
 
 @test "a look-back, and a window from one probe to another" {
-	sample --at=nap --before=200ms -- parts compute nap
+	scenario "$rate" <<<'ptsnap --tracer=samples "$1" --at=nap --before=200ms -- parts compute nap'
 	has_path 'main;request;compute;spin'
-	sample -e 'window w { open sort  close read_zeros }' -- parts compute sort nap read_zeros
+	sample -e 'window w { open sort; close read_zeros }' -- parts compute sort nap read_zeros
 	has_path 'main;request;sort;.*;compare;spin'
 	has_path 'main;request;nap;.*off CPU'
 	same "$(paths | grep -c ';compute')" 0

@@ -30,7 +30,10 @@ static char *read_text(const char *path, size_t *len)
 	if (!file)
 		return NULL;
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-	*len = MAX(getdelim(&text, &size, '\0', file), 0);
+
+	ssize_t got = getdelim(&text, &size, '\0', file);
+
+	*len = MAX(got, 0);
 	return *len ? TAKE(text) : NULL;
 }
 
