@@ -163,7 +163,7 @@ static bool shows_sleep(const struct tree *tree)
 }
 
 struct findings {
-	u64 windows;
+	u64 windows, sleeps;
 	u64 samples, leaf_samples;
 };
 
@@ -192,7 +192,8 @@ static int check_window(void *context, const struct tree *tree)
 	if (calls_of(tree, "selftest_known_root", 0) != 1 || (!tree->sampled && seen != leaves))
 		return fail(-EIO, "window %" PRIu64 " has %" PRIu64 " calls, not %" PRIu64,
 			    *windows, seen, leaves);
-	if (!shows_sleep(tree))
+	findings->sleeps += shows_sleep(tree);
+	if (!tree->sampled && findings->sleeps != *windows)
 		return fail(-EIO, "window %" PRIu64 " does not show its sleep", *windows);
 	return 0;
 }
@@ -209,6 +210,9 @@ static int check_capture(const char *path)
 	if (found.windows != CALLS / 2)
 		return fail(-EIO, "%" PRIu64 " windows were kept, not %d", found.windows,
 			    CALLS / 2);
+	/* A slow machine spends much of a sleep on the way into it, where no sample need fall. */
+	if (found.sleeps <= found.windows / 2)
+		return fail(-EIO, "only %" PRIu64 " windows show their sleep", found.sleeps);
 	if (trace_info(trace)->format == TRACE_SAMPLES && found.leaf_samples <= found.samples / 2)
 		return fail(-EIO,
 			    "only %" PRIu64 " of %" PRIu64 " samples are in the busy function",

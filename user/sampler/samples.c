@@ -16,7 +16,8 @@ struct sample {
 	struct note_sample note;
 	u16 kernel_len, user_len;
 	u16 root_depths[MAX_WINDOWS]; /* how many user frames each window's call has; or 0 */
-	bool complete, in_user_space;
+	u8 at_edges; /* a bit for each window */
+	bool complete;
 	u16 unused[3];
 };
 
@@ -84,6 +85,15 @@ static u64 *add_kernel_frames(u64 *to, const struct stack_record *record,
 	return to;
 }
 
+/*
+ * Whether the call's own probe may be under way. The kernel then changes the registers one by one,
+ * and the window may have been closed for the thread before its mark is written.
+ */
+static bool is_at_edge(const struct stack_record *record, u64 root)
+{
+	return !root || root - record->regs[PT_SP] + sizeof(u64) <= 2 * sizeof(u64);
+}
+
 int samples_add(struct stretch *stretch, const struct stack_record *record,
 		struct unwinder *unwinder, struct kernel_names *kernel)
 {
@@ -107,8 +117,10 @@ int samples_add(struct stretch *stretch, const struct stack_record *record,
 	*sample = (struct sample){ record->time_ns, describe(record), to - frames,
 				   unwinder->frames.len,
 				   .complete = unwinder->complete || !record->parts[0].blocks };
-	for (size_t i = 0; i < MAX_WINDOWS; i++)
+	for (size_t i = 0; i < MAX_WINDOWS; i++) {
 		sample->root_depths[i] = unwinder_depth_of(unwinder, record->roots[i]);
+		sample->at_edges |= is_at_edge(record, record->roots[i]) << i;
+	}
 	vec_for_each(frame, &unwinder->frames)
 		*to++ = frame->vaddr;
 	bytes->len = (u8 *)to - bytes->at;
@@ -139,8 +151,10 @@ static int save_sample(struct saving *saving, const struct sample *sample,
 	bool complete = sample->complete;
 
 	if (window->note.start == START_USER_CALL) {
-		complete = sample->root_depths[window->index];
-		user_len = sample->root_depths[window->index] ?: user_len;
+		size_t depth = sample->root_depths[window->index];
+
+		complete = depth || (sample->at_edges >> window->index & 1);
+		user_len = complete ? depth : user_len;
 	} else if (window->note.start == START_KERNEL_CALL) {
 		complete = true;
 		user_len = 0;
