@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# `make bench` compares the decoder with libipt and perf; BENCH='speed memory' runs only some parts.
+# `make bench` measures the sampler and the decoder; BENCH='speed scale' runs only some parts.
 
 BENCH_BUILD := $(BUILD)/scripts/bench
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard scripts/bench/*.c))
@@ -8,7 +8,8 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard scripts/bench/*.c))
 
 bench:
 	scripts/setup build lab bench
-	$(MAKE) bench-programs
+	$(MAKE) bench-programs $(addprefix $(BUILD)/tests/workloads/parts,_cxx _rust _go) \
+		$(BUILD)/tests/workloads/parts
 	PTSNAP_BUILD=$(abspath $(BUILD)) scripts/bench/run $(BENCH)
 
 bench-programs: all $(BENCH_PROGRAMS)
