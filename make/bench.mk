@@ -8,11 +8,16 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard scripts/bench/*.c))
 
 bench:
 	scripts/setup build lab bench
-	$(MAKE) bench-programs $(addprefix $(BUILD)/tests/workloads/parts,_cxx _rust _go) \
-		$(BUILD)/tests/workloads/parts
+	$(MAKE) bench-programs
 	PTSNAP_BUILD=$(abspath $(BUILD)) scripts/bench/run $(BENCH)
 
-bench-programs: all $(BENCH_PROGRAMS)
+bench-programs: all $(BENCH_PROGRAMS) $(BENCH_BUILD)/parts_rust \
+	$(addprefix $(BUILD)/tests/workloads/,parts parts_cxx parts_go)
+
+# perf 7.3 cannot unwind through what lld links, and that is rustc's default.
+$(BENCH_BUILD)/parts_rust: tests/workloads/parts_rust.rs
+	@mkdir -p $(@D)
+	MAKEFLAGS= rustc -O -g -C link-arg=-fuse-ld=bfd -o $@ $<
 
 $(BENCH_BUILD)/unpack: $(LIBRARY)
 $(BENCH_BUILD)/unpack: BENCH_LIBS = $(LIBRARY) $(LIBS)

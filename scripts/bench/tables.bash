@@ -13,10 +13,6 @@ middle() {
 	sort -n | awk '{ value[NR] = $1 } END { print value[int(NR / 2) + 1] }'
 }
 
-machine() {
-	echo "$(sed -n 's/^model name.*: //p;T;q' /proc/cpuinfo), $(nproc) CPUs; $(perf --version);" "$@"
-}
-
 ratio() {
 	awk -v a="$1" -v b="$2" -v digits="${3:-1}" 'BEGIN { printf "%.*f", digits, a / (b ? b : 1) }'
 }

@@ -53,6 +53,7 @@ _ptsnap() {
 	else
 		case $option in
 		--gate) _ptsnap_offer -W 'kfunc aux-action always' ;;
+		--tracer) _ptsnap_offer -W 'auto pt samples' ;;
 		mark) _ptsnap_offer -W 'open close' ;;
 		-p | --pid | open | close) _ptsnap_offer -W "$(cd /proc && echo [0-9]*)" ;;
 		esac

@@ -35,6 +35,20 @@ put_word() {
 		'["kfunc",{"opened":6,"kept":3,"discarded":3,"lost":0},false]' ]
 }
 
+@test "the kept captures of version 2 show the same calls, traced or sampled" {
+	local summary='[.window, .name, .comm, .args[0], .retval, .end, .gaps, .callers[0]]'
+
+	ptsnap show --json "$kept" >v1
+	ptsnap show --json "${kept/v1/v2}" >traced
+	ptsnap show --json "${kept/v1/v2-samples}" >sampled
+	diff <(jq -c "$summary + [.calls[0].calls[].name]" v1) \
+		<(jq -c "$summary + [.calls[0].calls[].name]" traced)
+	diff <(jq -c "$summary" v1) <(jq -c "$summary" sampled)
+	[ "$(jq -cs '.[1] | [.tracer, .calls[0].calls[].name,
+		(.events[] | select(.kind == "off_cpu") | .duration_ns / 1e7 | round)]' sampled)" = \
+		'["samples","wait_for_stock",5]' ]
+}
+
 @test "--source finds a capture's DWARF under --symfs only in the same build, and never in a FIFO" {
 	mkdir -p symfs/tmp
 	mkfifo symfs/tmp/orders
