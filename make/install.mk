@@ -17,7 +17,7 @@ install-ptsnap: all
 	install -D -t '$(INSTALL_TO)/bin' $(BUILD)/ptsnap
 	scripts/packaging/write-manual $(BUILD)/ptsnap $(VERSION) '$(SHARE)/man/man1'
 	install -D -m644 scripts/packaging/completion.bash '$(SHARE)/bash-completion/completions/ptsnap'
-	install -D -m644 -t '$(SHARE)/doc/ptsnap' README.md
+	install -D -m644 -t '$(SHARE)/doc/ptsnap' README.md CHANGELOG.md
 	install -D -m644 -t '$(SHARE)/doc/ptsnap/docs' docs/*
 	install -D -m644 -t '$(SHARE)/doc/ptsnap/examples' scripts/examples/*.pts
 
