@@ -8,8 +8,8 @@ static void put(struct rig_ring *memory, const void *bytes, size_t size)
 {
 	assert_true(memory->page.data_head + size - memory->page.data_tail <= RIG_RING_SIZE);
 	for (size_t i = 0; i < size; i++)
-		((u8 *)memory->data)[memory->page.data_head++ % RIG_RING_SIZE] =
-			((const u8 *)bytes)[i];
+		memcpy((u8 *)memory->data + memory->page.data_head++ % RIG_RING_SIZE,
+		       (const u8 *)bytes + i, 1);
 }
 
 void rig_ring_init(struct rig_ring *memory, struct ring *ring)

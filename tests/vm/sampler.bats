@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The sampler. The name by which this file runs chooses the kernel: sampler_6.1.bats is a link to
 # it, and sampler_native.bats records on this machine, with probes only in its own workloads.
+# shellcheck disable=SC2016
 
 load recorder
 
@@ -36,9 +37,9 @@ has_path() {
 	paths | grep -Eq "$1" || { echo "no path like $1 in:" >&2 && paths >&2 && false; }
 }
 
-# Each part that the workload timed in ./times is a call of the root, within 10%.
+# Each part that the workload timed in ./timed is a call of the root, within 10%.
 times_agree() {
-	same "$(windows '.[0].calls[0].calls as $calls | '"$(<times)"' | to_entries | map(
+	same "$(windows '.[0].calls[0].calls as $calls | '"$(<timed)"' | to_entries | map(
 		.key as $name | .found = ([$calls[] | select(.name == $name).duration_ns] | add // 0) |
 		select((.found / .value - 1 | fabs) > 0.1))' --depth=2)" '[]'
 	same "$(stats '[.windows.kept, .lost_samples]')" '[1,0]'
@@ -46,7 +47,7 @@ times_agree() {
 
 @test "the parts of a call get the times that they measured, through libc, signals and generated code" {
 	sample --trigger=request -- parts compute sort nap read_zeros signalled signalled_aside \
-		generated fault >times
+		generated fault >timed
 	times_agree
 	same "$(windows 'map([.tracer, .retval, .samples > 100, .insns])')" '[["samples","0x2a",true,null]]'
 	has_path 'request;sort;.*qsort.*;compare;spin'
@@ -59,11 +60,11 @@ times_agree() {
 }
 
 @test "so do those of C++, Rust and Go" {
-	sample --trigger=request -- parts_cxx >times
+	sample --trigger=request -- parts_cxx >timed
 	times_agree
-	sample --trigger=parts_rust::request -- parts_rust >times
+	sample --trigger=parts_rust::request -- parts_rust >timed
 	times_agree
-	sample --trigger=main.request -- env GODEBUG=asyncpreemptoff=1 parts_go >times
+	sample --trigger=main.request -- env GODEBUG=asyncpreemptoff=1 parts_go >timed
 	times_agree
 }
 
@@ -165,7 +166,7 @@ times_agree() {
 
 @test "--kernel adds the kernel's frames, and a kernel function can be the trigger" {
 	lab_only
-	sample --kernel --trigger=request -- parts nap read_zeros >times
+	sample --kernel --trigger=request -- parts nap read_zeros >timed
 	times_agree
 	has_path 'request;read_zeros;read;\[syscall: read\];.*vfs_read;read_zero'
 	has_path 'request;nap;.*;do_nanosleep;schedule.*;\[off CPU: clock_nanosleep\]'

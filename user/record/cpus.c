@@ -148,8 +148,8 @@ static int open_cpu(struct cpus *cpus, int number)
 /* Gives the programs the rings of stacks of the CPUs that are new, which starts their marks. */
 static int start_new_cpus(struct cpus *cpus)
 {
-	AUTO(free) u32 *numbers = calloc(cpus->drain.lanes.len, sizeof(*numbers));
-	AUTO(free) int *fds = calloc(cpus->drain.lanes.len, sizeof(*fds));
+	AUTO(free) u32 *numbers = calloc(cpus->drain.lanes.len + 1, sizeof(*numbers));
+	AUTO(free) int *fds = calloc(cpus->drain.lanes.len + 1, sizeof(*fds));
 	u32 len = 0;
 
 	if (!numbers || !fds)

@@ -59,8 +59,8 @@ bool go_frame_at(const struct go_table *table, u64 vaddr, struct go_frame *out)
 	*out = (struct go_frame){
 		.is_outermost = flags & FLAG_TOP_FRAME,
 		.switches_stack = flags & FLAG_SP_WRITE,
-		.is_injected = !strncmp(function.name, "runtime.asyncPreempt", 21) ||
-			       !strncmp(function.name, "runtime.sigpanic0", 18),
+		.is_injected = !strcmp(function.name, "runtime.asyncPreempt") ||
+			       !strcmp(function.name, "runtime.sigpanic0"),
 	};
 	return changes_off &&
 	       value_at(reader_from(table->bytes, table->pc_tables_off + changes_off),
