@@ -162,7 +162,9 @@ struct window_rule {
 	__u64 before_ns; /* not 0 for a look-back window */
 	__u64 count, skip, every; /* 0: not given; `every` takes the first of each N */
 	__u32 keep; /* a routine that runs at the close */
-	__u8 closes_on_return, notes_len;
+	__u8 closes_on_return; /* with before_ns: it looks back from the end of the call */
+	__u8 has_timeout; /* the script gave timeout_ns, which is otherwise a default */
+	__u8 notes_len;
 	struct note_rule notes[MAX_NOTES];
 };
 

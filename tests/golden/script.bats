@@ -54,6 +54,48 @@ diagnose_each() {
 	[[ $output == *'takes a time with a unit'* ]]
 }
 
+@test "--slower-than is refused only above a limit that was given" {
+	run -2 ptsnap --dry-run --trigger=work --slower-than=15s --timeout=10s -- ./values
+	[[ $output == *'--slower-than=15s would keep nothing: --timeout=10s'*'raise --timeout'* ]]
+	run -2 ptsnap --dry-run --open=work --for=1ms --slower-than=2ms -- ./values
+	[[ $output == *'raise --for'* ]]
+	run -0 ptsnap --dry-run --trigger=work --slower-than=10s --timeout=10s -- ./values
+	[[ $output == *'warning: '*'none lasts longer'* ]]
+	run -0 ptsnap --dry-run --trigger=work --slower-than=15s -- ./values
+	[[ $output != *warning* ]]
+}
+
+@test "comparisons of a duration that mean what they say are taken" {
+	local keep
+
+	for keep in 'duration > 0' 'duration / 1000 > 2' 'duration > 2 * 1ms' 'duration > arg0 * 1000' \
+		'duration > 15s || retval < 0' '1ms < duration && duration < 2ms' '(arg0 < 1) < arg1'; do
+		run -0 ptsnap --dry-run --trigger=work --keep="$keep" --timeout=10s -- ./values
+		[[ $output != *warning* ]]
+	done
+}
+
+@test "a no-break space is named in a flag and in Latin-1, and taken in quotes and comments" {
+	local space=$'\xc2\xa0'
+
+	run -2 ptsnap --dry-run --trigger=work --slower-than="2${space}ms" -- ./values
+	[[ $output == *'--slower-than holds a no-break space'* ]]
+	run -2 ptsnap --dry-run -e $'window { open work; for\xa01s }' -- ./values
+	[[ $output == *'-e:1:24: this is a no-break space'* ]]
+	ptsnap --dry-run -e "window { open \"a${space}b\":f /comm == \"$space\"/; for 1s } #$space" -- ./values
+}
+
+@test "a look-back that judges its call probes the call's returns" {
+	local returns
+	returns=$(show_plan 'window { open work; close return }' ./values)
+
+	[[ $(show_plan 'window { at work; before 1ms; keep duration > 1ms }' ./values) == "$returns" ]]
+	[[ $(show_plan 'window { at work; before 1ms; note r = retval }' ./values) == "$returns" ]]
+	[[ $(show_plan 'window { at work; before 1ms; keep arg0 }' ./values) != *return* ]]
+	run -2 ptsnap --dry-run --at=work --before=1ms --after=1ms --slower-than=1ms -- ./values
+	[[ $output == *'does not go with --after'* ]]
+}
+
 @test "a script saved as UTF-16 is named as such" {
 	iconv -t UTF-16 <<<'window { open work; for 1s }' >"$BATS_TEST_TMPDIR/wide.pts"
 	run -2 ptsnap --dry-run -f "$BATS_TEST_TMPDIR/wide.pts" -- ./values

@@ -129,7 +129,8 @@ static int find_address(const struct lookup *lookup, const module_vec *modules)
 		return use_fail(lookup->planner, use, "this address is inside an instruction");
 	if (use->until_return && place.vaddr != function.vaddr)
 		return use_fail(lookup->planner, use,
-				"'close return' needs the start of a function, here 0x%" PRIx64,
+				"a window that ends with a call needs the start of a function, "
+				"here 0x%" PRIx64,
 				function.vaddr);
 	return vec_push(lookup->entries, place);
 }

@@ -47,13 +47,40 @@ static int check_uses(const struct script *script, const struct expr *expr, u32 
 			   SPAN_TEXT(script, value->span), reason);
 }
 
+static int check_returns(const struct script *script, const struct script_window *window)
+{
+	const struct expr *value = window_has(window, CLAUSE_AT) ?
+					   window_find_use(window, USES_DURATION | USES_RETVAL) :
+					   NULL;
+
+	if (value && window_has(window, CLAUSE_AFTER))
+		return script_fail(script, value->span,
+				   "with %.*s, the window looks back from the end of the call: "
+				   "leave out 'after'",
+				   SPAN_TEXT(script, value->span));
+	for (const struct probe *probe = window->open.probes; probe; probe = probe->next) {
+		if (!window->closes_on_return || probe->kind == PROBE_FUNCTION ||
+		    probe->kind == PROBE_UPROBE || probe->kind == PROBE_KPROBE)
+			continue;
+		if (value)
+			return script_fail(
+				script, value->span,
+				"only a call has a %.*s, and %.*s is a moment: look back "
+				"from a function, or choose events with a /predicate/",
+				SPAN_TEXT(script, value->span), SPAN_TEXT(script, probe->span));
+		return script_fail(script, probe->span,
+				   "only a function returns: close this window with a probe, "
+				   "or use 'for TIME'");
+	}
+	return 0;
+}
+
 static int check_clauses(const struct script *script, const struct script_window *window)
 {
 	static const enum clause conflicts[][2] = {
-		{ CLAUSE_OPEN, CLAUSE_AT },	{ CLAUSE_AT, CLAUSE_CLOSE },
-		{ CLAUSE_AT, CLAUSE_FOR },	{ CLAUSE_AT, CLAUSE_TIMEOUT },
-		{ CLAUSE_OPEN, CLAUSE_BEFORE }, { CLAUSE_OPEN, CLAUSE_AFTER },
-		{ CLAUSE_CLOSE, CLAUSE_FOR },
+		{ CLAUSE_OPEN, CLAUSE_AT },    { CLAUSE_AT, CLAUSE_CLOSE },
+		{ CLAUSE_AT, CLAUSE_FOR },     { CLAUSE_OPEN, CLAUSE_BEFORE },
+		{ CLAUSE_OPEN, CLAUSE_AFTER }, { CLAUSE_CLOSE, CLAUSE_FOR },
 	};
 	bool looks_back = window_has(window, CLAUSE_AT);
 
@@ -63,6 +90,9 @@ static int check_clauses(const struct script *script, const struct script_window
 					   "'%s' does not go with '%s'",
 					   clause_names[conflicts[i][1]],
 					   clause_names[conflicts[i][0]]);
+	if (looks_back && !window->closes_on_return && window_has(window, CLAUSE_TIMEOUT))
+		return script_fail(script, window->given[CLAUSE_TIMEOUT],
+				   "'timeout' does not go with 'at'");
 	if (looks_back && !window_has(window, CLAUSE_BEFORE))
 		return script_fail(script, window->given[CLAUSE_AT],
 				   "'at' needs 'before TIME': how far to look back");
@@ -72,15 +102,7 @@ static int check_clauses(const struct script *script, const struct script_window
 	if (looks_back != window_has(&script->windows[0], CLAUSE_AT))
 		return script_fail(script, window->given[looks_back ? CLAUSE_AT : CLAUSE_OPEN],
 				   "a script cannot mix 'at' windows with 'open' windows");
-
-	for (const struct probe *probe = window->open.probes; probe; probe = probe->next)
-		if (window->closes_on_return && probe->kind != PROBE_FUNCTION &&
-		    probe->kind != PROBE_UPROBE && probe->kind != PROBE_KPROBE)
-			return script_fail(
-				script, probe->span,
-				"only a function returns: close this window with a probe, "
-				"or use 'for TIME'");
-	return 0;
+	return check_returns(script, window);
 }
 
 /* A manual probe comes from outside, and no thread of the target is there to compute anything. */
@@ -149,7 +171,9 @@ int script_check(const struct script *script)
 				return script_fail(script, window->span,
 						   "there is already a window named '%s'",
 						   window->name);
-		err = check_clauses(script, window) ?: check_values(script, window);
+		err = check_clauses(script, window)	   ?:
+			      check_values(script, window) ?:
+							     check_durations(script, window);
 	}
 	return err						 ?:
 		       check_variables(script, &script->globals) ?:

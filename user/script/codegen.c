@@ -320,13 +320,11 @@ static int codegen_note(struct codegen *codegen, const struct expr *value, const
 
 static u64 timeout_of(const struct script_window *window)
 {
-	const u64 *numbers = window->numbers;
+	enum clause limit = window_limit(window);
 
-	if (window_has(window, CLAUSE_AT))
-		return numbers[CLAUSE_AFTER];
-	if (window_has(window, CLAUSE_FOR))
-		return MIN(numbers[CLAUSE_FOR], numbers[CLAUSE_TIMEOUT] ?: UINT64_MAX);
-	return numbers[CLAUSE_TIMEOUT] ?: DEFAULT_TIMEOUT_NS;
+	if (limit != CLAUSES)
+		return window->numbers[limit];
+	return window_has(window, CLAUSE_AT) && !window->closes_on_return ? 0 : DEFAULT_TIMEOUT_NS;
 }
 
 int codegen_window(struct codegen *codegen, const field_vec *fields)
@@ -342,6 +340,7 @@ int codegen_window(struct codegen *codegen, const field_vec *fields)
 		.skip = window->numbers[CLAUSE_SKIP],
 		.every = window->numbers[CLAUSE_EVERY],
 		.closes_on_return = window->closes_on_return,
+		.has_timeout = window_limit(window) != CLAUSES,
 		.notes_len = window->notes_len,
 	};
 

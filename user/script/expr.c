@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Makes the nodes of expressions: works out their types, and folds constants. */
+#include "base/units.h"
 #include "script/parser.h"
 
 /* Later passes recurse over the tree. */
@@ -57,6 +58,9 @@ struct expr *expr_boolean(struct parser *parser, struct expr *expr)
 {
 	if (expr_integer(parser, expr)->is_boolean)
 		return expr;
+	if (expr->kind == EXPR_CHOICE)
+		return expr_choice(parser, expr->condition, expr_boolean(parser, expr->left),
+				   expr_boolean(parser, expr->right));
 	return expr_binary(parser, OP_NE, expr, expr_number(parser, expr->span, 0));
 }
 
@@ -65,6 +69,7 @@ struct expr *expr_unary(struct parser *parser, struct span span, enum op_code op
 	struct expr model = { .kind = EXPR_UNARY, .op = op, .span = span, .left = of };
 
 	model.is_boolean = op == OP_NOT;
+	model.is_time = op == OP_NEG && of->is_time;
 	if (type_is_unsigned(expr_integer(parser, of)->type) && op != OP_NOT)
 		model.type = unsigned_type;
 	if (of->kind == EXPR_NUMBER && op != OP_NOT) {
@@ -123,6 +128,13 @@ static struct expr *pointee_size(struct parser *parser, const struct expr *point
 			   pointer->type.indirections > 1 ? 8 : pointer->type.size);
 }
 
+static void require_unit(struct parser *parser, const struct expr *time, const struct expr *other)
+{
+	if (time->is_time && time->uses & USES_DURATION && other->kind == EXPR_NUMBER &&
+	    other->value && !other->is_time)
+		parser_fail(parser, other->span, "a duration needs a unit (" TIME_UNITS ")");
+}
+
 static struct expr *arithmetic(struct parser *parser, enum op_code op, struct expr *left,
 			       struct expr *right)
 {
@@ -131,6 +143,12 @@ static struct expr *arithmetic(struct parser *parser, enum op_code op, struct ex
 	model.left = expr_integer(parser, left);
 	model.right = expr_integer(parser, right);
 	model.is_boolean = op_compares(op);
+	/* A quotient is no time: `duration / 1000` is the user's own change of unit. */
+	model.is_time = op <= OP_MUL && (left->is_time || right->is_time);
+	if (model.is_boolean || op == OP_ADD || op == OP_SUB) {
+		require_unit(parser, left, right);
+		require_unit(parser, right, left);
+	}
 	if (!model.is_boolean && expr_is_unsigned(&model))
 		model.type = unsigned_type;
 	if (right->kind != EXPR_NUMBER)
@@ -232,4 +250,13 @@ const struct expr *expr_find_use(const struct expr *expr, u32 uses)
 		       expr_find_use(expr->left, uses)	?:
 		       expr_find_use(expr->right, uses) ?:
 							  expr;
+}
+
+const struct expr *window_find_use(const struct script_window *window, u32 uses)
+{
+	const struct expr *found = expr_find_use(window->keep, uses);
+
+	for (u32 i = 0; !found && i < window->notes_len; i++)
+		found = expr_find_use(window->notes[i].value, uses);
+	return found;
 }

@@ -6,6 +6,7 @@
 
 #include "base/diag.h"
 #include "base/units.h"
+#include "script/lookalike.h"
 #include "script/script.h"
 
 static int check_combination(const struct window_flags *flags)
@@ -63,7 +64,12 @@ static int check_values(const struct window_flags *flags)
 			return fail(-EINVAL, "--%s needs a value", name);
 
 		int err = values[i].parse ? values[i].parse(text, &value) : 0;
+		size_t offset;
+		const struct lookalike *odd =
+			err ? lookalike_find(text, strlen(text), &offset) : NULL;
 
+		if (odd)
+			return fail(-EINVAL, "--%s holds %s: %s", name, odd->name, odd->remedy);
 		if (err == -ERANGE)
 			return fail(-EINVAL, "--%s=%s is too large", name, text);
 		if (err && values[i].parse == count_parse)
@@ -71,6 +77,29 @@ static int check_values(const struct window_flags *flags)
 		if (err)
 			return fail(-EINVAL, "--%s takes a time with a unit (%s), not '%s'", name,
 				    TIME_UNITS, text);
+	}
+	return 0;
+}
+
+/* A script's checks would say the same, but not in the words that the user wrote. */
+static int check_threshold(const struct window_flags *flags)
+{
+	const char *limits[][2] = { { "timeout", flags->timeout }, { "for", flags->for_time } };
+	u64 threshold_ns, limit_ns;
+
+	if (!flags->slower_than || time_parse(flags->slower_than, &threshold_ns))
+		return 0;
+	if (flags->after)
+		return fail(-EINVAL, "--slower-than looks back from the end of a slow call, "
+				     "so it does not go with --after");
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		if (!limits[i][1] || time_parse(limits[i][1], &limit_ns) ||
+		    threshold_ns <= limit_ns)
+			continue;
+		diag("--slower-than=%s would keep nothing: --%s=%s ends each window sooner",
+		     flags->slower_than, limits[i][0], limits[i][1]);
+		diag_hint("raise --%s%s", limits[i][0], i ? "" : ", or leave it out");
+		return -EINVAL;
 	}
 	return 0;
 }
@@ -164,7 +193,7 @@ int window_flags_lower(const struct window_flags *flags, char **text)
 	AUTO(free) char *buffer = NULL;
 	size_t len;
 
-	int err = check_combination(flags) ?: check_values(flags);
+	int err = check_combination(flags) ?: check_values(flags) ?: check_threshold(flags);
 	if (err)
 		return err;
 

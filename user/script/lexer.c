@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/units.h"
+#include "script/lookalike.h"
 #include "script/parser.h"
 
 void parser_stop(struct parser *parser, int err)
@@ -26,6 +27,17 @@ const char *parser_copy(struct parser *parser, struct span span)
 	char *copy = parser_alloc(parser, span.len + 1);
 
 	return copy ? memcpy(copy, parser->script->text + span.start, span.len) : "";
+}
+
+void lexer_refuse_lookalikes(struct parser *parser, struct span span)
+{
+	size_t offset;
+	const struct lookalike *found =
+		lookalike_find(parser->script->text + span.start, span.len, &offset);
+
+	if (found)
+		parser_fail(parser, ((struct span){ span.start + offset, 1 }), "this is %s: %s",
+			    found->name, found->remedy);
 }
 
 /* C's other kind of comment would swallow a predicate that starts by reading memory. */
@@ -85,10 +97,13 @@ static void lex_number(struct parser *parser)
 
 	if (!is_hex && time_unit_ns(script->text + unit.start, unit.len))
 		return lex_time(parser, unit);
+	lexer_refuse_lookalikes(parser, unit);
 	if (!gap && unit.len)
 		return parser_fail(parser, unit, "unknown unit '%.*s' (use " TIME_UNITS ")",
 				   SPAN_TEXT(script, unit));
 
+	if (parser->err)
+		return;
 	errno = 0;
 	token->value = strtoull(text, &end, 0);
 	if (errno)
@@ -174,10 +189,12 @@ static void lex_symbol(struct parser *parser)
 			return;
 		}
 	}
-	if (*text & 0x80)
-		parser_fail(
-			parser, token->span,
-			"unexpected character outside ASCII (a curly quote or a no-break space?)");
+	lexer_refuse_lookalikes(parser, token->span);
+	if (*text == '\xa0')
+		parser_fail(parser, token->span,
+			    "this is a no-break space, in Latin-1: type a plain space");
+	else if (*text & 0x80)
+		parser_fail(parser, token->span, "unexpected character outside ASCII");
 	else if (!*text || !strchr("+-*/%&|^~!<>=?:;,.(){}[]", *text))
 		parser_fail(parser, token->span, "unexpected character");
 }

@@ -164,6 +164,7 @@ static struct expr *parse_word(struct parser *parser)
 			model.kind = values[i].kind;
 			model.op = values[i].op;
 			model.uses = values[i].uses;
+			model.is_time = model.op == OP_DURATION;
 			return expr_new(parser, model);
 		}
 	}
@@ -200,6 +201,7 @@ static struct expr *parse_primary(struct parser *parser)
 		lexer_next(parser);
 		expr = expr_number(parser, token.span, token.value);
 		expr->type.is_signed = token.value <= INT64_MAX;
+		expr->is_time = token.kind == TOKEN_TIME;
 		return expr;
 	case TOKEN_STRING:
 		lexer_next(parser);
@@ -280,7 +282,7 @@ static struct expr *parse_binary(struct parser *parser, int precedence)
 {
 	struct expr *left = parse_unary(parser);
 
-	for (;;) {
+	for (const struct binary_operator *last = NULL;;) {
 		const struct binary_operator *found = NULL;
 
 		for (size_t i = 0; i < ARRAY_SIZE(operators); i++)
@@ -289,6 +291,11 @@ static struct expr *parse_binary(struct parser *parser, int precedence)
 		if (!found || found->precedence < precedence ||
 		    (found->op == OP_DIV && ends_predicate(parser)))
 			return left;
+		if (last && op_compares(found->op) && last->precedence == found->precedence)
+			parser_fail(parser, parser->token.span,
+				    "comparisons do not chain: write 'a %s b && b %s c'",
+				    last->text, found->text);
+		last = found;
 		lexer_next(parser);
 
 		struct expr *right = parse_binary(parser, found->precedence + 1);

@@ -74,6 +74,8 @@ static struct span split_probe(struct parser *parser, u32 start, struct parts *p
 
 		if (quotes)
 			run = strcspn(text + at + 1, "\"\r\n");
+		else
+			lexer_refuse_lookalikes(parser, (struct span){ at, run });
 		if (quotes && text[at + 1 + run] != '"') {
 			parser_fail(parser, ((struct span){ at, 1 }), "this quote is never closed");
 		} else if (at + run - start > PROBE_MAX || parts->len == PARTS_MAX) {

@@ -44,6 +44,8 @@ void parser_stop(struct parser *parser, int err);
 /* Zeroed memory that the script owns, or NULL. */
 void *parser_alloc(struct parser *parser, size_t size);
 const char *parser_copy(struct parser *parser, struct span span);
+/* Fails if a character in @span only looks like a blank or like ASCII. */
+void lexer_refuse_lookalikes(struct parser *parser, struct span span);
 /* The offset of the first byte from @at that is in no blank or comment. */
 u32 lexer_skip(const struct script *script, u32 at, bool *passed_line);
 /* Makes the first token from offset @at the current one. */
@@ -77,6 +79,9 @@ struct expr *parse_statement(struct parser *parser);
 /* parse_probe.c: these read what follows the current token: one probe, or all and a predicate. */
 struct probe *parse_probe(struct parser *parser, bool may_start_line);
 void parse_event(struct parser *parser, struct event *event);
+
+/* durations.c */
+int check_durations(const struct script *script, const struct script_window *window);
 
 static inline u32 span_end(struct span span)
 {

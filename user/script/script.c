@@ -170,6 +170,13 @@ static void imply_manual_close(struct script_window *window)
 	window->closes_on_return = false;
 }
 
+/* To judge a call, a look-back must wait for its end. */
+static void imply_return(struct script_window *window)
+{
+	if (window_has(window, CLAUSE_AT) && window_find_use(window, USES_DURATION | USES_RETVAL))
+		window->closes_on_return = true;
+}
+
 static struct action **parse_action(struct parser *parser, struct action **link)
 {
 	struct action *action = parser_alloc(parser, sizeof(*action));
@@ -237,8 +244,10 @@ static void parse_blocks(struct parser *parser)
 	}
 	if (!script->windows_len)
 		parser_fail(parser, (struct span){ 0 }, "this script has no window");
-	for (u32 i = 0; !parser->err && i < script->windows_len; i++)
+	for (u32 i = 0; !parser->err && i < script->windows_len; i++) {
 		imply_manual_close(&script->windows[i]);
+		imply_return(&script->windows[i]);
+	}
 }
 
 static int script_new(const char *name, const char *text, size_t len, struct script **out)

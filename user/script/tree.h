@@ -47,6 +47,7 @@ struct expr {
 	struct span span;
 	struct type type;
 	bool is_boolean; /* it gives 0 or 1 */
+	bool is_time; /* it counts nanoseconds */
 	u32 uses, height;
 	s64 value;
 	const char *text;
@@ -113,7 +114,7 @@ struct script_window {
 	struct span given[CLAUSES]; /* each clause's keyword; empty if it is absent */
 	u64 numbers[CLAUSES]; /* of those that take a time or a count */
 	struct event open, close; /* `at` is in `open` */
-	bool closes_on_return;
+	bool closes_on_return; /* also an `at` window that uses the call's duration or retval */
 	struct expr *keep;
 	struct {
 		const char *name;
@@ -145,6 +146,18 @@ static inline bool window_has(const struct script_window *window, enum clause cl
 	return window->given[clause].len;
 }
 
+/* The clause that bounds the time for which @window stays open, or CLAUSES if none does. */
+static inline enum clause window_limit(const struct script_window *window)
+{
+	enum clause limit = CLAUSES;
+
+	for (enum clause clause = CLAUSE_FOR; clause <= CLAUSE_TIMEOUT; clause++)
+		if (clause != CLAUSE_BEFORE && window_has(window, clause) &&
+		    (limit == CLAUSES || window->numbers[clause] < window->numbers[limit]))
+			limit = clause;
+	return limit;
+}
+
 /* Arithmetic is in 64 bits, so only these make it unsigned. */
 static inline bool type_is_unsigned(struct type type)
 {
@@ -163,6 +176,26 @@ static inline bool expr_is_unsigned(const struct expr *expr)
 	       (expr->op != OP_SHL && expr->op != OP_SHR && type_is_unsigned(expr->right->type));
 }
 
+static inline bool expr_is_and(const struct expr *expr)
+{
+	return expr->kind == EXPR_CHOICE && expr->is_boolean && expr->right->kind == EXPR_NUMBER &&
+	       !expr->right->value;
+}
+
+static inline bool expr_is_or(const struct expr *expr)
+{
+	return expr->kind == EXPR_CHOICE && expr->is_boolean && expr->left->kind == EXPR_NUMBER &&
+	       expr->left->value && !expr_is_and(expr);
+}
+
+/* The operand after && or ||. The one before is the `condition`. */
+static inline const struct expr *expr_second(const struct expr *expr)
+{
+	return expr_is_and(expr) ? expr->left : expr->right;
+}
+
+/* The first value in `keep` or a note of @window that needs one of @uses; else NULL. */
+const struct expr *window_find_use(const struct script_window *window, u32 uses);
 /* The first value in @expr, which may be NULL, that needs one of @uses; else NULL. */
 const struct expr *expr_find_use(const struct expr *expr, u32 uses);
 
