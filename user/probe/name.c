@@ -45,7 +45,7 @@ enum name_match name_cut_suffixes(char *name)
 		{ ".isra", MATCH_CLONE },	 { ".constprop", MATCH_CLONE },
 		{ ".specialized", MATCH_CLONE }, { ".lto_priv", MATCH_WHOLE },
 		{ ".llvm", MATCH_WHOLE },	 { ".__uniq", MATCH_WHOLE },
-		{ ".localalias", MATCH_WHOLE },	 { ".abi0", MATCH_PART },
+		{ ".localalias", MATCH_WHOLE },	 { ".abi0", MATCH_WRAPPER },
 	};
 	enum name_match match = MATCH_WHOLE;
 	char *first = NULL;
@@ -84,7 +84,7 @@ static void cut_groups(char *name, char opener, char closer)
 		if (*from == opener && (depth || (from > name && !is_operator)))
 			depth++;
 		else if (depth)
-			depth -= *from == closer;
+			depth -= *from == closer && from[-1] != '-';
 		else
 			*to++ = *from;
 	}
@@ -97,6 +97,29 @@ static void cut_text(char *name, const char *text)
 
 	for (char *at = name; (at = strstr(at, text));)
 		memmove(at, at + len, strlen(at + len) + 1);
+}
+
+/*
+ * Rust's v0 mangling gives `f::<T>` and `<Type>::method`, where the older one, and users, have
+ * `f` and `Type::method`. The brackets of `<Type as Trait>::method` are in both.
+ */
+static void cut_rust_brackets(char *name)
+{
+	int depth = 0;
+
+	for (char *at = name; (at = strstr(at, "::<")); at++)
+		if (strncmp(at, "::<impl ", 8) != 0)
+			memmove(at, at + 2, strlen(at + 2) + 1);
+	for (char *at = name; *name == '<' && *at; at++) {
+		if (depth == 1 && !strncmp(at, " as ", 4))
+			return;
+		depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+		if (!depth) {
+			memmove(at, at + 1, strlen(at));
+			memmove(name, name + 1, strlen(name));
+			return;
+		}
+	}
 }
 
 static bool text_matches(const char *pattern, bool as_glob, const char *text)
@@ -118,6 +141,9 @@ static bool source_name_matches(const char *pattern, bool as_glob, char *name)
 		return true;
 	if (!strpbrk(name, "(<["))
 		return false;
+	cut_rust_brackets(name);
+	if (text_matches(pattern, as_glob, name))
+		return true;
 	cut_text(name, ANONYMOUS);
 	cut_groups(name, '[', ']');
 	if (text_matches(pattern, as_glob, name))
@@ -129,6 +155,7 @@ static bool source_name_matches(const char *pattern, bool as_glob, char *name)
 void name_cut_details(char *name)
 {
 	name_cut_suffixes(name);
+	cut_rust_brackets(name);
 	cut_text(name, ANONYMOUS);
 	cut_groups(name, '[', ']');
 	cut_groups(name, '<', '>');

@@ -6,6 +6,7 @@
 
 enum name_match {
 	MATCH_NONE,
+	MATCH_WRAPPER, /* Go's entry for callers in assembly, or a function in assembly */
 	MATCH_PART, /* the part of it that the compiler split off and did not inline */
 	MATCH_CLONE, /* a specialised copy, whose arguments may differ */
 	MATCH_WHOLE,
