@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "symbols/image.h"
 
+struct module_debug;
 struct plan_target;
 
 /* In the order in which a bare name is looked up. */
@@ -27,18 +28,22 @@ struct module {
 	ino_t inode;
 	const struct module *loader; /* the first module that needed it */
 	bool has_libraries; /* those that it needs have been added */
+	bool is_replaced; /* a probe's path once led to it, and the user has been told */
+	struct module_debug *debug; /* see debug.h */
 };
 
 /* Each file is here once, whatever its paths. */
 struct modules {
 	VEC(struct module *) all;
 	const struct plan_target *target;
+	bool is_any_process; /* the target is a cgroup, or the whole machine */
 	bool has_target, has_arguments;
 };
 
 typedef VEC(struct module *) module_vec;
 
 void modules_fini(struct modules *modules);
+void module_debug_free(struct module_debug *debug);
 
 /* Adds or finds the file at @path, which starts with @root. Reports nothing. */
 int modules_open(struct modules *modules, const char *root, const char *path, enum module_rank rank,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds the files of a running process or of a command, and the file that a probe names. */
+/* Finds the files of a target, and the file that a probe names. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -7,17 +7,11 @@
 #include "base/diag.h"
 #include "probe/loader.h"
 #include "probe/plan.h"
+#include "probe/process.h"
 
 /* As deep as the kernel follows "#!" lines. */
 #define INTERPRETERS_MAX 4
 #define ARGUMENTS_MAX 32
-
-static bool same_file(const char *one, const char *other)
-{
-	struct stat a, b;
-
-	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
 
 static bool find_program(const char *name, char path[PATH_MAX])
 {
@@ -87,72 +81,6 @@ static int add_command(struct modules *modules, const char *name)
 							  loader_add_libraries(modules, executable);
 }
 
-/* @line is from the process's maps. A file that is gone or replaced is reached by its mapping. */
-static int add_mapping(struct modules *modules, pid_t pid, const char *root, char *line)
-{
-	char mapping[96], executable[32], rooted[PATH_MAX + 32];
-	char *file = strchr(line, '/'), *rest;
-	u64 start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-	struct module *module;
-
-	if (!file || rest[3] != 'x')
-		return 0;
-	file[strcspn(file, "\n")] = '\0';
-	snprintf(mapping, sizeof(mapping), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start,
-		 end);
-	snprintf(executable, sizeof(executable), "/proc/%d/exe", pid);
-	snprintf(rooted, sizeof(rooted), "%s%s", root, file);
-
-	const char *path = access(mapping, F_OK) || same_file(mapping, rooted) ? rooted : mapping;
-	int err =
-		modules_open(modules, root, path,
-			     same_file(path, executable) ? RANK_EXECUTABLE : RANK_LIBRARY, &module);
-	if (err)
-		return err == -ENOMEM ? err : 0;
-
-	module->has_libraries = true;
-	if (path == rooted)
-		return 0;
-	free(module->name);
-	module->name = strndup(basename(file), strcspn(basename(file), " "));
-	return module->name ? 0 : -ENOMEM;
-}
-
-/* Gives "" unless the process sees other files than we do. */
-static void root_of(pid_t pid, char root[32])
-{
-	char namespace[32];
-
-	snprintf(root, 32, "/proc/%d/root", pid);
-	snprintf(namespace, sizeof(namespace), "/proc/%d/ns/mnt", pid);
-	if (same_file(root, "/") && same_file(namespace, "/proc/self/ns/mnt"))
-		*root = '\0';
-}
-
-static int add_process(struct modules *modules, pid_t pid)
-{
-	AUTO(free) char *line = NULL;
-	char path[32], root[32];
-	size_t size = 0;
-	int err = 0;
-
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-
-	FILE *maps = fopen(path, "re");
-	if (!maps && errno == ENOENT)
-		return fail(-ESRCH, "there is no process %d", pid);
-	if (!maps) {
-		err = fail_errno(-errno, "cannot read the mappings of process %d", pid);
-		diag_hint("run ptsnap as root");
-		return err;
-	}
-	root_of(pid, root);
-	while (!err && getline(&line, &size, maps) > 0)
-		err = add_mapping(modules, pid, root, line);
-	fclose(maps);
-	return err;
-}
-
 int modules_add_target(struct modules *modules)
 {
 	const struct plan_target *target = modules->target;
@@ -164,7 +92,7 @@ int modules_add_target(struct modules *modules)
 	if (target->command && target->command[0])
 		err = add_command(modules, target->command[0]);
 	for (size_t i = 0; !err && i < target->pids_len; i++)
-		err = add_process(modules, target->pids[i]);
+		err = process_add_modules(modules, target->pids[i]);
 	return err;
 }
 
@@ -209,16 +137,19 @@ static int find_path(struct modules *modules, const char *root, const char *fold
 static int find_by_path(struct modules *modules, const char *file, module_vec *found)
 {
 	for (size_t i = 0; i < modules->target->pids_len; i++) {
-		char root[32], folder[32];
+		struct process process = process_of(modules->target->pids[i]);
+		int err = find_path(modules, process.root,
+				    *file == '/' ? process.root : process.cwd, file, found);
 
-		root_of(modules->target->pids[i], root);
-		snprintf(folder, sizeof(folder), "/proc/%d/cwd/", modules->target->pids[i]);
-
-		int err = find_path(modules, root, *file == '/' ? root : folder, file, found);
 		if (err && err != -ENOENT)
 			return err;
 	}
-	return found->len ? 0 : find_path(modules, "", "", file, found);
+
+	int err = found->len ? 0 : find_path(modules, "", "", file, found);
+
+	if (process_find_replaced(modules, file, found))
+		return -ENOMEM;
+	return found->len ? 0 : err;
 }
 
 static int find_by_name(struct modules *modules, const char *file, module_vec *found)

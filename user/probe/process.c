@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the files that running processes have mapped, whatever has become of their paths. */
+#include "probe/process.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/diag.h"
+#include "probe/kernel.h"
+#include "probe/plan.h"
+
+#define DELETED " (deleted)"
+#define GENERATIONS_MAX 16
+
+DEFINE_AUTO(closedir)
+
+/* One executable mapping of a file. */
+struct mapping {
+	u64 start, end, inode;
+	char *file; /* as the process sees it, and without DELETED */
+	bool is_deleted;
+};
+
+/* A search for what was once at a path. */
+struct search {
+	struct modules *modules;
+	const char *path;
+	module_vec *found;
+};
+
+static bool same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static char *proc_path(char path[PROC_PATH_SIZE], pid_t tid, const char *name)
+{
+	snprintf(path, PROC_PATH_SIZE, "/proc/%d/%s", tid, name);
+	return path;
+}
+
+/* The next entry of @folder that is a number, or 0. */
+static pid_t next_id(DIR *folder)
+{
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (isdigit((u8)entry->d_name[0]))
+			return atoi(entry->d_name);
+	return 0;
+}
+
+static bool has_exited(pid_t tid)
+{
+	char path[PROC_PATH_SIZE], byte;
+
+	return readlink(proc_path(path, tid, "exe"), &byte, 1) < 0 && errno == ENOENT;
+}
+
+/*
+ * Once the main thread has exited, its entries show no memory, root or folder. The oldest thread
+ * left is the likeliest to last. /proc does not list it, but has it, and with map_files.
+ */
+static pid_t live_thread(pid_t pid)
+{
+	char path[PROC_PATH_SIZE];
+	AUTO(closedir)
+	DIR *threads = has_exited(pid) ? opendir(proc_path(path, pid, "task")) : NULL;
+
+	for (pid_t tid; (tid = next_id(threads));)
+		if (!has_exited(tid))
+			return tid;
+	return pid;
+}
+
+struct process process_of(pid_t pid)
+{
+	struct process process = { live_thread(pid) };
+	char namespace[PROC_PATH_SIZE];
+
+	proc_path(process.cwd, process.tid, "cwd/");
+	if (same_file(proc_path(process.root, process.tid, "root"), "/") &&
+	    same_file(proc_path(namespace, process.tid, "ns/mnt"), "/proc/self/ns/mnt"))
+		*process.root = '\0';
+	return process;
+}
+
+static int read_proc(pid_t tid, const char *name, byte_vec *text)
+{
+	char path[PROC_PATH_SIZE];
+
+	return kernel_file_read(AT_FDCWD, proc_path(path, tid, name), text);
+}
+
+/* Takes lines "START-END ACCESS OFFSET DEVICE INODE PATH" from *@rest, up to one with code. */
+static bool next_mapping(char **rest, struct mapping *out)
+{
+	for (char *line; (line = strsep(rest, "\n"));) {
+		char *file = strchr(line, '/'), *at;
+
+		out->start = strtoull(line, &at, 16);
+		if (!file)
+			continue;
+		out->end = strtoull(at + 1, &at, 16);
+		if (at[3] != 'x')
+			continue;
+
+		size_t len = strlen(file);
+
+		out->inode = strtoull(strchrnul(strchrnul(at, ':'), ' '), NULL, 10);
+		out->file = file;
+		out->is_deleted =
+			len > strlen(DELETED) && !strcmp(file + len - strlen(DELETED), DELETED);
+		if (out->is_deleted)
+			file[len - strlen(DELETED)] = '\0';
+		return true;
+	}
+	return false;
+}
+
+/* A file that is gone or hidden is reached by its mapping, or without privilege as the program. */
+static int open_mapping(struct modules *modules, const struct process *process,
+			const struct mapping *mapping, enum module_rank rank, struct module **out)
+{
+	char by_range[96], program[PROC_PATH_SIZE], rooted[PATH_MAX + PROC_PATH_SIZE];
+	const char *path = rooted;
+	struct stat status;
+
+	snprintf(by_range, sizeof(by_range), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+		 process->tid, mapping->start, mapping->end);
+	snprintf(rooted, sizeof(rooted), "%s%s", process->root, mapping->file);
+	proc_path(program, process->tid, "exe");
+	if (!access(by_range, F_OK))
+		path = same_file(by_range, rooted) ? rooted : by_range;
+	else if (mapping->is_deleted && !stat(program, &status) && status.st_ino == mapping->inode)
+		path = program;
+	else if (mapping->is_deleted)
+		return -ENOENT;
+	if (rank == RANK_LIBRARY && same_file(path, program))
+		rank = RANK_EXECUTABLE;
+
+	int err = modules_open(modules, process->root, path, rank, out);
+	if (err || path == rooted)
+		return err;
+
+	free((*out)->name);
+	(*out)->name = strdup(basename(mapping->file));
+	return (*out)->name ? 0 : -ENOMEM;
+}
+
+int process_add_modules(struct modules *modules, pid_t pid)
+{
+	SCOPED(byte_vec_fini) byte_vec maps = { 0 };
+	struct process process = process_of(pid);
+	struct mapping mapping;
+
+	int err = read_proc(process.tid, "maps", &maps);
+	if (err == -ENOENT || err == -ESRCH)
+		return fail(-ESRCH, "there is no process %d", pid);
+	if (err) {
+		diag_errno(err, "cannot read the mappings of process %d", pid);
+		diag_hint("run ptsnap as root");
+		return err;
+	}
+	for (char *rest = (char *)maps.at; err != -ENOMEM && next_mapping(&rest, &mapping);) {
+		struct module *module;
+
+		err = open_mapping(modules, &process, &mapping, RANK_LIBRARY, &module);
+		if (!err)
+			module->has_libraries = true;
+	}
+	return err == -ENOMEM ? err : 0;
+}
+
+/*
+ * Writes @path as the process's maps would: from its root, and with no link among its folders.
+ * The last part is left as it is, as the file may be gone.
+ */
+static bool resolve_folder(const struct process *process, const char *path, char out[PATH_MAX])
+{
+	const char *name = basename(path);
+	char folder[PATH_MAX + PROC_PATH_SIZE], link[PROC_PATH_SIZE];
+
+	snprintf(folder, sizeof(folder), "%s%.*s", *path == '/' ? process->root : process->cwd,
+		 (int)(name - path), path);
+
+	AUTO(close) int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+
+	ssize_t len = fd < 0 ? -1 : readlink(link, folder, sizeof(folder));
+
+	if (len <= 0)
+		return *path == '/' && snprintf(out, PATH_MAX, "%s", path) < PATH_MAX;
+	return snprintf(out, PATH_MAX, "%.*s/%s", len == 1 ? 0 : (int)len, folder, name) < PATH_MAX;
+}
+
+/* Whether @file is @path with a suffix: a backup, or the version that a link used to name. */
+static bool is_renamed(const char *file, const char *path)
+{
+	size_t len = strlen(path);
+
+	return !strncmp(file, path, len) && !strchr(file + len, '/') &&
+	       (file[len] == '.' || file[len] == '~' ||
+		(file[len] == '-' && isdigit((u8)file[len + 1])));
+}
+
+/* Whether the process was started by a name that now leads to @path. */
+static bool was_started_as(const struct process *process, const char *path)
+{
+	SCOPED(byte_vec_fini) byte_vec words = { 0 };
+	char program[PATH_MAX];
+
+	return !read_proc(process->tid, "cmdline", &words) && strchr((char *)words.at, '/') &&
+	       resolve_folder(process, (char *)words.at, program) && !strcmp(program, path);
+}
+
+static int add_replaced(const struct search *search, const struct process *process,
+			const struct mapping *mapping)
+{
+	struct module *module;
+	int err = open_mapping(search->modules, process, mapping, RANK_NAMED, &module);
+
+	if (err)
+		return err == -ENOMEM ? err : 0;
+	vec_for_each(known, search->found)
+		if (*known == module)
+			return 0;
+	if (!module->is_replaced)
+		diag("process %d runs an earlier %s, which is probed too", process->tid,
+		     search->path);
+	module->is_replaced = true;
+	return vec_push(search->found, module);
+}
+
+static int search_process(const struct search *search, pid_t pid)
+{
+	SCOPED(byte_vec_fini) byte_vec maps = { 0 };
+	struct process process = process_of(pid);
+	char path[PATH_MAX], rooted[PATH_MAX + PROC_PATH_SIZE], link[PROC_PATH_SIZE];
+	struct mapping mapping, likely = { 0 };
+	struct stat now, program;
+	bool is_mapped = false;
+
+	if (!resolve_folder(&process, search->path, path) ||
+	    read_proc(process.tid, "maps", &maps) ||
+	    stat(proc_path(link, process.tid, "exe"), &program))
+		return 0;
+	snprintf(rooted, sizeof(rooted), "%s%s", process.root, path);
+
+	AUTO(free) char *target = *process.root ? NULL : realpath(path, NULL);
+	bool exists = !stat(rooted, &now), is_program = was_started_as(&process, path);
+
+	for (char *rest = (char *)maps.at; next_mapping(&rest, &mapping);) {
+		if (mapping.is_deleted &&
+		    (!strcmp(mapping.file, path) || (target && !strcmp(mapping.file, target)))) {
+			if (add_replaced(search, &process, &mapping))
+				return -ENOMEM;
+			is_mapped = true;
+		}
+		is_mapped |= exists && mapping.inode == now.st_ino;
+		if (is_renamed(mapping.file, path) ||
+		    (is_program && mapping.inode == program.st_ino))
+			likely = mapping;
+	}
+	/* A file that was moved, or that a link no longer names, does not say where it was. */
+	return is_mapped || !likely.file ? 0 : add_replaced(search, &process, &likely);
+}
+
+static int search_family(const struct search *search, pid_t pid, int generation)
+{
+	char path[PROC_PATH_SIZE], name[32];
+	AUTO(closedir) DIR *threads = opendir(proc_path(path, pid, "task"));
+	int err = search_process(search, pid);
+
+	for (pid_t tid; !err && generation < GENERATIONS_MAX && (tid = next_id(threads));) {
+		SCOPED(byte_vec_fini) byte_vec children = { 0 };
+		pid_t child;
+
+		snprintf(name, sizeof(name), "task/%d/children", tid);
+		if (read_proc(pid, name, &children))
+			continue;
+		for (char *rest = (char *)children.at; !err && (child = strtol(rest, &rest, 10));)
+			err = search_family(search, child, generation + 1);
+	}
+	return err;
+}
+
+int process_find_replaced(struct modules *modules, const char *path, module_vec *found)
+{
+	const struct plan_target *target = modules->target;
+	struct search search = { modules, path, found };
+	char here[PATH_MAX];
+	int err = 0;
+
+	/* As elsewhere, a relative path is tried as the processes see it, and as we do. */
+	struct process self = process_of(getpid());
+	struct search ours = { modules, here, found };
+
+	if (!resolve_folder(&self, path, here))
+		return 0;
+	for (size_t i = 0; !err && i < target->pids_len; i++) {
+		err = search_family(&search, target->pids[i], 0);
+		if (!err && strcmp(path, here) != 0)
+			err = search_family(&ours, target->pids[i], 0);
+	}
+
+	AUTO(closedir) DIR *all = modules->is_any_process ? opendir("/proc") : NULL;
+
+	for (pid_t pid; !err && (pid = next_id(all));)
+		err = search_process(&ours, pid);
+	return err;
+}
