@@ -16,7 +16,8 @@ struct hit {
 	__u64 duration_ns;
 	__u32 pid, tid;
 	__u32 hook;
-	__u32 pc, depth, unused;
+	__u32 pc, depth;
+	__u8 has_retval, unused[3]; /* at a close: `ax` is the result of the call */
 	__u64 top, stack[MAX_STACK];
 };
 
@@ -175,6 +176,8 @@ static __always_inline __u64 pushed(struct hit *hit, const volatile struct op *o
 		return load(hit->record + op->index, op->size);
 	case OP_RETVAL:
 		return hit->ax;
+	case OP_HAS_RETVAL:
+		return hit->has_retval;
 	case OP_DURATION:
 		return hit->duration_ns;
 	case OP_PID:

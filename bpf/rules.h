@@ -8,7 +8,7 @@
 
 #define MAX_WINDOWS 4
 #define MAX_HOOKS 256
-#define MAX_OPS 1024
+#define MAX_OPS 4096
 #define MAX_STACK 8 /* of an expression; it lies within BPF's own 512 bytes */
 #define MAX_STRINGS 32
 #define MAX_STRING 64 /* with its NUL */
@@ -35,6 +35,7 @@ enum op_code {
 	OP_ARG, /* argument `index`: of the opening probe in a routine that runs at the close */
 	OP_FIELD, /* the `size` bytes at offset `index` of the tracepoint's record */
 	OP_RETVAL,
+	OP_HAS_RETVAL, /* at a close, 1 if the call returned, else 0: its retval is not known */
 	OP_DURATION,
 	OP_PID,
 	OP_TID,
@@ -78,6 +79,10 @@ enum op_code {
 	OP_GT,
 	OP_GE,
 };
+
+/* The routine of a predicate or of `keep` gives 0, or one of these. */
+#define MATCH_CERTAIN 1
+#define MATCH_AMBIGUOUS 2 /* a value can be read in two ways, and only one of them matches */
 
 struct op {
 	__u8 code;
@@ -147,6 +152,7 @@ struct hook {
 enum note_kind {
 	NOTE_IS_SIGNED,
 	NOTE_IS_UNSIGNED,
+	NOTE_IS_AMBIGUOUS, /* a register that may be either; see `size` */
 	NOTE_IS_STRING /* at that address */,
 	NOTE_IS_COMM
 };
@@ -155,6 +161,10 @@ struct note_rule {
 	__u32 routine;
 	__u8 kind;
 	__u8 at_close; /* it needs retval or duration; the others are taken at the opening */
+	__u8 uses_retval; /* so it is not known unless the call returned */
+	/* The bytes of a NOTE_IS_AMBIGUOUS. If 0, it is an int if its upper half is 0, else a long.
+	 */
+	__u8 size;
 };
 
 struct window_rule {

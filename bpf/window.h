@@ -151,6 +151,7 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 		flags |= MARK_LATE;
 		hit->duration_ns = rule->timeout_ns;
 	}
+	hit->has_retval = end <= BY_PROBE;
 	if (end > BY_PROBE)
 		hit->ax = 0;
 

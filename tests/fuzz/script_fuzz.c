@@ -8,13 +8,21 @@
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 static struct field some_fields[] = {
-	{ "fd", FIELD_REGISTER, 16, 8 },
-	{ "count", FIELD_INTEGER, 24, 4 },
+	{ "fd", FIELD_INTEGER, 16, 4, true },
+	{ "count", FIELD_INTEGER, 20, 8 },
 	{ "comm", FIELD_ARRAY, 28, 16, .is_text = true },
 	{ "filename", FIELD_DYNAMIC, 44, 4, .is_text = true },
 	{ "name", FIELD_RELATIVE, 48, 4, .is_text = true },
 };
 static const field_vec fields = { some_fields, ARRAY_SIZE(some_fields) };
+/* One value of each kind: declared, inferred, of several types, and unknown. */
+static const struct probe_values values = {
+	&fields,
+	{ { { 1 << READ_S32, true },
+	    { 1 << READ_U64, true },
+	    { 1 << READ_S32 | 1 << READ_U32 },
+	    { 1 << READ_S8 | 1 << READ_U16 | 1 << READ_S64, true } } },
+};
 
 static int growth_of(const struct op *op)
 {
@@ -55,7 +63,7 @@ static void lower_event(struct codegen *codegen, const struct event *event,
 {
 	u32 routine;
 
-	if (!codegen_hook(codegen, event->predicate, statements, &fields, &routine))
+	if (!codegen_hook(codegen, event->predicate, statements, &values, &routine))
 		check_routine(codegen->rules, routine);
 	for (const struct probe *probe = event->probes; probe; probe = probe->next) {
 		struct suggestions near = { .wanted = probe->name };
@@ -82,7 +90,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	for (u32 i = 0; i < script->windows_len; i++) {
 		lower_event(&codegen, &script->windows[i].open, NULL);
 		lower_event(&codegen, &script->windows[i].close, NULL);
-		if (codegen_window(&codegen, &fields))
+		if (codegen_window(&codegen, &values))
 			continue;
 		check_routine(&rules, rules.windows[i].keep);
 		for (u32 j = 0; j < rules.windows[i].notes_len; j++)

@@ -9,6 +9,33 @@ setup() {
 	cd "$PTSNAP_BUILD/tests/probes" || return
 }
 
+teardown() {
+	[[ ! ${daemon-} ]] || kill "$daemon"
+}
+
+# start_daemon COMMAND...: sets $daemon once the workload is ready.
+start_daemon() {
+	local pipes
+	pipes=$(mktemp -d -p "$BATS_TEST_TMPDIR")
+
+	teardown
+	mkfifo "$pipes"/{in,out}
+	"$@" 0<>"$pipes/in" >"$pipes/out" 3>&- &
+	daemon=$!
+	read -r _ <"$pipes/out"
+}
+
+# releases PROBE [TARGET...]: the builds of the daemon in which the probe is set.
+releases() {
+	local file build
+
+	trigger "$@" | awk '$1 == "open" { print $3 }' | while read -r file; do
+		for build in "$PTSNAP_BUILD"/tests/probes/daemon.[12]; do
+			! cmp -s "$file" "$build" || echo "${build##*.}"
+		done
+	done | sort | xargs
+}
+
 same() {
 	[[ $1 && $1 == "$2" ]] || { printf 'expected: %s\n     got: %s\n' "$2" "$1" >&2 && false; }
 }
@@ -93,6 +120,78 @@ places() {
 	same "$(places open mycrate::foo::bar ./names)" _RNvNtCs1234_7mycrate3foo3bar+0
 	same "$(places open,go main.scale ./gopher)" main.scale+0
 	[[ $(places open,go 'main.(*Counter).Add' ./gopher) == 'main.(*Counter).Add+'[1-9]* ]]
+}
+
+@test "generic Rust functions and methods have the same names in either mangling" {
+	local program
+
+	for program in ./generics.v0 ./generics.default; do
+		same "$(places open app::widen $program | wc -w)" 2
+		same "$(places open app::Square::side $program | wc -w)" 1
+		same "$(places open '<app::Square as app::Area>::area' $program | wc -w)" 1
+	done
+	same "$(places open 'app::widen::<u8>' ./generics.v0)" "$(places open 'app::widen<u8>' ./generics.v0)"
+	same "$(places open "$(ptsnap list 'app::widen' ./generics.v0 | head -n1)" | wc -w)" 1
+}
+
+@test "a split function is probed in both halves, and on the way from one to the other" {
+	local jump
+	jump=$(objdump -d halves | awk '/<flush>:/, /^$/ { if (/(jmp|call) .*<flush.part.0>/) print $1 }')
+
+	same "$(places open flush ./halves) $(places open,loops flush ./halves)" 'flush+0 flush.part.0+0'
+	trigger flush ./halves | grep "^action .* ${jump%:} flush+"
+	same "$(places action flush.part.0 ./halves)none" none
+}
+
+@test "calls that were inlined, and other names of an address, get a warning" {
+	run -0 trigger bump ./halves
+	[[ $output == *'warning: bump is also inlined into bump_twice, and'* ]]
+	run -0 trigger 'bum?' ./halves
+	[[ $output == *'inlined into bump_twice'* ]]
+	run -0 trigger flush ./halves
+	[[ $output == *'inlined into near_'???', near_'???', and'* ]]
+	run -0 trigger rewind_all ./halves
+	[[ $output == *'warning: rewind_all has the same address as reset_all:'* ]]
+	run -0 trigger 'leaf, re*_all, libc:write' ./halves
+	[[ $output != *'same address'* && $output != *'leaf is also'* ]]
+}
+
+@test "a process whose main thread has exited still has its files" {
+	start_daemon ./daemon.1 orphan
+	until grep -q zombie "/proc/$daemon/status"; do sleep 0.05; done
+	same "$(releases work -p "$daemon")" 1
+	same "$(releases daemon.1:work -p "$daemon")" 1
+	cd /
+	same "$(releases ./daemon.1:work -p "$daemon")" 1
+}
+
+@test "a path also means the file that was there when the target mapped it" {
+	local builds=$PWD
+	cd "$BATS_TEST_TMPDIR"
+	mkdir one two
+
+	cp "$builds/daemon.1" daemon
+	start_daemon ./daemon
+	same "$(releases ./daemon:work -p "$daemon")" 1
+	mv daemon one/kept
+	same "$(releases ./daemon:work -p "$daemon")" 1
+	cp "$builds/daemon.2" daemon
+	same "$(releases "$PWD/daemon:work" -p "$daemon")" '1 2'
+
+	start_daemon ./daemon
+	cp "$builds/daemon.1" new
+	mv new daemon
+	same "$(releases "$PWD/daemon:work" -p "$daemon")" '1 2'
+	same "$(releases ./daemon:work -p $$)" '1 2'
+	same "$(releases ./daemon:work)" '1 2'
+	same "$(releases ./daemon:work ./daemon)" 1
+
+	cp "$builds/daemon.1" one/daemon
+	cp "$builds/daemon.2" two/daemon
+	ln -s one current
+	start_daemon current/daemon
+	ln -sfn two current
+	same "$(releases current/daemon:work -p "$daemon")" '1 2'
 }
 
 @test "files are found by debug link, run path, wrapper, script and process" {

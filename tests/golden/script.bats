@@ -90,7 +90,7 @@ diagnose_each() {
 	returns=$(show_plan 'window { open work; close return }' ./values)
 
 	[[ $(show_plan 'window { at work; before 1ms; keep duration > 1ms }' ./values) == "$returns" ]]
-	[[ $(show_plan 'window { at work; before 1ms; note r = retval }' ./values) == "$returns" ]]
+	[[ $(show_plan 'window { at work; before 1ms; note r = -retval }' ./values) == "$returns" ]]
 	[[ $(show_plan 'window { at work; before 1ms; keep arg0 }' ./values) != *return* ]]
 	run -2 ptsnap --dry-run --at=work --before=1ms --after=1ms --slower-than=1ms -- ./values
 	[[ $output == *'does not go with --after'* ]]

@@ -19,6 +19,11 @@ func scale(amount, factor int) int {
 }
 
 //go:noinline
+func measure(ratio float64, text string, offset int32, flags uint8) (int16, error) {
+	return int16(len(text)) + int16(offset) + int16(flags) + int16(ratio), nil
+}
+
+//go:noinline
 func fail() {
 	panic("planned")
 }
@@ -39,5 +44,6 @@ func main() {
 	for i := 0; i < 3; i++ {
 		survive()
 	}
-	println(counter.total)
+	size, _ := measure(0.5, "ab", -9, 1)
+	println(counter.total, size)
 }

@@ -4,9 +4,11 @@
 PROBES := $(BUILD)/tests/probes
 PROBE_FLAGS = $(WORKLOAD_FLAGS) -Wno-unused-parameter
 TEST_PROGRAMS += $(addprefix $(PROBES)/,values values32 shapes shapes.stripped names server \
-	libplugin.so gopher unseen)
+	libplugin.so gopher unseen halves daemon.1 daemon.2 generics.v0 generics.default signs \
+	$(addprefix signs.,clang O0 32 split stripped bare))
+RUSTC ?= rustc
 
-$(PROBES)/values $(PROBES)/server $(PROBES)/unseen: $(PROBES)/%: tests/probes/%.c
+$(addprefix $(PROBES)/,values server unseen signs halves): $(PROBES)/%: tests/probes/%.c
 	@mkdir -p $(@D)
 	$(CC) $(PROBE_FLAGS) -o $@ $<
 
@@ -18,7 +20,7 @@ $(PROBES)/shapes: tests/probes/shapes.c tests/probes/twin.c tests/probes/shapes.
 	@mkdir -p $(@D)
 	$(CC) $(PROBE_FLAGS) -o $@ $^ -Wl,-rpath,'$$ORIGIN' -ldl
 
-$(PROBES)/shapes.stripped: $(PROBES)/shapes
+$(PROBES)/shapes.stripped $(PROBES)/signs.stripped: %.stripped: %
 	objcopy --only-keep-debug $< $<.debug
 	objcopy --strip-all --add-gnu-debuglink=$<.debug $< $@
 
@@ -33,3 +35,23 @@ $(PROBES)/names: tests/probes/names.cc
 $(PROBES)/gopher: tests/probes/gopher.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(BUILD))/go-cache CGO_ENABLED=0 go build -o $@ $<
+
+$(PROBES)/signs.clang: SIGNS_CC = $(CLANG)
+$(PROBES)/signs.O0: SIGNS_FLAGS = -O0
+$(PROBES)/signs.32: SIGNS_FLAGS = -m32 -idirafter /usr/include/x86_64-linux-gnu
+$(PROBES)/signs.split: SIGNS_FLAGS = -gsplit-dwarf
+$(PROBES)/signs.bare: SIGNS_FLAGS = -g0
+$(addprefix $(PROBES)/signs.,clang O0 32 split bare): tests/probes/signs.c
+	@mkdir -p $(@D)
+	$(or $(SIGNS_CC),$(CC)) $(PROBE_FLAGS) $(SIGNS_FLAGS) -o $@ $<
+
+$(PROBES)/daemon.1 $(PROBES)/daemon.2: $(PROBES)/daemon.%: tests/probes/daemon.c
+	@mkdir -p $(@D)
+	$(CC) $(PROBE_FLAGS) -DRELEASE=$* -o $@ $<
+
+# Each has a folder of its own for rustc's temporary files, which go by the crate's name.
+$(PROBES)/generics.v0: RUST_MANGLING = -C symbol-mangling-version=v0
+$(PROBES)/generics.v0 $(PROBES)/generics.default: tests/probes/generics.rs
+	@mkdir -p $@.tmp
+	$(RUSTC) -O -g --crate-name app $(RUST_MANGLING) --out-dir $@.tmp $<
+	@mv $@.tmp/app $@ && rm -r $@.tmp

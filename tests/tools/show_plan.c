@@ -2,6 +2,7 @@
 /*
  * Prints where a script would attach, without attaching: show_plan SCRIPT [-p PID | COMMAND...]
  * A line holds the role, the kind and the place; a uprobe's is FILE ADDRESS FUNCTION+OFFSET.
+ * A note of one value has its type, such as s32; ?32 has no known sign, and ? no known width.
  * $TRACEFS names the folder that stands for tracefs.
  */
 #include <fcntl.h>
@@ -39,6 +40,22 @@ static void print_site(const struct uprobe_site *site)
 	       vaddr - function.vaddr, site->semaphore_off ? " semaphore" : "");
 }
 
+static void print_notes(const struct plan *plan, u32 window)
+{
+	const struct window_rule *rule = &plan->rules.windows[window];
+
+	for (u32 i = 0; i < rule->notes_len; i++) {
+		const struct op *read = &plan->rules.ops[rule->notes[i].routine];
+		const char *sign = rule->notes[i].kind == NOTE_IS_AMBIGUOUS ? "?" :
+				   read->is_signed			    ? "s" :
+									      "u";
+
+		if (read[1].code == OP_END)
+			printf("note %s %s%.0d\n", plan->windows[window].note_names[i], sign,
+			       8 * read->size);
+	}
+}
+
 static void print_plan(const struct plan *plan)
 {
 	vec_for_each(attachment, &plan->attachments) {
@@ -56,9 +73,11 @@ static void print_plan(const struct plan *plan)
 		else
 			printf(" %u\n", hook->signal);
 	}
-	for (u32 i = 0; i < plan->rules.windows_len; i++)
+	for (u32 i = 0; i < plan->rules.windows_len; i++) {
 		if (plan->windows[i].leaves_indirectly)
 			printf("indirect %s\n", plan->windows[i].name);
+		print_notes(plan, i);
+	}
 	if (plan->needs_kernel)
 		puts("kernel");
 }

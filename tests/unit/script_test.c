@@ -13,7 +13,9 @@
 #pragma GCC diagnostic ignored "-Wparentheses"
 
 static struct rules rules;
-static s64 args[MAX_ARGS], globals[MAX_GLOBALS], locals[MAX_LOCALS];
+static struct probe_values probe;
+static bool has_retval;
+static s64 retval, args[MAX_ARGS], globals[MAX_GLOBALS], locals[MAX_LOCALS];
 
 static void lower(const char *text, struct rules *out)
 {
@@ -25,13 +27,13 @@ static void lower(const char *text, struct rules *out)
 	struct codegen codegen = { script, out };
 	const struct action *action = script->actions;
 
-	assert_int_equal(codegen_window(&codegen, NULL), 0);
-	assert_int_equal(codegen_hook(&codegen, script->windows[0].open.predicate, NULL, NULL,
+	assert_int_equal(codegen_window(&codegen, &probe), 0);
+	assert_int_equal(codegen_hook(&codegen, script->windows[0].open.predicate, NULL, &probe,
 				      &out->hooks[0].routine),
 			 0);
 	if (action)
 		assert_int_equal(codegen_hook(&codegen, action->event.predicate, action->statements,
-					      NULL, &out->hooks[1].routine),
+					      &probe, &out->hooks[1].routine),
 				 0);
 }
 
@@ -91,6 +93,8 @@ static u64 pushed(const struct op *op)
 {
 	if (op->code == OP_CONST)
 		return op->imm;
+	if (op->code == OP_RETVAL || op->code == OP_HAS_RETVAL)
+		return op->code == OP_RETVAL ? retval : has_retval;
 	return (op->code == OP_ARG ? args : op->code == OP_GLOBAL ? globals : locals)[op->index];
 }
 
@@ -131,6 +135,32 @@ static void expect(const char *expression, s64 expected)
 
 	if (value != expected)
 		fail_msg("%s gave %" PRId64 ", not %" PRId64, expression, value, expected);
+}
+
+static void expect_verdict(const char *expression, s64 expected)
+{
+	char text[512];
+
+	snprintf(text, sizeof(text), "window { open f; close return; keep %s }", expression);
+	lower(text, &rules);
+
+	s64 verdict = run(rules.windows[0].keep);
+
+	if (verdict != expected)
+		fail_msg("%s gave %" PRId64 ", not %" PRId64 ", for %" PRIx64 ", %" PRIx64,
+			 expression, verdict, expected, args[0], args[1]);
+}
+
+static void set_types(struct value_type type)
+{
+	for (int i = 0; i < SIGNATURE_VALUES; i++)
+		probe.signature.values[i] = type;
+}
+
+static int use_longs(void **state)
+{
+	set_types(declared_type(8, true));
+	return 0;
 }
 
 #define arg0 args[0]
@@ -185,20 +215,152 @@ static void memory_is_read_by_type(void **state)
 	expect("\"nam\" != str(((char **)arg1)[1])", 1);
 }
 
-static void an_int_that_holds_minus_one_is_negative(void **state)
+static void declared_types_decide(void **state)
 {
-	arg0 = UINT32_MAX;
-	expect("arg0 < 0", 1);
-	expect("arg0 == -1", 1);
-	expect("arg0 > 100", 0);
+	set_types(declared_type(4, true));
+	arg0 = 0x12345678ffffffff;
+	expect("arg0", -1);
 	expect("arg0 + 1", 0);
-	expect("arg0 == 0xffffffff", 1);
-	expect("(u64)arg0 > 100", 1);
-	arg0 = 0x80000000;
-	expect("arg0 < 0", 1);
-	expect("arg0 > 65536", 1); /* a size of 2 GiB */
-	arg0 = 0x1ffffffff;
-	expect("arg0 < 0", 0);
+	expect_verdict("arg0 < 0 && arg0 == -1 && arg0 == 0xffffffff", MATCH_CERTAIN);
+	expect_verdict("arg0 > 100", 0);
+	expect("arg0 >> 28", 15);
+	expect("(u64)arg0", arg0);
+
+	set_types(declared_type(4, false));
+	expect("arg0", UINT32_MAX);
+	expect_verdict("arg0 > 100 && arg0 == -1", MATCH_CERTAIN);
+
+	set_types(declared_type(8, false));
+	arg0 = -2;
+	arg1 = 3;
+	expect_verdict("arg0 > 100 && arg0 + 1 > arg1 && arg0 / 2 > 100", MATCH_CERTAIN);
+	expect_verdict("arg0 > -4096 && arg0 == -2", MATCH_CERTAIN);
+	expect_verdict("arg1 - 10 < 0 && arg1 > -1", MATCH_CERTAIN);
+	expect("arg0 >> 63", 1);
+	assert_int_equal(rules.windows[0].notes[0].kind, NOTE_IS_UNSIGNED);
+
+	probe.signature.values[2] = declared_type(1, true);
+	arg2 = 0xff;
+	expect_verdict("arg0 > arg2 && arg1 > arg2 && arg2 < arg0 && arg2 <= arg1", MATCH_CERTAIN);
+	expect_verdict("arg0 <= arg2 || arg2 >= arg1", 0);
+}
+
+/* The numbers that a register of unknown type may stand for. */
+static __int128 number_in(s64 bits, bool is_signed)
+{
+	if (!is_signed)
+		return (u64)bits;
+	return (u64)bits >> 32 ? bits : (s32)bits;
+}
+
+/* Compares with the C compiler's answers, for the numbers `a` and `b` under every reading. */
+#define UNDER_EACH_READING(text, in_c)                                                           \
+	({                                                                                       \
+		int matches = 0;                                                                 \
+		for (int signs = 0; signs < 4; signs++) {                                        \
+			__int128 a = number_in(arg0, signs & 1), b = number_in(arg1, signs & 2); \
+			matches += (in_c);                                                       \
+		}                                                                                \
+		expect_verdict(text, matches == 4 ? MATCH_CERTAIN :                              \
+				     matches	  ? MATCH_AMBIGUOUS :                            \
+						    0);                                               \
+	})
+
+static void either_reading_of_an_unknown_type_matches_and_is_marked(void **state)
+{
+	static const s64 values[] = {
+		0, 3, 200, INT32_MAX, 3000000000, UINT32_MAX, 5000000000, -7
+	};
+	const size_t len = ARRAY_SIZE(values);
+
+	set_types((struct value_type){ 0 });
+	for (size_t i = 0; i < len * len; i++) {
+		arg0 = values[i % len];
+		arg1 = values[i / len];
+		UNDER_EACH_READING("arg0 > 100 && arg1 < 0", a > 100 && b < 0);
+		UNDER_EACH_READING("arg0 > 100 && arg0 < 0 || !arg1", a > 100 && a < 0 || !b);
+		UNDER_EACH_READING("arg0 >= 0 || arg0 < 0 && arg1", a >= 0 || a < 0 && b);
+		UNDER_EACH_READING("!(arg0 < 5 || arg1 > 5 && arg0 > 9)",
+				   !(a < 5 || b > 5 && a > 9));
+		UNDER_EACH_READING("arg0 < 0 ? arg1 > 9 : arg0 < 9", a < 0 ? b > 9 : a < 9);
+		UNDER_EACH_READING("arg0 == -1 || arg1 == 3", a == -1 || b == 3);
+		UNDER_EACH_READING("arg0 == 0xffffffff && arg1", arg0 == UINT32_MAX && b && a);
+		UNDER_EACH_READING("(int)arg0 < 0 && arg1 & 4", (s32)a < 0 && b & 4);
+		if (arg0 >= 0 || arg1 >= 0)
+			UNDER_EACH_READING("arg0 < arg1", a < b);
+	}
+}
+
+static void a_note_of_an_unknown_type_is_the_register(void **state)
+{
+	const struct note_rule *note = &rules.windows[0].notes[0];
+
+	arg0 = 0x1fffffffe;
+	set_types((struct value_type){ 0 });
+	expect("arg0", arg0);
+	assert_true(note->kind == NOTE_IS_AMBIGUOUS && !note->size && !note->uses_retval);
+	set_types((struct value_type){ readings_of_size(4) });
+	expect("arg0", 0xfffffffe);
+	assert_true(note->kind == NOTE_IS_AMBIGUOUS && note->size == 4);
+	lower("window { open f; close return; note x = (int)retval + 1 }", &rules);
+	assert_true(note->kind == NOTE_IS_SIGNED && note->uses_retval);
+}
+
+static void an_unknown_retval_is_neither_true_nor_false(void **state)
+{
+	static const struct {
+		const char *keep;
+		bool if_zero, if_unknown;
+	} cases[] = {
+		{ "retval == 0", true, false },
+		{ "!retval", true, false },
+		{ "!(retval < 0)", true, false },
+		{ "retval + 1", true, false },
+		{ "retval == 0 || retval != 0", true, false },
+		{ "retval || arg0", true, true },
+		{ "arg0 || retval", true, true },
+		{ "!retval && arg0", true, false },
+		{ "!(retval && !arg0)", true, true },
+		{ "!(retval || !arg0)", true, false },
+		{ "retval ? !arg0 : arg0", true, false },
+		{ "arg0 ? 5 : retval", true, true },
+		{ "retval", false, false },
+	};
+
+	arg0 = 1;
+	retval = 0;
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		has_retval = i % 2;
+		expect_verdict(cases[i / 2].keep,
+			       has_retval ? cases[i / 2].if_zero : cases[i / 2].if_unknown);
+	}
+}
+
+static void a_rule_says_whether_its_timeout_was_given(void **state)
+{
+	static const struct {
+		const char *clauses;
+		u64 timeout_ns;
+		bool has_timeout, closes_on_return;
+	} cases[] = {
+		{ "open f; close return", DEFAULT_TIMEOUT_NS, false, true },
+		{ "open f; close return; timeout 10s", DEFAULT_TIMEOUT_NS, true, true },
+		{ "open f; for 7ns; timeout 9ns", 7, true, false },
+		{ "at f; before 1ms", 0, false, false },
+		{ "at f; before 1ms; after 3ns", 3, true, false },
+		{ "at f; before 1ms; keep retval", DEFAULT_TIMEOUT_NS, false, true },
+		{ "at f; before 1ms; note t = duration; timeout 5ns", 5, true, true },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char text[128];
+
+		snprintf(text, sizeof(text), "window { %s }", cases[i].clauses);
+		lower(text, &rules);
+		assert_int_equal(rules.windows[0].timeout_ns, cases[i].timeout_ns);
+		assert_int_equal(rules.windows[0].has_timeout, cases[i].has_timeout);
+		assert_int_equal(rules.windows[0].closes_on_return, cases[i].closes_on_return);
+	}
 }
 
 static void times_are_nanoseconds(void **state)
@@ -277,13 +439,18 @@ static void probes_split_at_single_colons(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(operators_are_those_of_c),
-		cmocka_unit_test(memory_is_read_by_type),
-		cmocka_unit_test(an_int_that_holds_minus_one_is_negative),
-		cmocka_unit_test(times_are_nanoseconds),
-		cmocka_unit_test(statements_run_in_order_if_the_predicate_holds),
-		cmocka_unit_test(spelling_changes_no_rule),
-		cmocka_unit_test(probes_split_at_single_colons),
+		cmocka_unit_test_setup(operators_are_those_of_c, use_longs),
+		cmocka_unit_test_setup(memory_is_read_by_type, use_longs),
+		cmocka_unit_test_setup(declared_types_decide, use_longs),
+		cmocka_unit_test_setup(either_reading_of_an_unknown_type_matches_and_is_marked,
+				       use_longs),
+		cmocka_unit_test_setup(a_note_of_an_unknown_type_is_the_register, use_longs),
+		cmocka_unit_test_setup(an_unknown_retval_is_neither_true_nor_false, use_longs),
+		cmocka_unit_test_setup(a_rule_says_whether_its_timeout_was_given, use_longs),
+		cmocka_unit_test_setup(times_are_nanoseconds, use_longs),
+		cmocka_unit_test_setup(statements_run_in_order_if_the_predicate_holds, use_longs),
+		cmocka_unit_test_setup(spelling_changes_no_rule, use_longs),
+		cmocka_unit_test_setup(probes_split_at_single_colons, use_longs),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

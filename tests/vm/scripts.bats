@@ -91,7 +91,7 @@ expect_each() {
 			note result = retval * arg0
 			note took = duration
 		}
-		window slow { open work; close return; keep duration > 600s }
+		window slow { open work; close return; keep duration > 599s }
 	END
 	expect thread 'map(arg(0))' '[100,101,102,103,104]'
 	expect_each thread 5 '[.pid, .tid, "helper"] == (.notes | [.pid, .tid | tonumber] + [.comm])' true

@@ -4,6 +4,7 @@
 #include "probe/exits.h"
 #include "probe/name.h"
 #include "probe/planner.h"
+#include "probe/types.h"
 
 static u8 flags_at(struct place place)
 {
@@ -56,9 +57,19 @@ static u32 live_registers(const struct hook *hook, u32 values)
 	return live;
 }
 
-static int plan_entry(struct planner *planner, const struct use *use, struct place entry,
-		      const struct exits *exits)
+static void find_types(const struct use *use, struct place entry, const struct hook *hook,
+		       struct signature *signature)
 {
+	if (!(use->values & (USES_ARGS | USES_RETVAL)))
+		return;
+	types_from_dwarf(entry, hook, signature);
+	types_from_code(entry, hook, use->values, signature);
+}
+
+static int plan_entry(struct planner *planner, const struct use *use, const place_vec *entries,
+		      struct place entry, const struct exits *exits)
+{
+	struct probe_values values = { 0 };
 	struct hook hook = use->hook;
 	struct instruction first;
 
@@ -84,7 +95,10 @@ static int plan_entry(struct planner *planner, const struct use *use, struct pla
 			hook.flags |= HOOK_LOOPS;
 	if (use->until_return && first.info.mnemonic == ZYDIS_MNEMONIC_RET)
 		hook.flags |= HOOK_AT_RETURN;
-	return planner_attach_site(planner, use->probe->span, site, 0, &hook);
+	find_types(use, entry, &hook, &values.signature);
+	return plan_part(planner, use, entries, entry, site, &values.is_part) ?:
+		       planner_set_routine(planner, use, &values, &hook)      ?:
+		       planner_attach_site(planner, use->probe->span, site, 0, &hook);
 }
 
 int plan_function(struct planner *planner, const struct use *use)
@@ -98,8 +112,8 @@ int plan_function(struct planner *planner, const struct use *use)
 	for (size_t i = 0; !err && use->until_return && i < entries.len; i++)
 		err = plan_exits(planner, use, entries.at[i], &exits);
 	for (size_t i = 0; !err && i < entries.len; i++)
-		err = plan_entry(planner, use, entries.at[i], &exits);
-	return err;
+		err = plan_entry(planner, use, &entries, entries.at[i], &exits);
+	return err ?: planner_warn_of_functions(planner, use, &entries);
 }
 
 /* Newer versions of rustc put the names of their runtime in a crate whose hash varies. */

@@ -1,38 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds in DWARF the functions that another was inlined into. */
-#include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <fcntl.h>
 #include <stdio.h>
 
+#include "probe/debug.h"
 #include "probe/name.h"
 #include "probe/planner.h"
 
 #define DEPTH_MAX 128
 #define CALLERS_MAX 8
 
+/* What a mere warning may cost, in bytes of entries: to walk, and to decompress. */
+#define WALKED_MAX (2 << 20)
+#define COMPRESSED_MAX (2 << 20)
+
 struct search {
 	struct image *image;
 	const char *name;
+	char *word; /* is in the plain name of each function that answers to `name` */
 	u64 callers[CALLERS_MAX + 1];
 	size_t len;
 };
 
+static void search_fini(struct search *search)
+{
+	free(search->word);
+}
+
+static struct search search_of(const struct module *module, const char *name)
+{
+	const char *last = name_last_part(name);
+
+	return (struct search){ module->image, name, strndup(last, strcspn(last, "*?(<[ ")) };
+}
+
+static bool answers(const struct search *search, const char *symbol)
+{
+	return name_match(search->name, false, symbol) ||
+	       (is_glob(search->name) && name_match(search->name, true, symbol));
+}
+
 static bool is_wanted(const struct search *search, Dwarf_Die *die)
 {
+	const char *name = dwarf_diename(die);
 	Dwarf_Attribute attribute;
+
+	if (!name || (search->word && *search->name != '_' && !strstr(name, search->word)))
+		return false;
+
 	const char *linkage_name =
 		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
 
-	if (linkage_name)
-		return name_match(search->name, false, linkage_name);
-
 	/* A function that is private to its file has only a name, without scopes in C++. */
-	const char *name = dwarf_diename(die);
-
-	return name && (!strcmp(name, search->name) || !strcmp(name, name_last_part(search->name)));
+	return linkage_name ? answers(search, linkage_name) :
+			      answers(search, name) || !strcmp(name, name_last_part(search->name));
 }
 
+/* Code that is inlined into a probed function lies within its window. */
 static void add_caller(struct search *search, Dwarf_Die *instance)
 {
 	Dwarf_Addr base, start, end;
@@ -40,6 +63,14 @@ static void add_caller(struct search *search, Dwarf_Die *instance)
 
 	if (dwarf_ranges(instance, 0, &base, &start, &end) <= 0 ||
 	    !image_find_symbol(search->image, start, &caller))
+		return;
+
+	AUTO(free) char *name = strdup(caller.name);
+
+	if (!name)
+		return;
+	name_cut_suffixes(name);
+	if (answers(search, name))
 		return;
 	for (size_t i = 0; i < search->len; i++)
 		if (search->callers[i] == caller.vaddr)
@@ -51,7 +82,7 @@ static void search_children(struct search *search, Dwarf_Die *parent, int depth)
 {
 	Dwarf_Die die;
 
-	if (depth == DEPTH_MAX || dwarf_child(parent, &die))
+	if (depth == DEPTH_MAX || search->len > CALLERS_MAX || dwarf_child(parent, &die))
 		return;
 	do {
 		if (dwarf_tag(&die) == DW_TAG_inlined_subroutine && is_wanted(search, &die))
@@ -61,28 +92,49 @@ static void search_children(struct search *search, Dwarf_Die *parent, int depth)
 	} while (search->len <= CALLERS_MAX && !dwarf_siblingof(&die, &die));
 }
 
-void inlined_callers(const struct module *module, const char *name, char *text, size_t size)
+static void search_all_units(struct search *search, Dwarf *dwarf)
 {
-	struct search search = { module->image, name };
-	struct image_section section;
-	const char *path = image_section(module->image, ".debug_info", &section) ?
-				   module->path :
-				   image_debug_path(module->image);
-	AUTO(close) int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	Dwarf *dwarf = fd < 0 ? NULL : dwarf_begin(fd, DWARF_C_READ);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die root;
 
-	while (dwarf && search.len <= CALLERS_MAX &&
-	       !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL))
-		search_children(&search, &root, 0);
-	dwarf_end(dwarf);
+	while (dwarf && search->len <= CALLERS_MAX &&
+	       !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL)) {
+		root = debug_unit_root(&root);
+		search_children(search, &root, 0);
+	}
+}
 
+/* A function has an abstract origin if it is also inlined in its unit, or is a clone. */
+static void search_own_units(struct search *search, const struct module *module,
+			     const place_vec *entries)
+{
+	Dwarf_Die function, unit, last = { 0 };
+	Dwarf_Off walked = 0, end;
+
+	vec_for_each(entry, entries) {
+		if (walked > WALKED_MAX)
+			break;
+		if (entry->module != module || !debug_find_function(*entry, &function) ||
+		    !dwarf_diecu(&function, &unit, NULL, NULL) || unit.addr == last.addr)
+			continue;
+		if (dwarf_hasattr(&function, DW_AT_abstract_origin))
+			search_children(search, &unit, 0);
+		last = unit;
+
+		Dwarf_Off start = dwarf_dieoffset(&unit) - dwarf_cuoffset(&unit);
+
+		if (!dwarf_nextcu(dwarf_cu_getdwarf(unit.cu), start, &end, NULL, NULL, NULL, NULL))
+			walked += end - start;
+	}
+}
+
+static void write_callers(const struct search *search, char *text, size_t size)
+{
 	*text = '\0';
-	for (size_t i = 0, len = 0; i < search.len && len < size; i++) {
+	for (size_t i = 0, len = 0; i < search->len && len < size; i++) {
 		struct symbol caller = { .name = "" };
 
-		image_find_symbol(module->image, search.callers[i], &caller);
+		image_find_symbol(search->image, search->callers[i], &caller);
 
 		AUTO(free) char *demangled = symbol_demangle(caller.name, false);
 
@@ -91,4 +143,22 @@ void inlined_callers(const struct module *module, const char *name, char *text, 
 				demangled	 ?:
 						   caller.name);
 	}
+}
+
+void inlined_callers(struct module *module, const char *name, const place_vec *entries, char *text,
+		     size_t size)
+{
+	SCOPED(search_fini) struct search search = search_of(module, name);
+	bool is_compressed;
+	u64 stored = debug_size(module, &is_compressed);
+
+	if (!entries->len) {
+		search_all_units(&search, debug_open(module));
+	} else if (stored && (!is_compressed || stored <= COMPRESSED_MAX) && debug_open(module)) {
+		if (debug_size(module, &is_compressed) <= WALKED_MAX)
+			search_all_units(&search, debug_open(module));
+		else
+			search_own_units(&search, module, entries);
+	}
+	write_callers(&search, text, size);
 }

@@ -2,6 +2,7 @@
 /* Lists the kernel's functions, and knows the places where a probe must not switch the trace. */
 #include "probe/kernel.h"
 
+#include <bpf/btf.h>
 #include <fcntl.h>
 #include <stdio.h>
 
@@ -134,6 +135,7 @@ void kernel_symbols_fini(struct kernel_symbols *kernel)
 {
 	vec_fini(&kernel->text);
 	vec_fini(&kernel->functions);
+	btf__free(TAKE(kernel->btf));
 }
 
 bool kernel_has(struct kernel_symbols *kernel, const char *pattern)

@@ -4,6 +4,8 @@
 
 #include "script/codegen.h"
 
+struct btf;
+
 struct kernel_function {
 	const char *name;
 	const char *module; /* "" in the kernel proper */
@@ -14,6 +16,7 @@ struct kernel_function {
 struct kernel_symbols {
 	byte_vec text;
 	VEC(struct kernel_function) functions;
+	struct btf *btf; /* loaded when a type is first needed */
 };
 
 /* Reads /proc/kallsyms, once. Reports nothing. */

@@ -5,6 +5,7 @@
 #include "base/diag.h"
 #include "probe/name.h"
 #include "probe/planner.h"
+#include "probe/types.h"
 
 #define FUNCTIONS_MAX 128
 
@@ -84,6 +85,7 @@ static int plan_one(struct planner *planner, const struct use *use, const functi
 	struct hook hook = use->hook, returned = { .role = HOOK_RETURNED };
 	struct span span = use->probe->span;
 	const char *name = function->name;
+	struct probe_values values = { 0 };
 	char address[24];
 
 	/* The kernel takes no name that several functions have. */
@@ -93,15 +95,29 @@ static int plan_one(struct planner *planner, const struct use *use, const functi
 		    !strcmp((*other)->name, function->name))
 			name = address;
 
+	if (use->values & (USES_ARGS | USES_RETVAL))
+		types_from_btf(&planner->kernel, function, &values.signature);
+
+	int err = planner_set_routine(planner, use, &values, &hook);
+	if (err)
+		return err;
+
 	if (use->probe->kind == PROBE_KRETPROBE)
 		return planner_attach(planner, span, ATTACH_KRETPROBE, name, &hook);
 	hook_set_call_args(&hook);
-
-	int err = planner_attach(planner, span, ATTACH_KPROBE, name, &hook);
-
+	err = planner_attach(planner, span, ATTACH_KPROBE, name, &hook);
 	if (!err && use->until_return)
 		err = planner_attach(planner, span, ATTACH_KRETPROBE, name, &returned);
 	return err;
+}
+
+/* The kernel's code cannot be read here, to tell a direct call of a part from one by its head. */
+static void warn_of_parts(const struct planner *planner, const char *name)
+{
+	vec_for_each(function, &planner->kernel.functions)
+		if (name_match(name, false, function->name) == MATCH_PART)
+			diag("warning: some calls of %s go straight to %s: add kprobe:%s to see them",
+			     name, function->name, function->name);
 }
 
 int plan_kprobe(struct planner *planner, const struct use *use)
@@ -112,6 +128,8 @@ int plan_kprobe(struct planner *planner, const struct use *use)
 	if (err && err != -ENOMEM)
 		return fail_errno(err, "cannot read /proc/kallsyms");
 	err = err ?: find_functions(planner, use, MATCH_CLONE, &found);
+	if (!err && found.len)
+		warn_of_parts(planner, use->probe->name);
 	if (!err && !found.len)
 		err = find_functions(planner, use, MATCH_PART, &found);
 	if (!err && !found.len)

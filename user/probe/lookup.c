@@ -48,6 +48,10 @@ static int add_symbol(const struct lookup *lookup, struct module *module,
 	    !places_hold(lookup->entries, entry))
 		diag("warning: the compiler made %s, and may have dropped or moved its arguments",
 		     symbol->name);
+	if (match == MATCH_PART && lookup->use->values & USES_RETVAL &&
+	    !places_hold(lookup->entries, entry))
+		diag("warning: the compiler made %s, and may have left its result to its callers",
+		     symbol->name);
 	if (!(symbol->flags & SYMBOL_IFUNC))
 		return places_add(lookup->entries, entry);
 
@@ -63,17 +67,15 @@ static int add_symbol(const struct lookup *lookup, struct module *module,
 	return err;
 }
 
-/*
- * The rest of a function calls its split-off part, which so counts only where it is all there is.
- */
+/* A wrapper calls the function that it wraps, and so counts only where it is all there is. */
 static int search_module(const struct lookup *lookup, struct module *module)
 {
 	size_t len, before = lookup->entries->len;
 	const struct symbol *symbols = image_symbols(module->image, &len);
-	bool has_part = false;
+	bool has_wrapper = false;
 	int err = 0;
 
-	for (int pass = 0; pass < 1 + has_part && lookup->entries->len == before; pass++) {
+	for (int pass = 0; pass < 1 + has_wrapper && lookup->entries->len == before; pass++) {
 		for (size_t i = 0; !err && i < len; i++) {
 			if (symbols[i].flags & (SYMBOL_PLT | lookup->ignored_flags))
 				continue;
@@ -81,8 +83,8 @@ static int search_module(const struct lookup *lookup, struct module *module)
 			enum name_match match = name_match(lookup->use->probe->name,
 							   lookup->as_glob, symbols[i].name);
 
-			has_part |= match == MATCH_PART;
-			if (match > MATCH_PART || (match && pass))
+			has_wrapper |= match == MATCH_WRAPPER;
+			if (match > MATCH_WRAPPER || (match && pass))
 				err = add_symbol(lookup, module, &symbols[i], match);
 		}
 	}
@@ -147,7 +149,8 @@ static int check_inlined(const struct lookup *lookup, const module_vec *modules)
 
 	for (size_t i = 0; !*callers && !is_glob(name) && i < modules->len; i++)
 		if (is_searched_first(lookup->use, modules->at[i]))
-			inlined_callers(modules->at[i], name, callers, sizeof(callers));
+			inlined_callers(modules->at[i], name, lookup->entries, callers,
+					sizeof(callers));
 	if (!*callers)
 		return 0;
 	script_report(lookup->planner->script, lookup->use->probe->span,

@@ -7,6 +7,8 @@
 
 static void module_free(struct module *module)
 {
+	if (module->debug)
+		module_debug_free(module->debug);
 	if (module->image)
 		image_free(module->image);
 	free(module->path);

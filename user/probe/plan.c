@@ -7,12 +7,15 @@
 
 static int plan_signal(struct planner *planner, const struct use *use)
 {
+	struct probe_values values = { .signature = { { declared_type(4, true),
+							declared_type(8, true) } } };
 	struct hook hook = use->hook;
 
 	hook.signal = use->probe->signal;
 	hook.args[0] = (struct arg){ ARG_REG, PT_DI };
 	hook.args[1] = (struct arg){ ARG_REG, PT_SI };
-	return planner_attach(planner, use->probe->span, ATTACH_SIGNAL, NULL, &hook);
+	return planner_set_routine(planner, use, &values, &hook) ?:
+		       planner_attach(planner, use->probe->span, ATTACH_SIGNAL, NULL, &hook);
 }
 
 static int plan_probe(struct planner *planner, const struct use *use)
@@ -45,14 +48,12 @@ static u32 values_of(const struct expr *statements)
 
 static int plan_event(struct planner *planner, const struct event *event, struct use use)
 {
-	u32 values = values_of(event->predicate) | values_of(use.statements);
 	int err = 0;
 
 	use.predicate = event->predicate;
-	use.values |= values;
-	if (!(values & USES_FIELD))
-		err = codegen_hook(&planner->codegen, use.predicate, use.statements, NULL,
-				   &use.hook.routine);
+	use.own_values = values_of(use.predicate) | values_of(use.statements);
+	use.values |= use.own_values;
+	planner->variants_len = 0;
 	for (use.probe = event->probes; !err && use.probe; use.probe = use.probe->next)
 		err = plan_probe(planner, &use);
 	return err;
@@ -76,10 +77,17 @@ static int plan_window(struct planner *planner, u32 index)
 			 window->notes[i].name);
 		open.values |= window->notes[i].value->uses;
 	}
+	close.values = open.values & USES_RETVAL;
+	if (!window->closes_on_return)
+		open.values &= ~USES_RETVAL;
 	planner->open_fields.len = 0;
-	return plan_event(planner, &window->open, open)		  ?:
-		       plan_event(planner, &window->close, close) ?:
-		       codegen_window(&planner->codegen, &planner->open_fields);
+	planner->window_signature = (struct signature){ 0 };
+
+	int err = plan_event(planner, &window->open, open) ?:
+			  plan_event(planner, &window->close, close);
+	struct probe_values values = { &planner->open_fields, planner->window_signature };
+
+	return err ?: codegen_window(&planner->codegen, &values);
 }
 
 /* At one place, `on` blocks run first, then what closes windows, then what opens them. */
@@ -124,6 +132,7 @@ static void planner_fini(struct planner *planner)
 	modules_fini(&planner->modules);
 	kernel_symbols_fini(&planner->kernel);
 	vec_fini(&planner->open_fields);
+	vec_fini(&planner->examined);
 }
 
 int plan_new(const struct script *script, const struct plan_target *target, struct plan **out)
@@ -136,6 +145,7 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 	struct planner planner = { script, plan, { script, &plan->rules }, { .target = target } };
 	int err = 0;
 
+	planner.modules.is_any_process = !target->command && !target->pids_len;
 	for (const struct action *action = script->actions; !err && action; action = action->next)
 		err = plan_event(&planner, &action->event,
 				 (struct use){ .statements = action->statements });

@@ -7,6 +7,15 @@
 #include "probe/site.h"
 #include "script/codegen.h"
 
+#define VARIANTS_MAX 16
+
+/* The routine of an event, for probes with these types. */
+struct variant {
+	struct signature signature;
+	bool is_part;
+	u32 routine;
+};
+
 struct planner {
 	const struct script *script;
 	struct plan *plan;
@@ -14,6 +23,10 @@ struct planner {
 	struct modules modules;
 	struct kernel_symbols kernel;
 	field_vec open_fields; /* of the current window's first opening tracepoint */
+	struct signature window_signature; /* of all the current window's probes */
+	struct variant variants[VARIANTS_MAX]; /* of the current event */
+	u32 variants_len;
+	VEC(const struct probe *) examined; /* for warnings */
 	bool returns_in_user_space; /* some window does */
 };
 
@@ -22,8 +35,9 @@ struct use {
 	const struct probe *probe;
 	const struct script_window *window; /* NULL in an `on` block */
 	const struct expr *predicate, *statements;
-	struct hook hook; /* its role, window and, unless that reads fields, routine */
+	struct hook hook; /* its role and window */
 	u32 values; /* the USES_ bits of all that is computed from a hit */
+	u32 own_values; /* those of the predicate and the statements */
 	bool until_return;
 };
 
@@ -40,10 +54,25 @@ int planner_add_hook(struct planner *planner, struct span span, const struct hoo
 /* Sets the arguments of @hook for the entry of a function, by its flags. */
 void hook_set_call_args(struct hook *hook);
 
+/* routine.c: sets the routine of @hook, for a probe that has @values. */
+int planner_set_routine(struct planner *planner, const struct use *use,
+			const struct probe_values *values, struct hook *hook);
+
 /* lookup.c: the files that the probe names, else all the target's. */
 int planner_find_modules(struct planner *planner, const struct use *use, module_vec *found);
 /* Gives the entries of the probe's functions. A bare name that the kernel has gives none. */
 int planner_find_functions(struct planner *planner, const struct use *use, place_vec *entries);
+
+/* caveats.c */
+int planner_warn_of_functions(struct planner *planner, const struct use *use,
+			      const place_vec *entries);
+
+/*
+ * part.c: if @entry, whose probe is at @site, is the split-off part of another of @entries, adds
+ * the probes that keep one call from counting twice, and sets @is_guarded.
+ */
+int plan_part(struct planner *planner, const struct use *use, const place_vec *entries,
+	      struct place entry, struct place site, bool *is_guarded);
 
 int plan_function(struct planner *planner, const struct use *use);
 /* Adds the probes that see a call being unwound. */
@@ -54,5 +83,7 @@ int plan_tracepoint(struct planner *planner, const struct use *use);
 
 /*
  * inlined.c: writes the functions that @name was inlined into as "a, b, c"; "" if there are none.
+ * If it has @entries of its own, a large module is searched only in their units.
  */
-void inlined_callers(const struct module *module, const char *name, char *text, size_t size);
+void inlined_callers(struct module *module, const char *name, const place_vec *entries, char *text,
+		     size_t size);

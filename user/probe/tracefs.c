@@ -57,18 +57,13 @@ static u32 number_after(const char *line, const char *label)
 	return at ? strtoul(at + strlen(label), NULL, 10) : 0;
 }
 
-static enum field_kind field_kind_of(const char *type, bool is_array, bool of_syscall)
+static enum field_kind field_kind_of(const char *type, bool is_array)
 {
 	if (!strncmp(type, "__data_loc", 10))
 		return FIELD_DYNAMIC;
 	if (!strncmp(type, "__rel_loc", 9))
 		return FIELD_RELATIVE;
-	if (is_array)
-		return FIELD_ARRAY;
-	if (!of_syscall || strchr(type, '*') || strstr(type, "long") || strstr(type, "size_t") ||
-	    strstr(type, "off_t"))
-		return FIELD_INTEGER;
-	return FIELD_REGISTER;
+	return is_array ? FIELD_ARRAY : FIELD_INTEGER;
 }
 
 /* @line is "\tfield:char comm[16];\toffset:8;\tsize:16;\tsigned:0;". */
@@ -91,8 +86,12 @@ static bool parse_field(char *line, bool of_syscall, struct field *field)
 		name--;
 	snprintf(field->name, sizeof(field->name), "%.*s", (int)(end - name), name);
 	*name = '\0';
-	field->kind =
-		field_kind_of(type, bracket || field->size > 8, of_syscall && field->size == 8);
+	field->kind = field_kind_of(type, bracket || field->size > 8);
+	if (field->kind == FIELD_INTEGER && strchr(type, '*'))
+		field->is_signed = true;
+	else if (field->kind == FIELD_INTEGER && of_syscall && field->size == 8 && name > type)
+		snprintf(field->syscall_type, sizeof(field->syscall_type), "%.*s",
+			 (int)(name - type - 1), type);
 	field->is_text = strstr(type, "char") && (field->kind >= FIELD_ARRAY || strchr(type, '*'));
 
 	/*

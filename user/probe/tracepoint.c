@@ -5,6 +5,7 @@
 #include "base/diag.h"
 #include "probe/name.h"
 #include "probe/planner.h"
+#include "probe/types.h"
 
 struct search {
 	struct planner *planner;
@@ -56,6 +57,21 @@ static int share_fields(struct planner *planner, const struct use *use, const fi
 	return 0;
 }
 
+/* The record has a whole register for each argument of a system call, and calls it unsigned. */
+static void narrow_syscall_fields(struct kernel_symbols *kernel, field_vec *fields)
+{
+	vec_for_each(field, fields) {
+		if (!*field->syscall_type)
+			continue;
+
+		struct value_type type = type_from_kernel_name(kernel, field->syscall_type);
+		enum reading reading = type.readings ? __builtin_ctz(type.readings) : READ_S64;
+
+		field->size = reading_size(reading);
+		field->is_signed = reading_is_signed(reading);
+	}
+}
+
 static int plan_one(struct planner *planner, const struct use *use, const char *group,
 		    const char *name)
 {
@@ -69,11 +85,11 @@ static int plan_one(struct planner *planner, const struct use *use, const char *
 		err = tracepoint_fields(planner->modules.target->tracefs_fd, group, name, &fields);
 	if (err && err != -ENOMEM)
 		return fail_errno(err, "cannot read the format of tracepoint %s:%s", group, name);
+	narrow_syscall_fields(&planner->kernel, &fields);
 	if (!err && hook.role == HOOK_OPEN)
 		err = share_fields(planner, use, &fields);
-	if (!err && !hook.routine)
-		err = codegen_hook(&planner->codegen, use->predicate, use->statements, &fields,
-				   &hook.routine);
+	if (!err)
+		err = planner_set_routine(planner, use, &(struct probe_values){ &fields }, &hook);
 	return err ?: planner_attach(planner, use->probe->span, ATTACH_TRACEPOINT, path, &hook);
 }
 

@@ -118,6 +118,7 @@ static int plan_note(struct planner *planner, const struct use *use, struct modu
 	struct place site = { module, note->vaddr };
 	const char *text = note->arguments;
 	struct instruction instruction;
+	struct probe_values values = { 0 };
 	struct hook hook = use->hook;
 
 	hook.flags = module_is_32bit(module) ? HOOK_32BIT : 0;
@@ -132,13 +133,18 @@ static int plan_note(struct planner *planner, const struct use *use, struct modu
 					      i, note->provider, note->name, len, text) :
 				     use_fail(planner, use, "%s:%s has no arg%d", note->provider,
 					      note->name, i);
+		/* The hook extends the argument itself, so all 64 bits are part of it. */
+		values.signature.values[i].readings =
+			declared_type(hook.args[i].size, hook.args[i].is_signed).readings;
 		text += len + strspn(text + len, " ");
 	}
 	if (!instruction_decode(site, &instruction) ||
 	    instruction.info.mnemonic != ZYDIS_MNEMONIC_NOP || !site_settle(&site, 0))
 		return use_fail(planner, use, "the note of %s:%s does not point at a probe site",
 				note->provider, note->name);
-	return planner_attach_site(planner, use->probe->span, site, note->semaphore_vaddr, &hook);
+	return planner_set_routine(planner, use, &values, &hook) ?:
+		       planner_attach_site(planner, use->probe->span, site, note->semaphore_vaddr,
+					   &hook);
 }
 
 int plan_usdt(struct planner *planner, const struct use *use)

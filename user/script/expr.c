@@ -68,6 +68,8 @@ struct expr *expr_unary(struct parser *parser, struct span span, enum op_code op
 {
 	struct expr model = { .kind = EXPR_UNARY, .op = op, .span = span, .left = of };
 
+	if (op == OP_NOT)
+		model.left = expr_boolean(parser, of);
 	model.is_boolean = op == OP_NOT;
 	model.is_time = op == OP_NEG && of->is_time;
 	if (type_is_unsigned(expr_integer(parser, of)->type) && op != OP_NOT)
@@ -208,7 +210,7 @@ struct expr *expr_choice(struct parser *parser, struct expr *condition, struct e
 {
 	struct expr model = { .kind = EXPR_CHOICE, .span = condition->span };
 
-	model.condition = expr_integer(parser, condition);
+	model.condition = expr_boolean(parser, condition);
 	model.left = expr_integer(parser, left);
 	model.right = expr_integer(parser, right);
 	model.is_boolean = left->is_boolean && right->is_boolean;
