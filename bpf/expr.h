@@ -17,7 +17,9 @@ struct hit {
 	__u32 pid, tid;
 	__u32 hook;
 	__u32 pc, depth;
-	__u8 has_retval, unused[3]; /* at a close: `ax` is the result of the call */
+	__u8 has_retval; /* at a close: `ax` is the result of the call */
+	__u8 is_ambiguous; /* the hook's predicate gave MATCH_AMBIGUOUS */
+	__u8 unused[2];
 	__u64 top, stack[MAX_STACK];
 };
 
@@ -273,4 +275,15 @@ __noinline int hit_run(struct hit *hit, __u32 routine)
 	for (__u32 i = 0; i < rules.ops_len && hit_step(hit); i++)
 		;
 	return hit->top != 0;
+}
+
+/* Runs a predicate or `keep`, and returns whether it is true under some reading of its values. */
+static __always_inline bool hit_matches(struct hit *hit, __u32 routine)
+{
+	hit->top = MATCH_CERTAIN;
+
+	bool matches = hit_run(hit, routine);
+
+	hit->is_ambiguous = hit->top == MATCH_AMBIGUOUS;
+	return matches;
 }

@@ -43,11 +43,27 @@ static __always_inline __u64 longjmp_target_sp(const struct hit *hit)
  * Whether the call has ended unseen: another return address has taken the place of its own. One at
  * the start of a page is another tool's uretprobe, or could not be read.
  */
-static __always_inline bool frame_was_reused(const struct hit *hit, const struct slot *slot)
+static __always_inline bool frame_was_reused(const struct slot *slot, __u64 size)
 {
-	__u64 now = (__s64)slot->frame > 0 ? load(slot->frame, word_size(hit)) : 0;
+	__u64 now = (__s64)slot->frame > 0 ? load(slot->frame, size) : 0;
 
 	return now % 4096 && now != slot->return_vaddr;
+}
+
+/* The windows of the current thread whose calls have returned where no probe was set yet. */
+static __always_inline __u32 frames_left_unseen(struct thread *thread)
+{
+	__u32 windows = 0;
+
+	for (__u32 window = 0; window < rules.windows_len; window++) {
+		struct slot *slot = slot_of(thread, window);
+
+		/* A low address may be a 32-bit program's, whose next word is not part of it. */
+		if (rule_of(window)->leaves_indirectly && (thread->open >> window & 1) &&
+		    frame_was_reused(slot, slot->return_vaddr >> 32 ? 8 : 4))
+			windows |= 1 << window;
+	}
+	return windows;
 }
 
 /* Returns how this hit ends an open window, or STILL_OPEN. */
@@ -61,14 +77,18 @@ __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 	__u64 above = frame_of(hit) - slot->frame;
 	__u8 role = hook->role;
 
+	if (role == HOOK_CLOSE && hook->window == window)
+		slot->is_ambiguous |= hit->is_ambiguous;
 	if (role == HOOK_CLOSE)
 		return hook->window == window ? BY_PROBE : STILL_OPEN;
-	if (role == HOOK_OPEN && hook->window == window && window_is_due(thread, window))
+	/* A window that is due gives way to the next, unless the stack can tell if its call goes on. */
+	if (role == HOOK_OPEN && hook->window == window && window_is_due(thread, window) &&
+	    (slot->returned_ns || !rule_of(window)->awaits_end || !rule_of(window)->closes_on_return))
 		return BY_DEADLINE;
 	if (!rule_of(window)->closes_on_return || goroutine_of(hit) != slot->goroutine)
 		return STILL_OPEN;
 
-	if ((role == HOOK_RETURN || role == HOOK_CATCH) && frame_was_reused(hit, slot))
+	if (role >= HOOK_RETURN && role <= HOOK_CATCH && frame_was_reused(slot, word_size(hit)))
 		return BY_UNWINDING;
 	if (role == HOOK_RETURNED)
 		above -= word_size(hit);
@@ -106,6 +126,7 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 	}
 	slot->frame = frame_of(hit);
 	slot->goroutine = goroutine;
+	slot->is_ambiguous = hit->is_ambiguous;
 	slot->return_vaddr = hit->sp ? load(hit->sp, word_size(hit)) : 0;
 	if (goroutine)
 		bpf_map_update_elem(&goroutines, &goroutine, &tid, BPF_ANY);

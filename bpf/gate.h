@@ -32,7 +32,7 @@ static __always_inline __u32 tid_to_trace(__u32 pid, __u32 tid)
 
 	struct thread *thread = shared.open_windows ? thread_find(tid) : NULL;
 
-	return thread && thread->open ? tid : 0;
+	return thread && (thread->open & ~thread->overdue) ? tid : 0;
 }
 
 /*
@@ -79,4 +79,11 @@ static __always_inline __u32 current_tid_to_trace(void)
 	__u64 id = bpf_get_current_pid_tgid();
 
 	return tid_to_trace(id >> 32, id);
+}
+
+static __always_inline void sync_gate(void *ctx)
+{
+	struct mark mark = { .type = MARK_SYNC, .traced_tid = current_tid_to_trace() };
+
+	announce(ctx, &mark, sizeof(mark));
 }

@@ -16,6 +16,7 @@ struct settings {
 	__u32 period_ns; /* between the timer's ticks */
 	__u8 samples_kernel;
 	__u8 looks_back, has_go;
+	__u8 may_miss_returns; /* some window's rule has leaves_indirectly */
 	__u8 freezes; /* a look-back's trigger stops the trace until the recorder has copied it */
 	__u8 manual_windows; /* a bit for each window that `ptsnap mark open` opens */
 	__u8 signal_hooks_len;
@@ -40,6 +41,7 @@ struct shared {
 	__u64 open_windows;
 	__u64 hits, opened, discarded;
 	__u64 lost_stacks; /* that found their ring full */
+	__u64 guessed_hits; /* of hooks with HOOK_GUESSED */
 	__u64 matched[MAX_WINDOWS], kept[MAX_WINDOWS];
 };
 
@@ -57,6 +59,8 @@ enum mark_type {
 #define MARK_LATE 8 /* the window ended before this mark, as its duration says */
 #define MARK_UNPAUSED 16 /* the gate was busy, so the stretches on both sides have run together */
 #define MARK_LOST_SAMPLE 32 /* the stretch that ends here lacks some */
+#define MARK_AMBIGUOUS 64 /* the window matched under only one reading of a value */
+#define MARK_AT_CALLER 128 /* the return was seen at the return address */
 
 /* The values of enum window_end, and one that leaves windows open until they are due. */
 enum mark_end { BY_RETURN, BY_PROBE, BY_UNWINDING, BY_TIMEOUT, BY_EXIT, BY_DETACH, BY_DEADLINE };
@@ -113,6 +117,8 @@ struct slot {
 	__u64 returned_ns, retval; /* its goroutine has returned on another thread */
 	__u32 manual_round;
 	__u32 serial; /* counts its openings */
+	__u32 is_ambiguous; /* a predicate gave MATCH_AMBIGUOUS */
+	__u32 unused;
 };
 
 struct thread {
@@ -120,7 +126,7 @@ struct thread {
 	__u32 open, damaged; /* a bit for each window */
 	__u64 busy; /* a program is changing this thread's windows, and owns `mark` */
 	__u32 cpu; /* while it has a window open; or OFF_CPU */
-	__u32 unused;
+	__u32 overdue; /* a bit for each open window that is no longer traced; see awaits_end */
 	__u64 locals[MAX_LOCALS];
 	struct slot slots[MAX_WINDOWS];
 	struct long_mark mark;

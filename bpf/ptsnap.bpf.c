@@ -31,8 +31,7 @@ static __always_inline void open_at_hit(void *ctx, struct hit *hit, __u32 window
 
 	if (!thread || !thread_try_lock(thread))
 		return;
-	/* The rings hold one history, so look-back windows take turns. */
-	if (!settings.freezes || !__sync_lock_test_and_set(&shared.looking_back, true)) {
+	if (!window_opens_in_turn(window) || look_back_take_turn()) {
 		frame_remember(hit, thread, window);
 		if ((__s64)thread->mark.vaddr < 0)
 			bpf_get_stack(ctx, thread->mark.callers, sizeof(thread->mark.callers), 1);
@@ -51,7 +50,7 @@ static __always_inline void run_hook(void *ctx, struct hit *hit)
 	hit_set_current(hit);
 	if (!current_is_target(hit->pid))
 		return;
-	if (role != HOOK_OPEN && (!hit_run(hit, hook->routine) || role == HOOK_ACTION))
+	if (role != HOOK_OPEN && (!hit_matches(hit, hook->routine) || role == HOOK_ACTION))
 		return;
 	if (settings.has_go && role == HOOK_RETURN)
 		frame_note_remote_return(hit);
@@ -63,7 +62,7 @@ static __always_inline void run_hook(void *ctx, struct hit *hit)
 	if (role != HOOK_OPEN || window_is_spent(window))
 		return;
 	__sync_fetch_and_add(&shared.hits, 1);
-	if (!(thread && (thread->open >> window & 1)) && hit_run(hit, hook->routine))
+	if (!(thread && (thread->open >> window & 1)) && hit_matches(hit, hook->routine))
 		open_at_hit(ctx, hit, window);
 }
 
@@ -98,6 +97,8 @@ int on_probe(__u64 *regs)
 	__u32 hook = bpf_get_attach_cookie(regs);
 
 	stay_on_thread_stack(regs);
+	if (hook_at(hook)->flags & HOOK_GUESSED)
+		__sync_fetch_and_add(&shared.guessed_hits, 1);
 	if (hook_is_idle(hook))
 		return 0;
 
@@ -156,12 +157,33 @@ static __always_inline void join_manual_windows(void *ctx, struct task_struct *t
 		    slot->manual_round == shared.manual_round || window_is_spent(window))
 			continue;
 		slot->manual_round = shared.manual_round;
+		slot->is_ambiguous = false;
 		bpf_probe_read_kernel(thread->mark.comm, sizeof(thread->mark.comm), task->comm);
 		__builtin_memset(thread->mark.notes, 0, sizeof(thread->mark.notes));
 		if (window_admit(window))
 			window_open(ctx, thread, window, NO_HOOK);
 	}
 	thread_unlock(thread);
+}
+
+static __always_inline void end_windows(void *ctx, struct thread *thread, __u32 windows, __u32 end)
+{
+	if (!thread || !thread->open || !thread_try_lock(thread))
+		return;
+
+	struct hit hit = { .pid = thread->pid, .tid = thread->tid };
+
+	windows_close(ctx, &hit, thread, windows, end);
+	thread_unlock(thread);
+}
+
+/* Or else the time for which the thread now sleeps would count as that of its last call. */
+static __always_inline void end_windows_left_unseen(void *ctx, struct thread *thread)
+{
+	__u32 windows = thread ? frames_left_unseen(thread) : 0;
+
+	if (windows)
+		end_windows(ctx, thread, windows, BY_UNWINDING);
 }
 
 static __always_inline void follow_switch(void *ctx, bool preempted, struct task_struct *prev,
@@ -197,6 +219,8 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 
 	if (settings.scope == SCOPE_CGROUP && (settings.looks_back || settings.manual_windows))
 		current_is_target(prev->tgid);
+	if (settings.may_miss_returns && shared.open_windows)
+		end_windows_left_unseen(ctx, thread_find(prev->pid));
 	/* A thread that yields or is preempted on its way to user space is still runnable. */
 	if (settings.looks_back || shared.open_windows || (cpu && cpu->traced_tid))
 		follow_switch(ctx, preempted || !prev_state, prev, next);
@@ -212,24 +236,6 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	if (pid != parent->tgid && is_target(parent->tgid))
 		bpf_map_update_elem(&targets, &pid, &pid, BPF_ANY);
 	return 0;
-}
-
-static __always_inline void end_windows(void *ctx, struct thread *thread, __u32 windows, __u32 end)
-{
-	if (!thread || !thread->open || !thread_try_lock(thread))
-		return;
-
-	struct hit hit = { .pid = thread->pid, .tid = thread->tid };
-
-	windows_close(ctx, &hit, thread, windows, end);
-	thread_unlock(thread);
-}
-
-static __always_inline void sync_gate(void *ctx)
-{
-	struct mark mark = { .type = MARK_SYNC, .traced_tid = current_tid_to_trace() };
-
-	announce(ctx, &mark, sizeof(mark));
 }
 
 SEC("tp_btf/sched_process_exec")

@@ -140,6 +140,7 @@ enum hook_role {
 #define HOOK_LOOPS 2 /* the function jumps back to the site, which is then no new call */
 #define HOOK_AT_RETURN 4 /* the entry site is the return instruction too */
 #define HOOK_32BIT 8
+#define HOOK_GUESSED 16 /* a call that leaves by an indirect jump may end here, or none may */
 
 /* What one attached probe does. */
 struct hook {
@@ -162,8 +163,7 @@ struct note_rule {
 	__u8 kind;
 	__u8 at_close; /* it needs retval or duration; the others are taken at the opening */
 	__u8 uses_retval; /* so it is not known unless the call returned */
-	/* The bytes of a NOTE_IS_AMBIGUOUS. If 0, it is an int if its upper half is 0, else a long.
-	 */
+	/* The bytes of a NOTE_IS_AMBIGUOUS. With 0 it is a long, unless its upper half is 0. */
 	__u8 size;
 };
 
@@ -173,7 +173,9 @@ struct window_rule {
 	__u64 count, skip, every; /* 0: not given; `every` takes the first of each N */
 	__u32 keep; /* a routine that runs at the close */
 	__u8 closes_on_return; /* with before_ns: it looks back from the end of the call */
-	__u8 has_timeout; /* the script gave timeout_ns, which is otherwise a default */
+	__u8 has_close; /* so timeout_ns is a limit, and not the window's planned length */
+	__u8 awaits_end; /* it needs `duration` or `retval`, so timeout_ns stops only its trace */
+	__u8 leaves_indirectly; /* its function may leave by an indirect jump */
 	__u8 notes_len;
 	struct note_rule notes[MAX_NOTES];
 };

@@ -109,6 +109,7 @@ static __noinline void window_open(void *ctx, struct thread *thread, __u32 windo
 	slot->start_ns = bpf_ktime_get_ns();
 	__sync_fetch_and_add(&shared.open_windows, 1);
 	thread->damaged &= ~(1 << window);
+	thread->overdue &= ~(1 << window);
 	thread->open |= 1 << window;
 	thread->cpu = bpf_get_smp_processor_id();
 	slot->serial++;
@@ -145,8 +146,12 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 		end = BY_RETURN;
 		flags |= MARK_LATE;
 		hit->ax = slot->retval;
+	} else if (end == BY_RETURN && hook_at(hit->hook)->role == HOOK_RETURNED) {
+		flags |= MARK_AT_CALLER;
 	}
-	if (hit->duration_ns >= rule->timeout_ns) {
+	if (rule->awaits_end) {
+		end = end == BY_DEADLINE ? BY_TIMEOUT : end;
+	} else if (hit->duration_ns >= rule->timeout_ns) {
 		end = settings.looks_back ? BY_PROBE : BY_TIMEOUT;
 		flags |= MARK_LATE;
 		hit->duration_ns = rule->timeout_ns;
@@ -156,8 +161,11 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 		hit->ax = 0;
 
 	hit->saved_args = (__u64)slot->args;
-	bool keep = hit_run(hit, rule->keep);
+	__u8 probe_was_ambiguous = hit->is_ambiguous;
+	bool keep = hit_matches(hit, rule->keep);
 
+	flags |= (slot->is_ambiguous | hit->is_ambiguous) * MARK_AMBIGUOUS;
+	hit->is_ambiguous = probe_was_ambiguous;
 	if (keep && count && __sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], 1) >= count) {
 		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
 		keep = false;
@@ -183,12 +191,29 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	return keep;
 }
 
+/* The rings hold one history, so look-back windows take turns. Returns whether it is ours. */
+static __always_inline bool look_back_take_turn(void)
+{
+	return !__sync_lock_test_and_set(&shared.looking_back, true);
+}
+
+/* A look-back from the end of a call needs its turn only there, and only if it is kept. */
+static __always_inline bool window_opens_in_turn(__u32 window)
+{
+	return settings.freezes && !rule_of(window)->closes_on_return;
+}
+
 static __noinline void window_close(void *ctx, struct hit *hit, struct thread *thread, __u32 window,
 				    __u32 end)
 {
 	struct mark *mark = &thread->mark.head;
-	bool keep = window_judge(hit, thread, window, end);
+	bool is_wanted = window_judge(hit, thread, window, end);
+	bool has_turn = window_opens_in_turn(window) ||
+			(settings.freezes && is_wanted && look_back_take_turn());
+	bool keep = is_wanted && (has_turn || !settings.freezes);
 
+	if (!keep)
+		mark->flags &= ~MARK_KEEP;
 	if (keep && window_defers_callers(window) && root_of(thread, window % MAX_WINDOWS) &&
 	    thread->tid == (__u32)bpf_get_current_pid_tgid())
 		stack_send(thread, STACK_CALLERS, window);
@@ -196,7 +221,7 @@ static __noinline void window_close(void *ctx, struct hit *hit, struct thread *t
 		shared.frozen = true;
 	thread->open &= ~(1 << window);
 	__sync_fetch_and_add(&shared.open_windows, -1);
-	if (!keep)
+	if (!is_wanted)
 		__sync_fetch_and_add(&shared.discarded, 1);
 
 	mark->traced_tid = current_tid_to_trace();
@@ -204,20 +229,33 @@ static __noinline void window_close(void *ctx, struct hit *hit, struct thread *t
 		return;
 
 	/* Let another window take the place of one that was lost. */
-	if (keep && rule_of(window)->count)
+	if (is_wanted && rule_of(window)->count)
 		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
-	if (settings.freezes) {
+	if (has_turn) {
 		shared.frozen = false;
 		shared.looking_back = false;
 	}
 }
 
-/* Ends each of @windows that is open; with BY_DEADLINE, only those that are due. */
+/*
+ * Ends each of @windows that is open. BY_DEADLINE ends only those that are due, and of one that
+ * awaits its end, only the trace.
+ */
 static __always_inline void windows_close(void *ctx, struct hit *hit, struct thread *thread,
 					  __u32 windows, __u32 end)
 {
-	for (__u32 window = 0; window < rules.windows_len; window++)
-		if (((thread->open & windows) >> window & 1) &&
-		    (end != BY_DEADLINE || window_is_due(thread, window)))
+	__u32 were_overdue = thread->overdue;
+
+	for (__u32 window = 0; window < rules.windows_len; window++) {
+		if (!((thread->open & windows) >> window & 1) ||
+		    (end == BY_DEADLINE && !window_is_due(thread, window)))
+			continue;
+		if (end == BY_DEADLINE && rule_of(window)->awaits_end &&
+		    !slot_of(thread, window)->returned_ns)
+			thread->overdue |= 1 << window;
+		else
 			window_close(ctx, hit, thread, window, end);
+	}
+	if (thread->overdue != were_overdue)
+		sync_gate(ctx);
 }

@@ -74,7 +74,7 @@ static void print_plan(const struct plan *plan)
 			printf(" %u\n", hook->signal);
 	}
 	for (u32 i = 0; i < plan->rules.windows_len; i++) {
-		if (plan->windows[i].leaves_indirectly)
+		if (plan->rules.windows[i].leaves_indirectly)
 			printf("indirect %s\n", plan->windows[i].name);
 		print_notes(plan, i);
 	}

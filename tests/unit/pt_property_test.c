@@ -236,9 +236,9 @@ static void the_cutter_tells_when_code_last_ran(void **state)
 
 	assert_int_equal(pt_cutter_new(&(struct pt_config){ 0 }, &cutter), 0);
 	assert_int_equal(pt_cutter_feed(cutter, trace.at, trace.len), 0);
-	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0, 0x3fff), 0x2000);
-	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0x2001, 0x3fff), 0);
-	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0, 0x6000), 0x5000);
+	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0, 0x3fff, false), 0x2000);
+	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0x2001, 0x3fff, false), 0);
+	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0, 0x6000, false), 0x5000);
 }
 
 int main(void)

@@ -51,6 +51,7 @@ int demands_of(const struct plan *plan, struct demands *demands)
 		u64 tick_ns = MAX(rule->timeout_ns / 4, TICK_MIN_NS);
 
 		settings->looks_back |= rule->before_ns != 0;
+		settings->may_miss_returns |= rule->leaves_indirectly;
 		if (rule->timeout_ns && rule->timeout_ns < TICKED_TIMEOUT_MAX_NS)
 			demands->tick_ns = MIN(demands->tick_ns ?: tick_ns, tick_ns);
 	}

@@ -140,6 +140,8 @@ bool programs_end_windows(struct programs *programs, u32 tid, u32 windows, enum 
 
 	if (bpf_map_lookup_elem(fd, &tid, &thread) || !(thread.open & windows))
 		return false;
+	if (end == BY_DEADLINE && !(windows & ~thread.overdue) && !programs->settings.has_go)
+		return true;
 	send_request(programs, thread.cpu == OFF_CPU ? sched_getcpu() : (int)thread.cpu,
 		     (struct request){ tid, windows, end });
 	return true;

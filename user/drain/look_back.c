@@ -54,7 +54,7 @@ static struct cpu_trace *trace_of(const struct look_back *look_back, const struc
 	return lane ? lane->trace : NULL;
 }
 
-static int find_last_ran(const struct look_back *look_back, const struct past *past, u64 *time_ns)
+static int find_last_ran(const struct look_back *look_back, const struct past *past, bool is_user, u64 *time_ns)
 {
 	u64 event_ns = *time_ns;
 	u64 earliest_ns = MAX(event_ns - MIN(LOOK_BACK_DELIVERY_NS, event_ns), look_back->armed_ns);
@@ -68,7 +68,7 @@ static int find_last_ran(const struct look_back *look_back, const struct past *p
 		note.start_ns = MAX(note.start_ns, earliest_ns);
 		note.end_ns = MIN(note.end_ns, event_ns);
 		if (trace && trace->tracer->ops->last_ran && note.start_ns < note.end_ns)
-			err = trace->tracer->ops->last_ran(trace, &note, &found_ns);
+			err = trace->tracer->ops->last_ran(trace, &note, is_user, &found_ns);
 	}
 	*time_ns = found_ns ?: event_ns;
 	return err;
@@ -112,14 +112,16 @@ static int recall(const struct look_back *look_back, const struct past *past,
 }
 
 int look_back_fill(struct look_back *look_back, struct windows *windows, struct open_window *window,
-		   u64 before_ns, u64 end_ns, bool from_last_ran, u64 *start_ns)
+		   u64 before_ns, u64 trigger_ns, u64 end_ns, u64 *start_ns)
 {
 	const struct past *past = table_get(&look_back->by_tid, window->opening.head.tid);
-	u64 event_ns = window->start_ns;
-	int err = past && from_last_ran ? find_last_ran(look_back, past, &event_ns) : 0;
+	/* The kernel's code is the thread's own, unless it runs for a uprobe. */
+	bool is_user = (s64)window->opening.vaddr > 0;
+	u64 event_ns = trigger_ns;
+	int err = past ? find_last_ran(look_back, past, is_user, &event_ns) : 0;
 	u64 wanted_ns = event_ns - MIN(before_ns, event_ns);
 
-	*start_ns = MIN(MAX(wanted_ns, look_back->armed_ns), window->start_ns);
+	*start_ns = MIN(MAX(wanted_ns, look_back->armed_ns), trigger_ns);
 	/* It would start earlier, but an earlier trigger had frozen the trace. */
 	bool cut_short = look_back->has_frozen && wanted_ns < *start_ns;
 

@@ -91,7 +91,9 @@ int windows_add(struct windows *windows, const struct stretch *stretch)
 	for (u32 i = 0; !err && i < windows->plan->rules.windows_len; i++) {
 		struct open_window *window = table_get(&windows->open, key_of(stretch->tid, i));
 
-		if (window)
+		/* Past its timeout, the thread may still be traced for another window. */
+		if (window && stretch->note.start_ns <=
+				      window->start_ns + windows->plan->rules.windows[i].timeout_ns)
 			err = window_add(windows, window, stretch);
 	}
 	return err;
@@ -171,8 +173,6 @@ static void describe_opening(const struct plan *plan, const struct long_mark *op
 		note->probe_vaddr = opening->vaddr - (kind == ATTACH_KPROBE);
 		note->args_len = MAX_ARGS;
 	}
-	if (rule->before_ns)
-		note->start = START_LOOK_BACK;
 	memcpy(note->args, opening->args, note->args_len * sizeof(u64));
 	memcpy(note->comm, opening->comm, sizeof(note->comm) - 1);
 }
@@ -203,10 +203,27 @@ static void settle_callers(struct open_window *window, const struct note_window 
 	}
 }
 
-static void describe_value(const struct note_rule *rule, const union mark_note *taken,
-			   struct note_value *value)
+/* Gives both readings of a register of @size bytes, if they differ. */
+static void describe_ambiguous(u64 number, u32 size, struct note_value *value)
 {
-	if (rule->kind == NOTE_IS_SIGNED)
+	u32 spare_bits = 64 - 8 * (size ?: number >> 32 ? 8 : 4);
+	s64 with_sign = (s64)(number << spare_bits) >> spare_bits;
+
+	if (with_sign < 0)
+		snprintf(value->text, sizeof(value->text), "%" PRId64 " or %" PRIu64, with_sign,
+			 number);
+	else
+		snprintf(value->text, sizeof(value->text), "%" PRIu64, number);
+}
+
+static void describe_value(const struct note_rule *rule, const union mark_note *taken,
+			   bool has_retval, struct note_value *value)
+{
+	if (rule->uses_retval && !has_retval)
+		snprintf(value->text, sizeof(value->text), "unknown");
+	else if (rule->kind == NOTE_IS_AMBIGUOUS)
+		describe_ambiguous(taken->number, rule->size, value);
+	else if (rule->kind == NOTE_IS_SIGNED)
 		snprintf(value->text, sizeof(value->text), "%lld", (long long)taken->number);
 	else if (rule->kind == NOTE_IS_UNSIGNED)
 		snprintf(value->text, sizeof(value->text), "%llu", taken->number);
@@ -230,27 +247,46 @@ static void trim_stretches(struct open_window *window, u64 end_ns)
 	}
 }
 
+static u8 flags_of(const struct plan *plan, const struct open_window *window,
+		   const struct mark *closing)
+{
+	bool has_retval = closing->end == BY_RETURN ||
+			  (closing->end == BY_PROBE && closes_on_kretprobe(plan, closing->window));
+	u8 flags = window->is_unsure ? WINDOW_UNSURE_END : has_retval * WINDOW_HAS_RETVAL;
+
+	if (window->damaged || (closing->flags & MARK_DAMAGED))
+		flags |= WINDOW_DAMAGED;
+	if (closing->flags & MARK_AMBIGUOUS)
+		flags |= WINDOW_AMBIGUOUS;
+	if (window_timed_out(&plan->rules.windows[closing->window], closing))
+		flags |= WINDOW_TIMED_OUT;
+	return flags;
+}
+
 void window_describe(const struct plan *plan, struct open_window *window,
 		     const struct long_mark *closing, u64 end_ns, struct window_details *details)
 {
 	const struct mark *head = &closing->head;
 	const struct window_rule *rule = &plan->rules.windows[head->window];
-	bool has_retval = head->end == BY_RETURN ||
-			  (head->end == BY_PROBE && closes_on_kretprobe(plan, head->window));
-	bool damaged = window->damaged || (head->flags & MARK_DAMAGED);
+	u64 duration_ns = end_ns - window->start_ns;
+	bool is_cut = rule->awaits_end && duration_ns > rule->timeout_ns;
+	u8 flags = flags_of(plan, window, head);
 
-	trim_stretches(window, end_ns);
+	trim_stretches(window, is_cut ? window->start_ns + rule->timeout_ns : end_ns);
 	*details = (struct window_details){ {
 		.note = {
 			.pid = head->pid,
 			.tid = head->tid,
 			.start_ns = window->start_ns,
-			.trigger_ns = window->start_ns,
+			.trigger_ns = window_trigger_ns(rule, window, end_ns),
 			.end_ns = end_ns,
 			.retval = closing->retval,
-			.end = head->end,
-			.flags = has_retval * WINDOW_HAS_RETVAL | damaged * WINDOW_DAMAGED,
+			/* A call whose frame is found gone has most likely returned. */
+			.end = window->is_unsure && head->end == BY_UNWINDING ? BY_RETURN : head->end,
+			.flags = flags,
 			.values_len = rule->notes_len,
+			.traced_ns = is_cut ? rule->timeout_ns : 0,
+			.call_ns = looks_back_from_return(rule) ? closing->duration_ns : 0,
 		},
 		.index = head->window,
 		.name = plan->windows[head->window].name,
@@ -262,12 +298,14 @@ void window_describe(const struct plan *plan, struct open_window *window,
 	} };
 	describe_opening(plan, &window->opening, &details->kept.note);
 	settle_callers(window, &details->kept.note, closing);
+	if (rule->before_ns)
+		details->kept.note.start = START_LOOK_BACK;
 	details->kept.note.callers_len = window->callers.len;
 	for (u32 i = 0; i < rule->notes_len; i++) {
 		const struct long_mark *mark = rule->notes[i].at_close ? closing : &window->opening;
 
 		memcpy(details->values[i].name, plan->windows[head->window].note_names[i],
 		       sizeof(details->values[i].name));
-		describe_value(&rule->notes[i], &mark->notes[i], &details->values[i]);
+		describe_value(&rule->notes[i], &mark->notes[i], flags & WINDOW_HAS_RETVAL, &details->values[i]);
 	}
 }

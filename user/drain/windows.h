@@ -22,7 +22,8 @@ struct open_window {
 	u64 start_ns;
 	struct callers callers;
 	bool damaged, full;
-	u32 reminders; /* how often it has been told to end */
+	bool is_unsure; /* its call may have returned before it was seen to end */
+	u32 reminders; /* the rounds in which it was due, and the BPF programs no longer had it */
 	VEC(struct note_stretch) stretches;
 	byte_vec bytes;
 	size_t size; /* of both */
@@ -52,6 +53,23 @@ struct open_window *windows_find(const struct windows *windows, const struct mar
 void windows_drop(struct windows *windows, struct open_window *window);
 void windows_damage_all(struct windows *windows);
 void windows_fini(struct windows *windows);
+
+static inline bool looks_back_from_return(const struct window_rule *rule)
+{
+	return rule->before_ns && rule->closes_on_return;
+}
+
+/* A window that is open `for` a time ends in the same way, but as it was meant to. */
+static inline bool window_timed_out(const struct window_rule *rule, const struct mark *closing)
+{
+	return closing->end == BY_TIMEOUT && rule->has_close;
+}
+
+static inline u64 window_trigger_ns(const struct window_rule *rule,
+				    const struct open_window *window, u64 end_ns)
+{
+	return looks_back_from_return(rule) ? end_ns : window->start_ns;
+}
 
 /* When @window ended, given its closing mark and that mark's time. */
 u64 window_end_ns(const struct open_window *window, const struct long_mark *closing, u64 time_ns);

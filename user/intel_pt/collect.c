@@ -233,14 +233,14 @@ int collect_recall(struct cpu_trace *trace, struct stretch *stretch)
 	return read_whole_ring(cpu) ?: cut(cpu->cutter, stretch);
 }
 
-int collect_last_ran(struct cpu_trace *trace, const struct note_stretch *stretch, u64 *time_ns)
+int collect_last_ran(struct cpu_trace *trace, const struct note_stretch *stretch, bool user_only, u64 *time_ns)
 {
 	struct pt_cpu *cpu = (struct pt_cpu *)trace;
 	int err = read_whole_ring(cpu);
 
 	if (!err)
 		*time_ns =
-			pt_cutter_last_flow_ns(cpu->cutter, stretch->start_ns, stretch->end_ns) ?:
+			pt_cutter_last_flow_ns(cpu->cutter, stretch->start_ns, stretch->end_ns, user_only) ?:
 				*time_ns;
 	return err;
 }

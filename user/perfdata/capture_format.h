@@ -124,6 +124,9 @@ enum window_start {
 
 #define WINDOW_HAS_RETVAL 1
 #define WINDOW_DAMAGED 2 /* marks or sideband were lost while it was open: it counts one gap */
+#define WINDOW_TIMED_OUT 4 /* END_TIMEOUT came before its close, so its duration is not known */
+#define WINDOW_UNSURE_END 8 /* its call may have returned before end_ns, where no probe was */
+#define WINDOW_AMBIGUOUS 16 /* it matched under only one reading of a value of unknown type */
 
 /*
  * Follows the window's AUXTRACE records and its NOTE_STRETCHES, and makes the window whole. Then
@@ -141,6 +144,8 @@ struct note_window {
 	u8 callers_len; /* return addresses, innermost first. Version 1 followed frame pointers */
 	u8 values_len;
 	u16 name_size;
+	u64 traced_ns; /* if not 0, the trace stopped so long after start_ns, at the timeout */
+	u64 call_ns; /* the duration of the call from whose end it looks back, or 0 */
 };
 
 /* The value of a `note` clause. */

@@ -23,3 +23,6 @@ void exits_fini(struct exits *exits);
  * callers.c: adds the return address of each call to @entry that the code of @modules spells out.
  */
 int callers_find(const struct modules *modules, struct place entry, place_vec *return_addresses);
+/* guesses.c: adds the places where a call of @entry that is made through a pointer may end. */
+int guesses_find(struct modules *modules, struct place entry, place_vec *returns,
+		 place_vec *return_addresses);

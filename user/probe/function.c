@@ -14,16 +14,33 @@ static u8 flags_at(struct place place)
 }
 
 static int attach_each(struct planner *planner, const struct use *use, const place_vec *places,
-		       enum hook_role role)
+		       enum hook_role role, u8 flags)
 {
 	int err = 0;
 
 	for (size_t i = 0; !err && i < places->len; i++) {
-		struct hook hook = { .role = role, .flags = flags_at(places->at[i]) };
+		struct hook hook = { .role = role, .flags = flags | flags_at(places->at[i]) };
 
 		err = planner_attach_site(planner, use->probe->span, places->at[i], 0, &hook);
 	}
 	return err;
+}
+
+static int plan_guesses(struct planner *planner, const struct use *use, struct place entry)
+{
+	SCOPED(place_vec_fini) place_vec returns = { 0 };
+	SCOPED(place_vec_fini) place_vec return_addresses = { 0 };
+
+	/* A pattern may match thousands of functions, and their guesses would be much the same. */
+	if (is_glob(use->probe->name) && planner->guessed == entry.module)
+		return 0;
+
+	int err = guesses_find(&planner->modules, entry, &returns, &return_addresses);
+
+	if (returns.len || return_addresses.len)
+		planner->guessed = entry.module;
+	return err ?: attach_each(planner, use, &returns, HOOK_RETURN, HOOK_GUESSED) ?:
+		attach_each(planner, use, &return_addresses, HOOK_RETURNED, HOOK_GUESSED);
 }
 
 static int plan_exits(struct planner *planner, const struct use *use, struct place entry,
@@ -37,14 +54,14 @@ static int plan_exits(struct planner *planner, const struct use *use, struct pla
 	exits->returns.len = 0;
 
 	int err =
-		exits_add(exits, entry) ?: attach_each(planner, use, &exits->returns, HOOK_RETURN);
+		exits_add(exits, entry) ?: attach_each(planner, use, &exits->returns, HOOK_RETURN, 0);
 	if (err || !exits->escapes)
 		return err;
 
-	window->leaves_indirectly = true;
+	planner->leaves_indirectly = true;
 	return planner_add_hook(planner, use->probe->span, &returned, &window->returned_hook) ?:
 		       callers_find(&planner->modules, entry, &return_addresses)	      ?:
-		       attach_each(planner, use, &return_addresses, HOOK_RETURNED);
+		       attach_each(planner, use, &return_addresses, HOOK_RETURNED, 0) ?: plan_guesses(planner, use, entry);
 }
 
 /* The registers that hold the arguments in @values. */

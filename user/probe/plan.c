@@ -81,13 +81,16 @@ static int plan_window(struct planner *planner, u32 index)
 	if (!window->closes_on_return)
 		open.values &= ~USES_RETVAL;
 	planner->open_fields.len = 0;
+	planner->leaves_indirectly = false;
 	planner->window_signature = (struct signature){ 0 };
 
 	int err = plan_event(planner, &window->open, open) ?:
 			  plan_event(planner, &window->close, close);
 	struct probe_values values = { &planner->open_fields, planner->window_signature };
 
-	return err ?: codegen_window(&planner->codegen, &values);
+	err = err ?: codegen_window(&planner->codegen, &values);
+	planner->plan->rules.windows[index].leaves_indirectly = planner->leaves_indirectly;
+	return err;
 }
 
 /* At one place, `on` blocks run first, then what closes windows, then what opens them. */

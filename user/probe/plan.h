@@ -34,11 +34,7 @@ struct attachment {
 struct window_plan {
 	char *name;
 	char note_names[MAX_NOTES][32];
-	/*
-	 * The function may leave by an indirect jump. The plan probes the return addresses of its
-	 * direct calls; others, as they are seen, need `returned_hook` at a plan_return_site().
-	 */
-	bool leaves_indirectly;
+	/* If its rule has leaves_indirectly, the hook for a plan_return_site(). */
 	u32 returned_hook;
 };
 

@@ -28,6 +28,8 @@ struct planner {
 	u32 variants_len;
 	VEC(const struct probe *) examined; /* for warnings */
 	bool returns_in_user_space; /* some window does */
+	bool leaves_indirectly; /* a function of the current window may */
+	const struct module *guessed; /* the last module for which guesses were planned */
 };
 
 /* A probe, and what its hits are for. */

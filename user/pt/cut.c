@@ -220,16 +220,23 @@ void pt_cutter_forget(struct pt_cutter *cutter, u64 time_ns)
 	release_bytes(cutter);
 }
 
-u64 pt_cutter_last_flow_ns(const struct pt_cutter *cutter, u64 start_ns, u64 end_ns)
+u64 pt_cutter_last_flow_ns(const struct pt_cutter *cutter, u64 start_ns, u64 end_ns, bool user_only)
 {
 	struct place place = cutter->start;
 	struct packet packet;
 	u64 last_ns = 0;
+	bool was_user = false;
 
 	skip_periods(cutter, &place, start_ns);
-	while (read_next(cutter, &place, &packet) && clock_ns(&place.clock) <= end_ns)
-		if (place.enabled || packet.type == PT_TIP_PGD)
+	while (read_next(cutter, &place, &packet) && clock_ns(&place.clock) <= end_ns) {
+		/* Entering or leaving the kernel always takes a packet with the new address. */
+		bool is_user = (s64)place.last_ip > 0;
+
+		if ((place.enabled || packet.type == PT_TIP_PGD) &&
+		    (!user_only || is_user || was_user))
 			last_ns = clock_ns(&place.clock);
+		was_user = is_user;
+	}
 	return last_ns >= start_ns ? last_ns : 0;
 }
 

@@ -7,29 +7,57 @@ bool keeper_is_over_size(const struct keeper *keeper)
 	return keeper->max_file_size && notes_file_size(keeper->notes) >= keeper->max_file_size;
 }
 
+static const struct window_rule *rule_of(const struct keeper *keeper, const struct mark *mark)
+{
+	return &keeper->plan->rules.windows[mark->window];
+}
+
+/* Whether the call that @opening began may return where no probe is. */
+static bool may_escape(const struct keeper *keeper, const struct long_mark *opening)
+{
+	return rule_of(keeper, &opening->head)->leaves_indirectly && (s64)opening->vaddr > 0;
+}
+
 static int open_window(struct keeper *keeper, const struct long_mark *mark, u64 time_ns)
 {
-	const struct window_plan *window = &keeper->plan->windows[mark->head.window];
+	u32 hook = keeper->plan->windows[mark->head.window].returned_hook;
 	struct traced_process *process;
 	int err = windows_open(&keeper->windows, mark, time_ns) ?:
 			  processes_get(&keeper->code->processes, mark->head.pid, &process);
 
-	if (!err && window->leaves_indirectly && !keeper->shared->closing)
+	if (!err && may_escape(keeper, mark))
 		err = return_probes_add(keeper->returns, process, time_ns, mark->callers[0],
-					window->returned_hook);
+					keeper->shared->closing ? NO_HOOK : hook);
+	return err;
+}
+
+/*
+ * A probe that was set on the return address after the call began proves nothing: the call may have
+ * returned before, and the same instruction have called something else since.
+ */
+static int doubt_end(struct keeper *keeper, struct open_window *window, const struct mark *closing,
+		     u64 time_ns)
+{
+	struct traced_process *process;
+
+	if (!may_escape(keeper, &window->opening) ||
+	    (closing->end == BY_RETURN && !(closing->flags & MARK_AT_CALLER)))
+		return 0;
+
+	int err = processes_get(&keeper->code->processes, closing->pid, &process);
+
+	window->is_unsure = !err && !return_probes_cover(keeper->returns, process,
+							 window->opening.callers[0],
+							 window->start_ns, time_ns);
 	return err;
 }
 
 static int look_back(struct keeper *keeper, struct open_window *window, u64 end_ns, u64 *start_ns)
 {
-	const struct rules *rules = &keeper->plan->rules;
-	const struct mark *opening = &window->opening.head;
-	/* The kernel may take longer to deliver a signal than the window looks back. */
-	bool is_signal = opening->hook < rules->hooks_len && rules->hooks[opening->hook].signal;
+	const struct window_rule *rule = rule_of(keeper, &window->opening.head);
 
-	return look_back_fill(keeper->look_back, &keeper->windows, window,
-			      rules->windows[opening->window].before_ns, end_ns, is_signal,
-			      start_ns);
+	return look_back_fill(keeper->look_back, &keeper->windows, window, rule->before_ns,
+			      window_trigger_ns(rule, window, end_ns), end_ns, start_ns);
 }
 
 static bool is_damaged(const struct kept_window *window)
@@ -63,6 +91,9 @@ static int write_window(struct keeper *keeper, struct open_window *window,
 	notes_window(keeper->notes, kept);
 	keeper->trace_bytes += size;
 	keeper->damaged += is_damaged(kept);
+	keeper->ends.cut_short += kept->note.traced_ns != 0;
+	keeper->ends.unsure_kept += window->is_unsure;
+	keeper->ends.ambiguous += !!(kept->note.flags & WINDOW_AMBIGUOUS);
 	keeper->kept[closing->head.window]++;
 	return 0;
 }
@@ -72,8 +103,12 @@ static int close_window(struct keeper *keeper, const struct long_mark *mark, u64
 	struct open_window *window = windows_find(&keeper->windows, &mark->head);
 	bool keep = mark->head.flags & MARK_KEEP;
 	u32 index = mark->head.window;
-	int err = 0;
+	int err = window ? doubt_end(keeper, window, &mark->head, time_ns) : 0;
 
+	if (err)
+		return err;
+	keeper->ends.unsure += window && window->is_unsure;
+	keeper->ends.timed_out += window_timed_out(rule_of(keeper, &mark->head), &mark->head);
 	/* Another window takes the place of one that is lost. */
 	if (keep && !window && keeper->plan->rules.windows[index].count)
 		__atomic_fetch_sub(&keeper->shared->kept[index], 1, __ATOMIC_RELAXED);
@@ -168,7 +203,8 @@ void keeper_forget(struct keeper *keeper, u64 drained_ns)
 	size_t cursor = 0;
 
 	for (struct open_window *window; (window = table_next(&keeper->windows.open, &cursor));)
-		horizon_ns = MIN(horizon_ns, window->start_ns);
+		if (!looks_back_from_return(rule_of(keeper, &window->opening.head)))
+			horizon_ns = MIN(horizon_ns, window->start_ns);
 	for (u32 window = 0; window < rules->windows_len; window++)
 		before_ns = MAX(before_ns, rules->windows[window].before_ns);
 	if (keeper->look_back) {

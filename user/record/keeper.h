@@ -3,6 +3,7 @@
 #pragma once
 
 #include "drain/look_back.h"
+#include "record/recorder.h"
 #include "record/returns.h"
 #include "save/code.h"
 #include "unwind/unwinder.h"
@@ -26,6 +27,7 @@ struct keeper {
 	u64 kept[MAX_WINDOWS];
 	u64 over_size; /* windows that were kept by their rule, but came after max_file_size */
 	u64 damaged, lost_records, trace_bytes;
+	struct odd_ends ends;
 };
 
 void keeper_init(struct keeper *keeper);

@@ -12,9 +12,7 @@
 #define ROUND_MS 20
 #define BUSY_ROUND_MS 2
 #define CHORES_NS 500000000
-/*
- * A window that is still open after so many rounds of being told to end has lost its closing mark.
- */
+/* A window that only the recorder has held open for so many rounds has lost its closing mark. */
 #define REMINDERS_MAX 100
 #define PRIORITY_BOOST 10
 #define GO_ON (-1)
@@ -82,11 +80,11 @@ static void remind_windows(struct loop *loop)
 		const struct mark *mark = &window->opening.head;
 		bool due = loop->drain->drained_ns - window->start_ns >
 			   windows->plan->rules.windows[mark->window].timeout_ns;
-
-		if (due || loop->programs->settings.has_go)
+		bool is_open = (due || loop->programs->settings.has_go) &&
 			programs_end_windows(loop->programs, mark->tid, 1 << mark->window,
 					     BY_DEADLINE);
-		if (due && ++window->reminders > REMINDERS_MAX)
+
+		if (due && !is_open && ++window->reminders > REMINDERS_MAX)
 			stale = window;
 	}
 	if (stale)
@@ -210,6 +208,7 @@ static int run(struct loop *loop, enum stop_reason *reason)
 		if (err)
 			return err;
 		remind_windows(loop);
+		return_probes_review(&loop->recording->returns, loop->shared->guessed_hits);
 
 		int stop = reason_to_stop(loop);
 
@@ -228,6 +227,7 @@ static int stop(struct loop *loop)
 	int err = end_windows(loop, -1, BY_DETACH) ?: run_round(loop);
 
 	probes_fini(&loop->recording->probes);
+	return_probes_stop(&loop->recording->returns);
 	err = err ?: end_windows(loop, -1, BY_DETACH);
 	loop->shared->phase = PHASE_STOPPED;
 	cpus_sync_gates(&loop->recording->cpus);
@@ -261,6 +261,7 @@ int record(const struct record_options *options, struct target *target,
 	result->freezes = recording->demands.settings.freezes;
 	result->missed_hits = programs_count_misses(recording->programs);
 	result->damaged = loop.keeper->damaged;
+	result->ends = loop.keeper->ends;
 	result->lost_records = loop.keeper->lost_records;
 	result->trace_bytes = loop.keeper->trace_bytes;
 	result->file_size = notes_file_size(recording->notes);

@@ -30,12 +30,21 @@ enum stop_reason {
 	STOP_ERROR
 };
 
+/* The windows whose ends or verdicts need a word of explanation. */
+struct odd_ends {
+	u64 timed_out; /* kept or not */
+	u64 cut_short; /* kept, with a trace that stops at the timeout */
+	u64 unsure, unsure_kept; /* they may have returned before they were seen to end */
+	u64 ambiguous; /* kept */
+};
+
 struct record_result {
 	bool started;
 	enum stop_reason reason;
 	bool freezes; /* a look-back's trigger stops the trace for a while */
 	struct note_counts counts;
 	u64 damaged; /* kept windows that lack some of their trace */
+	struct odd_ends ends;
 	u64 missed_hits, lost_records, trace_bytes, file_size;
 };
 

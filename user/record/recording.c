@@ -76,7 +76,7 @@ static int open_cpus(struct recording *recording)
 	struct keeper *keeper = &recording->keeper;
 	struct cpus *cpus = &recording->cpus;
 
-	recording->returns = (struct return_probes){ &recording->probes, &recording->code.files };
+	recording->returns = (struct return_probes){ options->plan, options->tracer, &recording->probes, &recording->code.files };
 	recording->unwinder =
 		(struct unwinder){ &recording->code.processes, &recording->code.files };
 	recording->look_back.lanes = &cpus->drain.lanes;
@@ -113,15 +113,18 @@ static int read_processes(struct recording *recording)
 
 static int attach_probes(struct recording *recording)
 {
+	const struct plan *plan = recording->options->plan;
 	int err = 0;
 
-	vec_for_each(attachment, &recording->options->plan->attachments) {
-		err = err ?: probes_attach(&recording->probes, attachment);
+	vec_for_each(attachment, &plan->attachments) {
+		if (!(plan->rules.hooks[attachment->hook].flags & HOOK_GUESSED))
+			err = err ?: probes_attach(&recording->probes, attachment);
 		vec_for_each(site, &attachment->sites)
 			err = err   ?:
 				      code_files_add_probe(&recording->code.files, site->path,
 							   site->file_off);
 	}
+	err = err ?: return_probes_guess(&recording->returns);
 	if (err || !recording->demands.has_manual)
 		return err;
 	recording->control_fd = control_listen();
@@ -188,11 +191,11 @@ void recording_free(struct recording *recording)
 		return;
 	close_auto(&recording->control_fd);
 	probes_fini(&recording->probes);
+	return_probes_fini(&recording->returns);
 	cpus_close(&recording->cpus);
 	programs_free(recording->programs);
 	restore_printk(recording);
 	tracefs_fini(&recording->tracefs);
-	return_probes_fini(&recording->returns);
 	keeper_fini(&recording->keeper);
 	look_back_fini(&recording->look_back);
 	unwinder_fini(&recording->unwinder);

@@ -90,7 +90,7 @@ static int check_clauses(const struct script *script, const struct script_window
 					   "'%s' does not go with '%s'",
 					   clause_names[conflicts[i][1]],
 					   clause_names[conflicts[i][0]]);
-	if (looks_back && !window->closes_on_return && window_has(window, CLAUSE_TIMEOUT))
+	if (looks_back && window_has(window, CLAUSE_TIMEOUT))
 		return script_fail(script, window->given[CLAUSE_TIMEOUT],
 				   "'timeout' does not go with 'at'");
 	if (looks_back && !window_has(window, CLAUSE_BEFORE))

@@ -203,7 +203,10 @@ static u64 timeout_of(const struct script_window *window)
 
 	if (limit != CLAUSES)
 		return window->numbers[limit];
-	return window_has(window, CLAUSE_AT) && !window->closes_on_return ? 0 : DEFAULT_TIMEOUT_NS;
+	if (!window_has(window, CLAUSE_AT))
+		return DEFAULT_TIMEOUT_NS;
+	/* The trace of a look-back runs anyway, so waiting for the end of a call costs nothing. */
+	return window->closes_on_return ? INT64_MAX : 0;
 }
 
 int codegen_window(struct codegen *codegen, const struct probe_values *values)
@@ -211,6 +214,7 @@ int codegen_window(struct codegen *codegen, const struct probe_values *values)
 	u32 index = codegen->rules->windows_len++;
 	const struct script_window *window = &codegen->script->windows[index];
 	struct window_rule *rule = &codegen->rules->windows[index];
+	bool has_close = window->closes_on_return || window_has(window, CLAUSE_CLOSE);
 
 	*rule = (struct window_rule){
 		.timeout_ns = timeout_of(window),
@@ -219,7 +223,8 @@ int codegen_window(struct codegen *codegen, const struct probe_values *values)
 		.skip = window->numbers[CLAUSE_SKIP],
 		.every = window->numbers[CLAUSE_EVERY],
 		.closes_on_return = window->closes_on_return,
-		.has_timeout = window_limit(window) != CLAUSES,
+		.has_close = has_close,
+		.awaits_end = has_close && window_find_use(window, USES_DURATION | USES_RETVAL),
 		.notes_len = window->notes_len,
 	};
 
