@@ -45,10 +45,22 @@ static void on_windows(void *context)
 	live_printer_wake(&((struct run *)context)->printer);
 }
 
+/* Whether @number would end us, and may come from outside rather than from a fault of ours. */
+static bool is_fatal(int number)
+{
+	static const int others[] = { SIGCHLD, SIGCONT, SIGURG, SIGWINCH, SIGTSTP, SIGTTIN,
+				      SIGTTOU, SIGSEGV, SIGBUS, SIGILL,	  SIGFPE };
+	struct sigaction action;
+
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (number == others[i])
+			return false;
+	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_DFL;
+}
+
 /* Returns a descriptor that can be read once we are asked to stop. */
 static int catch_signals(void)
 {
-	struct sigaction hangup;
 	sigset_t signals;
 
 	/* A closed pipe or a full disk must end in an error and a summary. */
@@ -57,13 +69,15 @@ static int catch_signals(void)
 	/* If this is ignored, the kernel drops the command's status. */
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&signals);
+	/* Even if ignored, as SIGINT is in a script's background job. */
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals, SIGHUP);
+	for (int number = 1; number < NSIG; number++)
+		if (is_fatal(number))
+			sigaddset(&signals, number);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 
-	int fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 
 	return fd < 0 ? fail_errno(-errno, "cannot catch signals") : fd;
 }
@@ -84,6 +98,17 @@ static bool await_command(struct target *target, int stop_fd, int *status)
 	return target_reap(target, status);
 }
 
+static void name_signal(int stop_fd)
+{
+	struct signalfd_siginfo info;
+
+	if (read(stop_fd, &info, sizeof(info)) != sizeof(info))
+		return;
+	if (info.ssi_signo != SIGINT && info.ssi_signo != SIGTERM)
+		diag("stopped by signal %d (SIG%s)", info.ssi_signo,
+		     sigabbrev_np(info.ssi_signo) ?: "RT");
+}
+
 static int record_plan(struct record_args *args)
 {
 	AUTO(target_free) struct target *target = NULL;
@@ -101,9 +126,13 @@ static int record_plan(struct record_args *args)
 	options->context = &run;
 	err = record(options, target, &result);
 	run.err = live_printer_finish(&run.printer) ?: run.err;
-	if (result.started)
-		record_summary_print(args, &result,
-				     await_command(target, stop_fd, &status) ? &status : NULL);
+	if (result.started) {
+		bool has_status = await_command(target, stop_fd, &status);
+
+		if (result.reason == STOP_ASKED)
+			name_signal(stop_fd);
+		record_summary_print(args, &result, has_status ? &status : NULL);
+	}
 	if (err || run.err)
 		return exit_status_of(err ?: run.err);
 	return result.counts.kept ? STATUS_DONE : STATUS_NO_WINDOW;

@@ -67,21 +67,39 @@ static void print_next_step(const char *path, const struct note_counts *counts)
 		diag("next: ptsnap show %s%s%s", quote, path, quote);
 }
 
+static void print_file(const struct record_options *options, const struct record_result *result)
+{
+	const char *path = options->output;
+	char trace[TEXT_SIZE], file[TEXT_SIZE];
+
+	if (result->output == OUTPUT_UNNAMED) {
+		diag("nothing was written, and the earlier %s is left as it was; %s", path,
+		     options->tracer->description);
+		return;
+	}
+	diag("%s of trace in %s (%s with the %s); %s", format_size(trace, result->trace_bytes),
+	     path, format_size(file, result->file_size),
+	     options->tracer->needs_code ? "code" : "names", options->tracer->description);
+	if (result->output == OUTPUT_NAMED_OVER_OLD)
+		diag("the earlier %s is now %s.old", path, path);
+}
+
 void record_summary_print(const struct record_args *args, const struct record_result *result,
 			  const int *command_status)
 {
 	const struct note_counts *counts = &result->counts;
-	char trace[TEXT_SIZE], file[TEXT_SIZE];
 
 	if (result->reason == STOP_SIZE)
 		diag("stopped at --max-size");
+	if (result->reason == STOP_DISK) {
+		diag("stopped before the disk is full");
+		diag_hint("-o chooses another disk; with --max-size, that alone is the limit");
+	}
 	diag("%" PRIu64 " probe hit%s; windows: %" PRIu64 " opened, %" PRIu64 " kept, %" PRIu64
 	     " discarded, %" PRIu64 " lost",
 	     counts->hits, counts->hits == 1 ? "" : "s", counts->opened, counts->kept,
 	     counts->discarded, counts->lost);
-	diag("%s of trace in %s (%s with the %s); %s", format_size(trace, result->trace_bytes),
-	     args->record.output, format_size(file, result->file_size),
-	     args->record.tracer->needs_code ? "code" : "names", args->record.tracer->description);
+	print_file(&args->record, result);
 	print_losses(result, args->record.tracer);
 	if (args->target.command)
 		print_command(args->target.command[0], command_status);

@@ -48,6 +48,20 @@ static int run_round(struct loop *loop)
 	return err ?: traced_code_end_round(&loop->recording->code, loop->drain->drained_ns);
 }
 
+/* Others may write to the disk too, so this is done again and again. */
+static void limit_size(struct loop *loop)
+{
+	const struct recording *recording = loop->recording;
+
+	if (recording->options->max_size)
+		return;
+
+	u64 room = output_room(&recording->output);
+
+	loop->keeper->max_file_size =
+		room == UINT64_MAX ? 0 : notes_file_size(recording->notes) + room;
+}
+
 static int flush(struct loop *loop, bool final)
 {
 	const struct record_options *options = loop->recording->options;
@@ -63,6 +77,10 @@ static int flush(struct loop *loop, bool final)
 		diag_hint("it opens up to its last whole window; -o and --max-size limit the next");
 		return err;
 	}
+	err = has_new_windows ? output_publish(&loop->recording->output, true) : 0;
+	if (err)
+		return err;
+	limit_size(loop);
 	loop->written = counts;
 	if (has_new_windows && options->on_windows)
 		options->on_windows(options->context);
@@ -133,6 +151,7 @@ static int do_chores(struct loop *loop)
 										flush(loop, false);
 	loop->chores_ns = loop->drain->drained_ns;
 	keeper_forget(loop->keeper, loop->drain->drained_ns);
+	limit_size(loop);
 	/* In case the kernel skipped the program that sees the exec. */
 	loop->shared->phase = PHASE_RECORDING;
 
@@ -170,8 +189,8 @@ static int reason_to_stop(const struct loop *loop)
 			 loop->keeper->kept[window] >= rules->windows[window].count;
 	if (spent == rules->windows_len)
 		return STOP_COUNT;
-	if (keeper_is_over_size(loop->keeper))
-		return STOP_SIZE;
+	if (loop->keeper->over_size || keeper_is_over_size(loop->keeper))
+		return options->max_size ? STOP_SIZE : STOP_DISK;
 	if (options->duration_ns &&
 	    loop->drain->drained_ns - loop->start_ns >= options->duration_ns)
 		return STOP_DURATION;
@@ -190,7 +209,7 @@ static int start(struct loop *loop)
 	loop->start_ns = loop->chores_ns = recording->look_back.armed_ns = loop->drain->drained_ns;
 	loop->shared->phase = recording->target->command_name ? PHASE_BEFORE_EXEC : PHASE_RECORDING;
 	cpus_sync_gates(&loop->recording->cpus);
-	err = target_start(recording->target) ?: output_publish(&recording->output);
+	err = target_start(recording->target) ?: output_publish(&recording->output, false);
 	if (!err && recording->options->on_ready)
 		recording->options->on_ready(recording->options->context);
 	return err;
@@ -258,6 +277,7 @@ int record(const struct record_options *options, struct target *target,
 	result->counts = keeper_counts(loop.keeper);
 	result->counts.lost += result->counts.kept - loop.written.kept;
 	result->counts.kept = loop.written.kept;
+	result->output = recording->output.state;
 	result->freezes = recording->demands.settings.freezes;
 	result->missed_hits = programs_count_misses(recording->programs);
 	result->damaged = loop.keeper->damaged;

@@ -6,6 +6,7 @@
 #include "drain/tracer.h"
 #include "perfdata/capture_format.h"
 #include "probe/plan.h"
+#include "save/output.h"
 
 struct record_options {
 	const struct plan *plan;
@@ -13,7 +14,8 @@ struct record_options {
 	int tracefs_fd;
 	const char *output;
 	bool kernel;
-	u64 duration_ns, max_size; /* 0: no limit */
+	u64 duration_ns; /* 0: no limit */
+	u64 max_size; /* 0: as the disk allows */
 	int stop_fd; /* recording stops once this can be read */
 	/* Called once the probes are armed, and whenever more windows are in the file. */
 	void (*on_ready)(void *context);
@@ -26,6 +28,7 @@ enum stop_reason {
 	STOP_COUNT,
 	STOP_DURATION,
 	STOP_SIZE,
+	STOP_DISK,
 	STOP_ASKED,
 	STOP_ERROR
 };
@@ -41,6 +44,7 @@ struct odd_ends {
 struct record_result {
 	bool started;
 	enum stop_reason reason;
+	enum output_state output;
 	bool freezes; /* a look-back's trigger stops the trace for a while */
 	struct note_counts counts;
 	u64 damaged; /* kept windows that lack some of their trace */
