@@ -3,6 +3,7 @@
  * Prints what user/symbols reads in an ELF file, for tests to set beside binutils' view.
  *   show_symbols FILE               ADDRESS SIZE NAME for each function
  *   show_symbols FILE ADDRESS...    FUNCTION FILE:LINE for each frame, inlined ones first
+ * $SYMFS, if set, is the root that other files are looked for under.
  */
 #include <stdio.h>
 
@@ -35,7 +36,7 @@ static void print_frames(struct image *image, u64 vaddr)
 int main(int argc, char **argv)
 {
 	AUTO(image_free) struct image *image = NULL;
-	int err = argc < 2 ? -EINVAL : image_open(argv[1], NULL, &image);
+	int err = argc < 2 ? -EINVAL : image_open(argv[1], getenv("SYMFS"), &image);
 
 	if (err) {
 		diag_errno(err, "usage: show_symbols FILE [ADDRESS...]");

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the files that a trace from perf names: in place, under --symfs, or in perf's cache. */
-#include "input/files.h"
-
 #include <elf.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -9,7 +7,7 @@
 #include <sys/auxv.h>
 
 #include "base/diag.h"
-#include "input/module.h"
+#include "input/mmaps.h"
 
 struct search {
 	struct catalog *catalog;
@@ -17,15 +15,6 @@ struct search {
 	int err; /* of the first place tried */
 	struct build_id other_id; /* of a file that has the name, but is another build */
 };
-
-bool build_id_cache_path(const char *symfs, char path[PATH_MAX])
-{
-	const char *chosen = getenv("PERF_BUILDID_DIR"), *parent = symfs ?: getenv("HOME");
-
-	if (chosen && !symfs)
-		return snprintf(path, PATH_MAX, "%s", chosen) < PATH_MAX;
-	return parent && snprintf(path, PATH_MAX, "%s/.debug", parent) < PATH_MAX;
-}
 
 /* Takes over @image, and keeps it if it is the build that was traced. */
 static bool offer(struct search *search, struct image *image)
@@ -144,4 +133,16 @@ void module_find_file(struct catalog *catalog, struct module *module)
 		found = try_path(&search, "%s", name);
 	if (!found && !(symfs && try_cache(&search, symfs)) && !try_cache(&search, NULL))
 		report_missing(&search);
+}
+
+int runtime_file_open(const char *symfs, const char *name, struct mapped *out)
+{
+	const char *const names[] = { name, basename(name) };
+	char path[PATH_MAX];
+
+	for (size_t i = 0; symfs && i < ARRAY_SIZE(names); i++)
+		if (snprintf(path, sizeof(path), "%s/%s", symfs, names[i]) < PATH_MAX &&
+		    !mapped_open(path, out))
+			return 0;
+	return mapped_open(name, out);
 }

@@ -7,7 +7,6 @@
 #include <linux/bpf.h>
 #include <stdio.h>
 
-#include "input/files.h"
 #include "input/kcore.h"
 #include "input/mmaps.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds an image's separate debug file, in the places where GDB looks. */
+/* Finds an image's separate debug file, where GDB and perf look, and on debuginfod servers. */
+#include <elfutils/libdwfl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -33,15 +34,67 @@ PRINTF(3, 4) static bool try_file(struct image *image, u32 crc, const char *form
 	return true;
 }
 
-static bool find_by_build_id(struct image *image)
+/* The file at @path, if it has the build id @id; else NULL. */
+PRINTF(2, 3) static struct image *open_with_id(const struct build_id *id, const char *format, ...)
 {
-	char id[2 * BUILD_ID_MAX + 1];
+	struct image *debug = NULL;
+	char path[PATH_MAX];
+	va_list args;
 
-	build_id_format(&image->build_id, id);
-	return *id && (try_file(image, 0, "%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", image->root,
-				id, id + 2) ||
-		       (*image->root &&
-			try_file(image, 0, DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2)));
+	va_start(args, format);
+	size_t len = vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	if (id->size && len < sizeof(path) && !image_open(path, NULL, &debug) &&
+	    (!debug->build_id.size || build_id_differs(id, &debug->build_id)))
+		image_free(TAKE(debug));
+	return debug;
+}
+
+bool build_id_cache_path(const char *symfs, char path[PATH_MAX])
+{
+	const char *chosen = getenv("PERF_BUILDID_DIR"), *parent = symfs ?: getenv("HOME");
+
+	if (chosen && !symfs)
+		return snprintf(path, PATH_MAX, "%s", chosen) < PATH_MAX;
+	return parent && snprintf(path, PATH_MAX, "%s/.debug", parent) < PATH_MAX;
+}
+
+/* Looks in the debug folder and in perf's cache: under @root, and then outside it. */
+static struct image *find_by_build_id(const char *root, const struct build_id *id)
+{
+	char hex[2 * BUILD_ID_MAX + 1] = "", cache[PATH_MAX];
+
+	build_id_format(id, hex);
+
+	struct image *debug =
+		open_with_id(id, "%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, hex, hex + 2);
+	if (!debug && build_id_cache_path(*root ? root : NULL, cache))
+		debug = open_with_id(id, "%s/.build-id/%.2s/%s/debug", cache, hex, hex + 2);
+	return debug || !*root ? debug : find_by_build_id("", id);
+}
+
+static struct image *ask_servers(const struct build_id *id)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+	Dwfl *session = id->size && getenv("DEBUGINFOD_URLS") ? dwfl_begin(&callbacks) : NULL;
+	Dwfl_Module *module = session ? dwfl_report_module(session, "image", 0, 1) : NULL;
+	AUTO(free) char *name = NULL;
+	AUTO(close) int fd = -1;
+	char link[32];
+
+	if (module && !dwfl_module_report_build_id(module, id->bytes, id->size, 0))
+		fd = dwfl_standard_find_debuginfo(module, NULL, "image", 0, NULL, NULL, 0, &name);
+	dwfl_end(session);
+
+	/* The file is now in the client's cache, but comes without its name there. */
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	AUTO(free) char *path = fd < 0 ? NULL : realpath(link, NULL);
+	return path ? open_with_id(id, "%s", path) : NULL;
+}
+
+struct image *elf_fetch_debug_file(const char *root, const struct build_id *id)
+{
+	return find_by_build_id(root, id) ?: ask_servers(id);
 }
 
 static bool find_by_link(struct image *image)
@@ -67,11 +120,21 @@ static bool find_by_link(struct image *image)
 	       try_file(image, crc, "%s" DEBUG_ROOT "%s/%s", image->root, within_root, name);
 }
 
+/* A download can take minutes, which names that the file has itself are not worth. */
+static bool has_names(const struct image *image)
+{
+	return elf_section_named(image, ".symtab") || elf_section_named(image, ".gnu_debugdata") ||
+	       elf_section_named(image, ".gopclntab");
+}
+
 struct image *elf_debug_image(struct image *image)
 {
 	pthread_mutex_lock(&image->lock);
-	if (!image->debug_sought && image->root && !find_by_build_id(image))
-		find_by_link(image);
+	if (!image->debug_sought && image->root) {
+		image->debug = find_by_build_id(image->root, &image->build_id);
+		if (!image->debug && !find_by_link(image) && !has_names(image))
+			image->debug = ask_servers(&image->build_id);
+	}
 	image->debug_sought = true;
 	pthread_mutex_unlock(&image->lock);
 	return image->debug;

@@ -63,7 +63,7 @@ struct image {
 
 	pthread_mutex_t lock; /* recursive; guards the rest, which is filled on first use */
 	bool debug_sought, symbols_read, frames_read;
-	struct image *debug;
+	struct image *debug, *mini_debug;
 	symbol_vec symbols;
 	VEC(char *) made_names;
 	VEC(struct frame_range) frames; /* by address */
@@ -77,6 +77,10 @@ bool elf_symbol_at(const struct image *image, const struct elf_section *table, u
 		   Elf64_Sym *symbol, const char **name);
 /* The separate debug file, or NULL. */
 struct image *elf_debug_image(struct image *image);
+/* The debug file with @id, from under @root, the system's folder or DEBUGINFOD_URLS; or NULL. */
+struct image *elf_fetch_debug_file(const char *root, const struct build_id *id);
+/* Unpacks the file in .gnu_debugdata, or gives NULL. Call it once, under the lock. */
+const struct image *elf_mini_debug_image(struct image *image);
 /* Adds a symbol for each PLT stub. */
 int elf_add_plt_symbols(struct image *image);
 /* Finds the table of Go's runtime. This may search the image's data, so keep the result. */
@@ -84,6 +88,8 @@ bool elf_go_table(const struct image *image, struct go_table *out);
 /* Reads function @index of @table, where they are in the order of their addresses. */
 bool go_function_at(const struct go_table *table, u64 index, struct go_function *out);
 int elf_add_go_symbols(struct image *image, const struct go_table *table);
+/* Gives SYMBOL_GO to the symbols of the code that @table lists. */
+void elf_mark_go_symbols(struct image *image, const struct go_table *table);
 /* The last entry of .eh_frame that starts at or before @vaddr, or NULL. */
 const struct frame_range *elf_frame_before(struct image *image, u64 vaddr);
 

@@ -40,16 +40,21 @@ static int add_table(symbol_vec *symbols, const struct image *image, const char 
 	const struct elf_section *table = elf_section_named(image, table_name);
 	const char *name;
 	Elf64_Sym entry;
+	u32 unit = 0;
 
 	for (u64 i = 1; table && elf_symbol_at(image, table, i, &entry, &name); i++) {
 		struct symbol symbol = { entry.st_value, entry.st_size, name };
 
+		if (ELF64_ST_TYPE(entry.st_info) == STT_FILE)
+			unit = i;
 		if (!is_function(image, &entry, name))
 			continue;
 		if (ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC)
 			symbol.flags |= SYMBOL_IFUNC;
-		if (ELF64_ST_BIND(entry.st_info) == STB_LOCAL)
+		if (ELF64_ST_BIND(entry.st_info) == STB_LOCAL) {
 			symbol.flags |= SYMBOL_LOCAL;
+			symbol.unit = unit;
+		}
 		if (ELF64_ST_BIND(entry.st_info) == STB_WEAK)
 			symbol.flags |= SYMBOL_WEAK;
 		if (is_old_version(versions, i, name))
@@ -60,21 +65,29 @@ static int add_table(symbol_vec *symbols, const struct image *image, const char 
 	return 0;
 }
 
+static bool has_symtab(const struct image *image)
+{
+	return image && elf_section_named(image, ".symtab");
+}
+
 static int read_symbols(struct image *image)
 {
-	const struct image *full = image;
+	const struct image *full = has_symtab(image) ? image : elf_debug_image(image);
 	struct go_table go;
+	bool is_go = elf_go_table(image, &go);
 
-	if (!elf_section_named(image, ".symtab"))
-		full = elf_debug_image(image) ?: image;
-	if (!elf_section_named(full, ".symtab") && elf_go_table(image, &go) &&
-	    elf_add_go_symbols(image, &go))
-		return -ENOMEM;
+	if (!has_symtab(full)) {
+		full = elf_mini_debug_image(image) ?: image;
+		if (is_go && elf_add_go_symbols(image, &go))
+			return -ENOMEM;
+	}
 	if (add_table(&image->symbols, full, ".symtab", NULL) ||
 	    add_table(&image->symbols, image, ".dynsym",
 		      elf_section_named(image, ".gnu.version")) ||
 	    elf_add_plt_symbols(image))
 		return -ENOMEM;
+	if (is_go)
+		elf_mark_go_symbols(image, &go);
 	symbols_sort(&image->symbols);
 	return 0;
 }

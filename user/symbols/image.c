@@ -203,6 +203,7 @@ void image_free(struct image *image)
 	debug_info_free(image->debug_info);
 	frame_rules_free(image->rules);
 	image_free(image->debug);
+	image_free(image->mini_debug);
 	vec_for_each(name, &image->made_names)
 		free(*name);
 	vec_fini(&image->made_names);

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "base/base.h"
 
 #define BUILD_ID_MAX 20
@@ -26,11 +28,13 @@ struct image_segment {
 #define SYMBOL_LOCAL 8
 #define SYMBOL_WEAK 16
 #define SYMBOL_OLD_VERSION 32 /* NAME@VERSION, which only old programs bind to */
+#define SYMBOL_GO 64 /* a function of Go's, so whole even if it is named main.cold */
 
 struct symbol {
 	u64 vaddr, size;
 	const char *name; /* as in the file: mangled, and perhaps with "@VERSION" after it */
 	u32 flags;
+	u32 unit; /* the same for the local symbols of one source file; 0 if there is none */
 };
 
 struct image;
@@ -51,7 +55,7 @@ void image_set_debug(struct image *image, struct image *debug);
 void image_limit_sections(struct image *image, u64 stored);
 /*
  * Lets an image from memory take source lines from the file that it was copied from, if that is
- * still at its path under @root with the same build id. @root must outlive the image.
+ * still at its path under @root with the same GNU or Go build id. @root must outlive the image.
  */
 void image_set_origin(struct image *image, const char *root);
 void image_free(struct image *image);
@@ -63,7 +67,10 @@ const u8 *image_bytes(const struct image *image, size_t *size);
 /* EM_X86_64, EM_386, EM_AARCH64... */
 u16 image_machine(const struct image *image);
 const struct build_id *image_build_id(const struct image *image);
-/* The path of the separate debug file, found by build id or .gnu_debuglink, or NULL. */
+/*
+ * The path of the separate debug file, or NULL. It is found by build id or .gnu_debuglink, in
+ * perf's cache or, for an image with no names of its own, on the servers in DEBUGINFOD_URLS.
+ */
 const char *image_debug_path(struct image *image);
 
 /* The PT_LOAD segments, which lie within the file. */
@@ -82,8 +89,8 @@ struct image_section {
 bool image_section(const struct image *image, const char *name, struct image_section *out);
 
 /*
- * Every function, by address: from .symtab, .dynsym, the separate debug file, Go's table and the
- * PLT. Aliases are all there, the best name first. Out of memory, there are none.
+ * Every function, by address: from .symtab, .dynsym, the separate debug file, MiniDebugInfo, Go's
+ * table and the PLT. Aliases are all there, the best name first. Out of memory, there are none.
  */
 const struct symbol *image_symbols(struct image *image, size_t *len);
 /* Puts a copy of @symbols in place of those. Nothing else may use the image meanwhile. */
@@ -99,6 +106,11 @@ u64 image_next_function(struct image *image, u64 vaddr, bool unnamed);
  */
 char *symbol_demangle(const char *name, bool parameters);
 
+/* The length of NAME in the symbol of a piece of it, such as NAME.cold or NAME.__part.1; else 0. */
+size_t symbol_whole_name_len(const char *name);
+
+/* Writes the folder of perf's build-id cache: that under @symfs or, if that is NULL, the user's. */
+bool build_id_cache_path(const char *symfs, char path[PATH_MAX]);
 /* Writes @id in hex. */
 void build_id_format(const struct build_id *id, char text[2 * BUILD_ID_MAX + 1]);
 /* Whether both ids are known and differ. Trailing zeros, which old perf pads with, do not count. */

@@ -4,11 +4,11 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <elfutils/libdwfl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "symbols/elf.h"
+#include "symbols/package.h"
 
 #define SCOPE_DEPTH_MAX 128
 
@@ -30,12 +30,14 @@ struct answer {
 
 struct debug_info {
 	struct dwarf_file main, shared; /* dwz moves what files have in common to the second */
+	struct package *package; /* or NULL */
 	VEC(struct unit_range) units; /* by address; clang writes no .debug_aranges */
 	struct table answers; /* by address */
 };
 
 /* The functions that hold an address, outermost first. */
 struct scopes {
+	const struct package *package; /* that their unit is in, or NULL */
 	Dwarf_Die at[SCOPE_DEPTH_MAX];
 	size_t len;
 };
@@ -56,31 +58,6 @@ static bool dwarf_file_init(struct dwarf_file *file, const struct image *image)
 	return file->dwarf;
 }
 
-/* Looks in the system's debug folder, then asks the servers in DEBUGINFOD_URLS. */
-static struct image *fetch_debug_file(const struct build_id *id)
-{
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
-	AUTO(free) char *path = NULL;
-	struct image *debug = NULL;
-	Dwfl *session = id->size ? dwfl_begin(&callbacks) : NULL;
-	Dwfl_Module *module = session ? dwfl_report_module(session, "image", 0, 1) : NULL;
-
-	if (module && !dwfl_module_report_build_id(module, id->bytes, id->size, 0)) {
-		AUTO(close)
-		int fd = dwfl_standard_find_debuginfo(module, NULL, "image", 0, NULL, NULL, 0,
-						      &path);
-		char fd_path[32];
-
-		/* A file from a server comes without a name. */
-		snprintf(fd_path, sizeof(fd_path), "/proc/self/fd/%d", fd);
-		if (fd >= 0 && !image_open(path ?: fd_path, NULL, &debug) &&
-		    build_id_differs(id, &debug->build_id))
-			image_free(TAKE(debug));
-	}
-	dwfl_end(session);
-	return debug;
-}
-
 static bool has_dwarf(const struct image *image)
 {
 	const struct elf_section *info = NULL;
@@ -92,11 +69,15 @@ static bool has_dwarf(const struct image *image)
 	return info && info->size >= 4 && memcmp(info->bytes, "\0\0\0", 4) != 0;
 }
 
-/* Returns false if libdw, which would open the shared file by name, could block on it. */
-static bool attach_shared_file(struct debug_info *info, const struct image *main)
+/*
+ * Returns false if libdw, which opens the shared file by name when it is given none, would take
+ * another build's or could block.
+ */
+static bool attach_shared_file(struct debug_info *info, const struct image *main, const char *root)
 {
+	struct image **shared = &info->shared.owned;
 	struct build_id id = { 0 };
-	AUTO(free) char *path = NULL;
+	char path[PATH_MAX];
 	const void *id_bytes;
 	const char *name;
 
@@ -106,17 +87,20 @@ static bool attach_shared_file(struct debug_info *info, const struct image *main
 	id.size = MIN(id_size, BUILD_ID_MAX);
 	memcpy(id.bytes, id_bytes, id.size);
 
-	int folder_len = *name == '/' ? 0 : basename(main->path) - main->path;
-	if (asprintf(&path, "%.*s%s", folder_len, main->path, name) < 0) {
-		path = NULL;
-		return false;
-	}
-	if (image_open(path, NULL, &info->shared.owned) == -ENODEV)
-		return false;
-	if (!info->shared.owned)
-		info->shared.owned = fetch_debug_file(&id);
-	if (info->shared.owned && dwarf_file_init(&info->shared, info->shared.owned))
-		dwarf_setalt(info->main.dwarf, info->shared.dwarf);
+	/* A relative name starts at the file itself, not at its link in .build-id. */
+	AUTO(free) char *real = *name == '/' ? NULL : realpath(main->path, NULL);
+	if (real)
+		snprintf(path, sizeof(path), "%.*s%s", (int)(basename(real) - real), real, name);
+	else
+		snprintf(path, sizeof(path), "%s%s", root, name);
+	if (image_open(path, NULL, shared) && *root && *name == '/')
+		image_open(name, NULL, shared);
+	if (*shared && build_id_differs(&id, &(*shared)->build_id))
+		image_free(TAKE(*shared));
+	*shared = *shared ?: elf_fetch_debug_file(root, &id);
+	if (!*shared || !dwarf_file_init(&info->shared, *shared))
+		return access(name, F_OK) != 0;
+	dwarf_setalt(info->main.dwarf, info->shared.dwarf);
 	return true;
 }
 
@@ -146,19 +130,30 @@ static void index_units(struct debug_info *info)
 		qsort(info->units.at, info->units.len, sizeof(range), compare_units);
 }
 
+/* Before 1.24, Go's linker writes only an id of its own. */
+static bool is_same_build(const struct image *a, const struct image *b)
+{
+	const struct elf_section *one = elf_section_named(a, ".note.go.buildid");
+	const struct elf_section *other = elf_section_named(b, ".note.go.buildid");
+
+	if (a->build_id.size)
+		return b->build_id.size && !build_id_differs(&a->build_id, &b->build_id);
+	return one && other && one->size == other->size &&
+	       !memcmp(one->bytes, other->bytes, one->size);
+}
+
 /* The file that @image was copied from, or NULL. */
 static struct image *open_origin(const struct image *image)
 {
 	const char *root = image->origin_root;
 	const char *const names[] = { image->path, basename(image->path) };
 
-	for (size_t i = 0; root && image->build_id.size && i < (*root ? 2 : 1); i++) {
+	for (size_t i = 0; root && i < (*root ? 2 : 1); i++) {
 		AUTO(image_free) struct image *origin = NULL;
 		char path[PATH_MAX];
 
 		snprintf(path, sizeof(path), "%s/%s", root, names[i]);
-		if (!image_open(path, root, &origin) && origin->build_id.size &&
-		    !build_id_differs(&image->build_id, &origin->build_id))
+		if (!image_open(path, root, &origin) && is_same_build(image, origin))
 			return TAKE(origin);
 	}
 	return NULL;
@@ -178,15 +173,21 @@ static struct debug_info *debug_info_new(struct image *image)
 	if (!info)
 		return NULL;
 
+	const char *root = image->root ?: image->origin_root ?: "";
 	const struct image *file = dwarf_holder(image);
 	if (!file)
 		file = dwarf_holder(info->main.owned = open_origin(image));
+
+	const struct image *program = file ? info->main.owned ?: image : image;
 	if (!file) {
 		image_free(info->main.owned);
-		file = info->main.owned = fetch_debug_file(&image->build_id);
+		file = info->main.owned = elf_fetch_debug_file(root, &image->build_id);
 	}
-	if (file && dwarf_file_init(&info->main, file) && attach_shared_file(info, file))
-		index_units(info);
+	if (!file || !dwarf_file_init(&info->main, file) || !attach_shared_file(info, file, root))
+		return info;
+	index_units(info);
+	info->package = package_open(program->path, info->main.dwarf) ?:
+				package_open(file->path, info->main.dwarf);
 	return info;
 }
 
@@ -201,6 +202,7 @@ void debug_info_free(struct debug_info *info)
 			free((char *)answer->frames[i].function);
 	table_fini(&info->answers);
 	vec_fini(&info->units);
+	package_free(info->package);
 	dwarf_file_fini(&info->main);
 	dwarf_file_fini(&info->shared);
 	free(info);
@@ -218,7 +220,8 @@ static bool find_scopes(Dwarf_Die *parent, u64 vaddr, struct scopes *scopes, int
 		bool function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
 		bool code = function || tag == DW_TAG_lexical_block;
 
-		if (code && dwarf_haspc(&die, vaddr) > 0) {
+		if (code && (scopes->package ? package_has_pc(scopes->package, &die, vaddr) :
+					       dwarf_haspc(&die, vaddr) > 0)) {
 			if (function)
 				scopes->at[scopes->len++] = die;
 			find_scopes(&die, vaddr, scopes, depth + 1);
@@ -301,8 +304,13 @@ static struct answer *look_up(struct debug_info *info, u64 vaddr)
 	if (!file || dwarf_lineno(line, &number))
 		return calloc(1, sizeof(struct answer));
 
-	Dwarf_Die unit = unit_with_functions(&range->unit);
+	Dwarf_Die unit;
 
+	scopes.package = info->package;
+	if (!info->package || !package_find_unit(info->package, &range->unit, &unit)) {
+		scopes.package = NULL;
+		unit = unit_with_functions(&range->unit);
+	}
 	scopes.len = 0;
 	find_scopes(&unit, vaddr, &scopes, 0);
 	size_t len = MAX(scopes.len, 1);

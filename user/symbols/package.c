@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * DWARF packages (DWARF 5, section 7.3.5, and GNU's version 2 for DWARF 4). libdw reads them only
+ * from 0.191 on, and never for a file in memory. So it is shown one unit's share of each section,
+ * as if that were a .dwo file. Addresses need the skeleton unit, and are worked out here.
+ */
+#include "symbols/package.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "symbols/elf.h"
+
+/* The columns of the index that are needed. Version 2 has macros in the last. */
+enum { SECT_INFO = 1, SECT_ABBREV = 3, SECT_STR_OFFSETS = 6, SECT_RNGLISTS = 8, SECT_LIMIT };
+
+#define RNGLISTS_HEADER_SIZE 12
+
+static const char *const section_names[SECT_LIMIT] = {
+	[SECT_INFO] = ".debug_info.dwo",
+	[SECT_ABBREV] = ".debug_abbrev.dwo",
+	[SECT_STR_OFFSETS] = ".debug_str_offsets.dwo",
+	[SECT_RNGLISTS] = ".debug_rnglists.dwo",
+};
+
+struct package {
+	struct image *image;
+	struct reader all_addresses, all_ranges; /* the program's .debug_addr and .debug_ranges */
+
+	/* Of the unit that is open. */
+	Elf *elf;
+	Dwarf *dwarf;
+	struct reader shares[SECT_LIMIT];
+	struct reader addresses, ranges;
+	u64 base_vaddr;
+	u16 version;
+	u8 address_size;
+};
+
+static Elf_Scn *section_named(Elf *elf, const char *wanted)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    !strcmp(elf_strptr(elf, names, header.sh_name) ?: "", wanted))
+			return section;
+	return NULL;
+}
+
+/* Through libelf, where libdw has left them decompressed. */
+static struct reader read_main_section(Dwarf *main, const char *name)
+{
+	Elf_Scn *section = section_named(dwarf_getelf(main), name);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+	return data && data->d_buf ? reader_of(data->d_buf, data->d_size) : (struct reader){ 0 };
+}
+
+struct package *package_open(const char *path, Dwarf *main)
+{
+	AUTO(free) struct package *package = calloc(1, sizeof(*package));
+	char name[PATH_MAX];
+
+	if (!package || (size_t)snprintf(name, sizeof(name), "%s.dwp", path) >= sizeof(name) ||
+	    image_open(name, NULL, &package->image))
+		return NULL;
+	package->all_addresses = read_main_section(main, ".debug_addr");
+	package->all_ranges = read_main_section(main, ".debug_ranges");
+	return TAKE(package);
+}
+
+static void close_unit(struct package *package)
+{
+	dwarf_end(TAKE(package->dwarf));
+	elf_end(TAKE(package->elf));
+}
+
+void package_free(struct package *package)
+{
+	if (!package)
+		return;
+	close_unit(package);
+	image_free(package->image);
+	free(package);
+}
+
+static struct reader read_section(const struct package *package, const char *name)
+{
+	const struct elf_section *section = name ? elf_section_named(package->image, name) : NULL;
+
+	return section ? reader_of(section->bytes, section->size) : (struct reader){ 0 };
+}
+
+/* The row of @id, from 1, in the hash table of @slots entries at @index; or 0. */
+static u32 find_row(struct reader index, u64 slots, u64 id)
+{
+	for (u64 tries = 0, slot = id; tries < slots; tries++, slot += id >> 32 | 1) {
+		struct reader key = reader_from(index, (slot & (slots - 1)) * 8);
+		struct reader value = reader_from(index, slots * 8 + (slot & (slots - 1)) * 4);
+		u32 row = reader_u32(&value);
+
+		if (!row || reader_u64(&key) == id)
+			return row;
+	}
+	return 0;
+}
+
+static bool find_shares(struct package *package, u64 id)
+{
+	struct reader index = read_section(package, ".debug_cu_index");
+	u32 version = reader_u32(&index);
+	u64 columns = reader_u32(&index), units = reader_u32(&index), slots = reader_u32(&index);
+	u64 row = find_row(index, slots, id);
+	struct reader kinds = reader_from(index, slots * 12);
+	struct reader offsets = reader_from(kinds, row * columns * 4);
+	struct reader sizes = reader_from(offsets, units * columns * 4);
+
+	if ((version != 2 && version != 5) || !row || row > units)
+		return false;
+	memset(package->shares, 0, sizeof(package->shares));
+	for (u64 i = 0; i < columns && !sizes.failed; i++) {
+		u32 kind = reader_u32(&kinds), offset = reader_u32(&offsets);
+		u32 size = reader_u32(&sizes);
+
+		if (kind < SECT_LIMIT) {
+			struct reader rest =
+				reader_from(read_section(package, section_names[kind]), offset);
+
+			package->shares[kind] = reader_split(&rest, size);
+		}
+	}
+	return !sizes.failed;
+}
+
+/* The mapping is private, so this changes no file. */
+static void narrow_section(struct package *package, const char *name, struct reader share,
+			   bool hide)
+{
+	Elf_Scn *section = name ? section_named(package->elf, name) : NULL;
+	GElf_Shdr header;
+
+	if (!section || !gelf_getshdr(section, &header))
+		return;
+	if (hide)
+		header.sh_name = 0;
+	header.sh_offset = share.at ? share.at - package->image->bytes : 0;
+	header.sh_size = reader_left(&share);
+	gelf_update_shdr(section, &header);
+}
+
+static bool open_shares(struct package *package)
+{
+	static const char *const hidden[] = { ".debug_cu_index", ".debug_tu_index",
+					      ".debug_types.dwo" };
+
+	package->elf = elf_memory((char *)package->image->bytes, package->image->size);
+	if (!package->elf)
+		return false;
+	for (size_t kind = 0; kind < SECT_LIMIT; kind++)
+		narrow_section(package, section_names[kind], package->shares[kind], false);
+	for (size_t i = 0; i < ARRAY_SIZE(hidden); i++)
+		narrow_section(package, hidden[i], (struct reader){ 0 }, true);
+	package->dwarf = dwarf_begin_elf(package->elf, DWARF_C_READ, NULL);
+	return package->dwarf;
+}
+
+/* The offset or index in @attribute, which libdw would resolve against sections that it lacks. */
+static u64 raw_value(const struct package *package, const Dwarf_Attribute *attribute)
+{
+	const u8 *end = package->shares[SECT_INFO].end;
+	struct reader value = reader_of(attribute->valp, end - MIN(attribute->valp, end));
+
+	switch (attribute->form) {
+	case DW_FORM_addrx1 ... DW_FORM_addrx4:
+		return reader_uint(&value, attribute->form - DW_FORM_addrx1 + 1);
+	case DW_FORM_sec_offset:
+		return reader_u32(&value);
+	default:
+		return reader_leb(&value, false);
+	}
+}
+
+static u64 base_offset(Dwarf_Die *skeleton, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(skeleton, name, &attribute), &value) ? 0 : value;
+}
+
+bool package_find_unit(struct package *package, Dwarf_Die *skeleton, Dwarf_Die *out)
+{
+	Dwarf_CU *unit;
+	u8 type;
+	u64 id;
+
+	close_unit(package);
+	if (dwarf_cu_info(skeleton->cu, &package->version, &type, NULL, NULL, &id,
+			  &package->address_size, NULL) ||
+	    type != DW_UT_skeleton || package->address_size > sizeof(u64) ||
+	    !find_shares(package, id) || !open_shares(package))
+		return false;
+	package->addresses = reader_from(package->all_addresses,
+					 base_offset(skeleton, DW_AT_addr_base) ?:
+						 base_offset(skeleton, DW_AT_GNU_addr_base));
+	package->ranges =
+		reader_from(package->all_ranges, base_offset(skeleton, DW_AT_GNU_ranges_base));
+	if (dwarf_lowpc(skeleton, &package->base_vaddr))
+		package->base_vaddr = 0;
+	return !dwarf_get_units(package->dwarf, NULL, &unit, NULL, NULL, out, NULL);
+}
+
+static u64 address_at(const struct package *package, u64 index)
+{
+	struct reader entry = reader_from(package->addresses, index * package->address_size);
+
+	return reader_uint(&entry, package->address_size);
+}
+
+/* A list in .debug_ranges, of DWARF 4. */
+static bool pairs_hold(const struct package *package, struct reader list, u64 vaddr)
+{
+	u64 base = package->base_vaddr,
+	    marker = package->address_size == 8 ? UINT64_MAX : UINT32_MAX;
+
+	for (;;) {
+		u64 start = reader_uint(&list, package->address_size);
+		u64 end = reader_uint(&list, package->address_size);
+
+		if (!start && !end)
+			return false;
+		if (start == marker)
+			base = end;
+		else if (base + start <= vaddr && vaddr < base + end)
+			return true;
+	}
+}
+
+/* A list in .debug_rnglists.dwo, whose entries hold no addresses of their own. */
+static bool entries_hold(const struct package *package, struct reader list, u64 vaddr)
+{
+	for (u64 base = package->base_vaddr, start = 0, end = 0; vaddr < start || vaddr >= end;) {
+		switch (reader_u8(&list)) {
+		case DW_RLE_base_addressx:
+			base = address_at(package, reader_leb(&list, false));
+			break;
+		case DW_RLE_startx_endx:
+			start = address_at(package, reader_leb(&list, false));
+			end = address_at(package, reader_leb(&list, false));
+			break;
+		case DW_RLE_startx_length:
+			start = address_at(package, reader_leb(&list, false));
+			end = start + reader_leb(&list, false);
+			break;
+		case DW_RLE_offset_pair:
+			start = base + reader_leb(&list, false);
+			end = base + reader_leb(&list, false);
+			break;
+		default:
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool ranges_hold(const struct package *package, Dwarf_Attribute *ranges, u64 vaddr)
+{
+	struct reader lists = package->shares[SECT_RNGLISTS];
+	u64 value = raw_value(package, ranges);
+
+	if (package->version < 5)
+		return pairs_hold(package, reader_from(package->ranges, value), vaddr);
+	if (ranges->form == DW_FORM_rnglistx) {
+		struct reader offset = reader_from(lists, RNGLISTS_HEADER_SIZE + value * 4);
+
+		value = RNGLISTS_HEADER_SIZE + reader_u32(&offset);
+	}
+	return entries_hold(package, reader_from(lists, value), vaddr);
+}
+
+bool package_has_pc(const struct package *package, Dwarf_Die *die, u64 vaddr)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word size;
+
+	if (dwarf_attr(die, DW_AT_ranges, &attribute))
+		return ranges_hold(package, &attribute, vaddr);
+	if (!dwarf_attr(die, DW_AT_low_pc, &attribute))
+		return false;
+
+	u64 start = address_at(package, raw_value(package, &attribute));
+	return !dwarf_formudata(dwarf_attr(die, DW_AT_high_pc, &attribute), &size) &&
+	       vaddr - start < size;
+}
