@@ -1,126 +1,195 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Code compiled at run time, from a jitdump file (perf's jitdump-specification.txt). */
+/* Maps the code that a jitdump file lists, each function from the time that it was compiled. */
+#include "symbols/jitdump.h"
+
 #include <stdio.h>
 
 #include "base/diag.h"
+#include "input/jit_clock.h"
 #include "input/mmaps.h"
 
-#define JITDUMP_MAGIC 0x4a695444
-#define JITDUMP_TSC_TIMES 1
-
-enum { JIT_CODE_LOAD, JIT_CODE_MOVE };
-
-struct jit_header {
-	u32 magic, version, size, machine, padding, pid;
-	u64 time, flags;
-};
-
-struct jit_record {
-	u32 type, size;
-	u64 time;
-};
-
-/* The name and the code follow. */
-struct jit_load {
-	u32 pid, tid;
-	u64 vma, vaddr, size, index;
-};
-
-struct jit_move {
-	u32 pid, tid;
-	u64 vma, old_vaddr, vaddr, size, index;
-};
-
-struct jitdump {
+struct listing {
 	struct trace *trace;
 	struct process *process;
-	struct jit_header header;
-	u64 marker_ns;
-	struct table functions; /* by index */
+	const struct mmap_event *marker;
+	struct jitdump dump;
+	VEC(struct map_event) functions; /* in the order of the file; `order` is the index */
+	time_vec times; /* of each of them */
+	time_vec calls; /* of the vDSO */
+	struct table modules; /* by the runtime's index */
 };
 
-/*
- * Times are the TSC or CLOCK_MONOTONIC, which perf cannot use with Intel PT. The header is written
- * about when the file is mapped, and that sets the two clocks side by side.
- */
-static u64 time_of(const struct jitdump *dump, u64 time)
+static void listing_fini(struct listing *listing)
 {
-	if (dump->trace->info.timeless)
-		return 0;
-	if (dump->header.flags & JITDUMP_TSC_TIMES)
-		return pt_tsc_to_ns(&dump->trace->info.pt, time);
-	return dump->marker_ns + (time - MIN(time, dump->header.time));
+	vec_fini(&listing->functions);
+	vec_fini(&listing->times);
+	vec_fini(&listing->calls);
+	table_fini(&listing->modules);
 }
 
-static int load_code(struct jitdump *dump, u64 time_ns, struct reader body)
+static int add_record(struct listing *listing, const struct jit_record *record)
 {
-	struct jit_load load;
+	struct module *module = table_get(&listing->modules, record->index);
 
-	reader_copy(&body, &load, sizeof(load));
-	const char *name = reader_string(&body);
-	const u8 *code = reader_take(&body, load.size);
-	if (body.failed)
-		return 0;
-
-	struct module *module = module_of_bytes(&dump->trace->catalog, name, code, load.size);
-	if (!module || table_put(&dump->functions, load.index, module))
-		return -ENOMEM;
-	module->is_function = true;
-	return process_map(dump->process, time_ns, load.vaddr, load.size, module, 0);
-}
-
-static int move_code(struct jitdump *dump, u64 time_ns, struct reader body)
-{
-	struct jit_move move;
-
-	if (!reader_copy(&body, &move, sizeof(move)))
-		return 0;
-
-	struct module *module = table_get(&dump->functions, move.index);
-	return module ? process_map(dump->process, time_ns, move.vaddr, module->size, module, 0) :
-			0;
-}
-
-static int read_records(struct jitdump *dump, struct reader file)
-{
-	struct jit_record record;
-	int err = 0;
-
-	reader_take(&file, MAX(dump->header.size, sizeof(dump->header)));
-	while (!err && reader_copy(&file, &record, sizeof(record))) {
-		struct reader body = reader_split(&file, (u64)record.size - sizeof(record));
-
-		if (record.type == JIT_CODE_LOAD)
-			err = load_code(dump, time_of(dump, record.time), body);
-		else if (record.type == JIT_CODE_MOVE)
-			err = move_code(dump, time_of(dump, record.time), body);
+	if (record->code) {
+		module = module_of_bytes(&listing->trace->catalog, record->name, record->code,
+					 record->size);
+		if (!module || table_put(&listing->modules, record->index, module))
+			return -ENOMEM;
+		module->is_function = true;
 	}
-	table_fini(&dump->functions);
-	return err;
+	if (!module || !module->size)
+		return 0;
+
+	struct mapping mapping = { record->vaddr, record->vaddr + module->size, 0, module };
+	return vec_push(&listing->functions, (struct map_event){ 0, listing->functions.len, mapping }) ?:
+		       vec_push(&listing->times, record->time);
 }
 
-int jitdump_map(struct trace *trace, struct process *process, const struct mmap_event *marker)
+/*
+ * A runtime maps the file about when it writes the header, and before the first record. If perf did
+ * not see that, all that is known is that both clocks count from boot.
+ */
+static void estimate_times(struct listing *listing)
 {
-	struct jitdump dump = { trace, process, .marker_ns = marker->time_ns };
+	u64 first = listing->times.at[0], created = listing->dump.created;
+	u64 start = created && created <= first ? created : first;
+	u64 offset_ns = listing->marker->time_ns ? listing->marker->time_ns - start : 0;
+
+	vec_for_each(time, &listing->times)
+		*time = MAX((s64)(*time + offset_ns), 1);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct map_event *a = left, *b = right;
+
+	return (a->mapping.start > b->mapping.start) - (a->mapping.start < b->mapping.start);
+}
+
+/* The last time at which a function took over addresses from another, or 0. */
+static u64 last_reuse_ns(struct listing *listing)
+{
+	u64 reach = 0, latest_ns = 0, reuse_ns = 0;
+
+	qsort(listing->functions.at, listing->functions.len, sizeof(struct map_event),
+	      compare_starts);
+	vec_for_each(function, &listing->functions) {
+		bool overlaps = function->mapping.start < reach;
+
+		latest_ns = MAX(overlaps ? latest_ns : 0, listing->times.at[function->order]);
+		reuse_ns = MAX(reuse_ns, overlaps ? latest_ns : 0);
+		reach = MAX(reach, function->mapping.end);
+	}
+	return reuse_ns;
+}
+
+/* The last that @process, or one that it was forked from, got before the marker; or NULL. */
+static const struct mmap_event *find_vdso(const struct listing *listing)
+{
+	const struct mmap_event *vdso = NULL;
+
+	for (const struct process *owner = listing->process; owner && !vdso; owner = owner->parent)
+		vec_for_each(event, &listing->trace->mmaps->user)
+			if (event->pid == owner->pid && !strcmp(event->name, "[vdso]") &&
+			    event->time_ns <= listing->marker->time_ns &&
+			    (!vdso || event->time_ns >= vdso->time_ns))
+				vdso = event;
+	return vdso;
+}
+
+/* Times matter only where they tell which of two functions ran at an address. */
+static int refine_times(struct listing *listing)
+{
+	const struct trace_info *info = &listing->trace->info;
+	u64 reuse_ns = last_reuse_ns(listing), slack_ns = jit_clock_slack_ns(reuse_ns);
+	const struct mmap_event *vdso = reuse_ns ? find_vdso(listing) : NULL;
+	const time_vec *calls = &listing->calls;
+
+	if (vdso && info->format == TRACE_INTEL_PT &&
+	    jit_clock_find_calls(listing->trace, vdso->vaddr, vdso->size, &listing->calls))
+		return -ENOMEM;
+	if (!reuse_ns || (calls->len && reuse_ns + slack_ns < calls->at[0]) ||
+	    jit_clock_align(&listing->times, calls, slack_ns))
+		return 0;
+	diag("the times in %s cannot be set beside the trace's, so code at addresses that it reuses "
+	     "may have the wrong name",
+	     listing->marker->name);
+	diag_hint("record while more functions are compiled, without --filter, or set "
+		  "JITDUMP_USE_ARCH_TIMESTAMP=1 if the runtime knows it");
+	return 0;
+}
+
+static int convert_times(struct listing *listing)
+{
+	const struct trace_info *info = &listing->trace->info;
+
+	if (info->timeless || listing->dump.tsc_times) {
+		vec_for_each(time, &listing->times)
+			*time = info->timeless ? 0 : pt_tsc_to_ns(&info->pt, *time);
+		return 0;
+	}
+	estimate_times(listing);
+	return refine_times(listing);
+}
+
+static int compare_orders(const void *left, const void *right)
+{
+	const struct map_event *a = left, *b = right;
+
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+static int map_functions(struct listing *listing)
+{
+	for (struct jit_record record; jitdump_next(&listing->dump, &record);)
+		if (add_record(listing, &record))
+			return -ENOMEM;
+	if (!listing->functions.len)
+		return 0;
+	if (convert_times(listing))
+		return -ENOMEM;
+
+	qsort(listing->functions.at, listing->functions.len, sizeof(struct map_event),
+	      compare_orders);
+	vec_for_each(function, &listing->functions)
+		if (process_map(listing->process, listing->times.at[function->order],
+				function->mapping.start, function->mapping.module->size,
+				function->mapping.module, 0))
+			return -ENOMEM;
+	return 0;
+}
+
+/* A process that was forked before perf came has its parent's file mapped too. */
+static bool is_inherited(const struct trace *trace, const struct mmap_event *marker, s32 pid)
+{
+	vec_for_each(event, &trace->mmaps->user)
+		if (event->pid == pid && !strcmp(event->name, marker->name))
+			return marker->pid != pid;
+	return false;
+}
+
+int jitdump_map(struct trace *trace, struct process *process, const struct mmap_event *marker,
+		s32 named_pid)
+{
+	SCOPED(listing_fini) struct listing listing = { trace, process, marker };
 	struct module *file =
 		module_get(&trace->catalog, MODULE_BYTES, marker->name, &(struct build_id){ 0 });
-	char path[PATH_MAX];
 
 	if (!file)
 		return -ENOMEM;
-	if (file->loaded)
+	if (file->loaded || is_inherited(trace, marker, named_pid))
 		return 0;
 	file->loaded = true;
 
-	snprintf(path, sizeof(path), "%s%s", trace->symfs ?: "", marker->name);
-	int err = mapped_open(path, &file->memory);
-	struct reader whole = reader_of(file->memory.bytes, file->memory.size), start = whole;
-	reader_copy(&start, &dump.header, sizeof(dump.header));
-	if (dump.header.magic != JITDUMP_MAGIC) {
-		diag("cannot read %s (%s), so the code that it lists is not decoded", path,
+	int err = runtime_file_open(trace->symfs, marker->name, &file->memory);
+	if (err || !jitdump_start(file->memory.bytes, file->memory.size, &listing.dump)) {
+		diag("cannot read %s (%s), so the code that it lists is not decoded", marker->name,
 		     err ? strerror(-err) : "not a jitdump file");
+		diag_hint(
+			"put the file that the runtime wrote in a folder, and pass that as --symfs");
 		return 0;
 	}
 	process->has_jitdump = true;
-	return read_records(&dump, whole);
+	return map_functions(&listing);
 }

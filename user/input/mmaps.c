@@ -2,10 +2,11 @@
 /* The records in which perf's files describe code, and the mapping of user code. */
 #include "input/mmaps.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
+
+#include "symbols/jitdump.h"
 
 #define DELETED " (deleted)"
 
@@ -176,8 +177,8 @@ static int read_perf_map(struct trace *trace, struct process *process)
 	SCOPED(mapped_fini) struct mapped text = { 0 };
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/tmp/perf-%d.map", trace->symfs ?: "", process->pid);
-	if (process->names || mapped_open(path, &text))
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", process->pid);
+	if (process->names || runtime_file_open(trace->symfs, path, &text))
 		return 0;
 	return name_list_take(&trace->catalog, &process->names, false, &text);
 }
@@ -208,8 +209,9 @@ static int map_user_code(struct trace *trace, const struct mmap_event *event)
 	if (!process)
 		return -ENOMEM;
 
-	if (!fnmatch("jit-[0-9]*.dump", basename(event->name), 0))
-		return jitdump_map(trace, process, event);
+	s32 named_pid;
+	if (jitdump_is_named(event->name, &named_pid))
+		return jitdump_map(trace, process, event, named_pid);
 	if (is_anonymous(event->name))
 		return read_perf_map(trace, process) ?:
 			       process_map(process, event->time_ns, event->vaddr, event->size,

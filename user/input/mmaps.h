@@ -32,6 +32,7 @@ int filters_resolve(struct trace *trace);
 /* kernel.c: maps the kernel's code, from wherever it can be had. */
 int kernel_map(struct trace *trace);
 /* jitdump.c: maps the code listed in the jitdump file that @marker maps. */
-int jitdump_map(struct trace *trace, struct process *process, const struct mmap_event *marker);
+int jitdump_map(struct trace *trace, struct process *process, const struct mmap_event *marker,
+		s32 named_pid);
 /* files.c: maps a file that a runtime wrote about its code, from under @symfs or else in place. */
 int runtime_file_open(const char *symfs, const char *name, struct mapped *out);
