@@ -7,19 +7,8 @@
 #include <stdio.h>
 
 #include "code/common.h"
+#include "code/recent.h"
 #include "code/step.h"
-
-/* Instructions of 64-bit mode that are newer than Zydis 4.0. */
-static const struct recent_insn {
-	u8 opcode[4], opcode_size;
-	const char *name;
-	struct insn insn;
-} recent_insns[] = {
-	{ { 0xf2, 0x0f, 0x01, 0xca }, 4, "erets", { 4, INSN_FAR_RETURN, BRANCH_IRET } },
-	{ { 0xf3, 0x0f, 0x01, 0xca }, 4, "eretu", { 4, INSN_FAR_RETURN, BRANCH_IRET } },
-	/* Its target is in the instruction, but the CPU traces it like an indirect jump. */
-	{ { 0xd5, 0x00, 0xa1 }, 3, "jmpabs", { 11, INSN_INDIRECT_JUMP, BRANCH_JUMP } },
-};
 
 static ZydisDecoder decoders[CODE_ARM64], minimal_decoders[CODE_ARM64];
 static ZydisFormatter formatter;
@@ -40,18 +29,6 @@ static void init_zydis(void)
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false);
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
 				  ZYDIS_PADDING_DISABLED);
-}
-
-static const struct recent_insn *find_recent(enum code_mode mode, const u8 *bytes, size_t size)
-{
-	for (size_t i = 0; mode == CODE_X86_64 && i < ARRAY_SIZE(recent_insns); i++) {
-		const struct recent_insn *recent = &recent_insns[i];
-
-		if (size >= recent->insn.size && bytes[0] == recent->opcode[0] &&
-		    !memcmp(bytes, recent->opcode, recent->opcode_size))
-			return recent;
-	}
-	return NULL;
 }
 
 static void classify(struct insn *insn, enum insn_kind kind, enum branch_type branch)
@@ -124,17 +101,13 @@ static void classify_x86(const ZydisDecodedInstruction *x86, struct insn *insn)
 static bool decode_x86(enum code_mode mode, const u8 *bytes, size_t size, u64 vaddr,
 		       struct insn *out)
 {
-	const struct recent_insn *recent = find_recent(mode, bytes, size);
 	ZydisDecodedInstruction x86;
+	const char *name;
 
-	if (recent) {
-		*out = recent->insn;
-		return true;
-	}
 	pthread_once(&zydis_once, init_zydis);
 	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&minimal_decoders[mode], NULL, bytes, size,
 						      &x86)))
-		return false;
+		return recent_insn_decode(mode, bytes, size, out, &name);
 
 	*out = (struct insn){ .size = x86.length,
 			      .vex = x86.encoding > ZYDIS_INSTRUCTION_ENCODING_3DNOW };
@@ -144,6 +117,17 @@ static bool decode_x86(enum code_mode mode, const u8 *bytes, size_t size, u64 va
 		if (mode != CODE_X86_64)
 			out->target = (u32)out->target;
 	}
+	return true;
+}
+
+static bool decode_rex2(const u8 *bytes, size_t size, u64 vaddr, struct insn *out)
+{
+	u8 legacy[INSN_MAX_SIZE], shorter;
+	size_t legacy_size = recent_without_rex2(bytes, size, legacy, &shorter);
+
+	if (!legacy_size || !decode_x86(CODE_X86_64, legacy, legacy_size, vaddr + shorter, out))
+		return false;
+	out->size += shorter;
 	return true;
 }
 
@@ -184,7 +168,8 @@ bool insn_decode(enum code_mode mode, const u8 *bytes, size_t size, u64 vaddr, s
 	if (mode == CODE_X86_64 && size >= INSN_MAX_SIZE && common_insn_decode(bytes, vaddr, out))
 		return true;
 	if (mode != CODE_ARM64)
-		return size && decode_x86(mode, bytes, size, vaddr, out);
+		return size && (decode_x86(mode, bytes, size, vaddr, out) ||
+				(mode == CODE_X86_64 && decode_rex2(bytes, size, vaddr, out)));
 	if (size < sizeof(word))
 		return false;
 	memcpy(&word, bytes, sizeof(word));
@@ -192,18 +177,30 @@ bool insn_decode(enum code_mode mode, const u8 *bytes, size_t size, u64 vaddr, s
 	return true;
 }
 
+/* One that Zydis cannot print is listed as its bytes, unless its name is known. */
+static size_t format_recent(enum code_mode mode, const u8 *bytes, size_t size, char *text,
+			    size_t text_size)
+{
+	const char *name = NULL;
+	struct insn insn;
+
+	if (!recent_insn_decode(mode, bytes, size, &insn, &name) &&
+	    !insn_decode(mode, bytes, size, 0, &insn))
+		return 0;
+
+	size_t len = snprintf(text, text_size, "%s", name ?: ".byte");
+	for (size_t i = 0; !name && i < insn.size && len < text_size; i++)
+		len += snprintf(text + len, text_size - len, "%c0x%02x", i ? ',' : ' ', bytes[i]);
+	return insn.size;
+}
+
 size_t insn_format(enum code_mode mode, const u8 *bytes, size_t size, u64 vaddr, char *text,
 		   size_t text_size)
 {
-	const struct recent_insn *recent = find_recent(mode, bytes, size);
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction x86;
 	u32 word;
 
-	if (recent) {
-		snprintf(text, text_size, "%s", recent->name);
-		return recent->insn.size;
-	}
 	if (mode == CODE_ARM64) {
 		if (size < sizeof(word))
 			return 0;
@@ -216,6 +213,6 @@ size_t insn_format(enum code_mode mode, const u8 *bytes, size_t size, u64 vaddr,
 	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &x86, operands,
 							x86.operand_count_visible, text, text_size,
 							vaddr, NULL)))
-		return 0;
+		return format_recent(mode, bytes, size, text, text_size);
 	return x86.length;
 }
