@@ -143,8 +143,13 @@ void file_add_trace(struct file *file, int cpu, u32 tid, const byte_vec *trace, 
 		      (options->raw ? AUX_FORMAT_RAW : 0) |
 			      (options->snapshot ? PERF_AUX_FLAG_OVERWRITE : 0) |
 			      (truncated ? PERF_AUX_FLAG_TRUNCATED : 0) };
+	u64 loss[] = { record.offset + trace->len, 0, aux[2] };
 
+	if (options->empty_loss)
+		aux[2] &= ~PERF_AUX_FLAG_TRUNCATED;
 	put_kernel_record(file, PERF_RECORD_AUX, cpu, tid, aux, sizeof(aux));
+	if (options->empty_loss && truncated)
+		put_kernel_record(file, PERF_RECORD_AUX, cpu, tid, loss, sizeof(loss));
 	put_bytes(&file->index, (u64[]){ DATA_OFFSET + file->data.len, sizeof(record) }, 16);
 	put_bytes(&file->data, &record, sizeof(record));
 	put_bytes(&file->data, trace->at, trace->len);

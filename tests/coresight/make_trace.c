@@ -35,6 +35,7 @@ static void parse_option(const char *word, struct options *options)
 		{ "snapshot", &options->snapshot },
 		{ "overflow", &options->overflow },
 		{ "truncated", &options->truncated },
+		{ "empty-loss", &options->empty_loss },
 		{ "shared-sink", &options->shared_sink },
 	};
 

@@ -19,6 +19,7 @@ struct options {
 	bool clock; /* timestamps that TIME_CONV converts */
 	bool snapshot; /* AUX records give the end of their data */
 	bool overflow, truncated; /* once, part way through */
+	bool empty_loss; /* the truncated AUX record is one of its own, with size 0 */
 };
 
 /* The output of one CPU's trace unit since the last drain. */

@@ -240,6 +240,8 @@ static void follow(struct etm_decoder *decoder, const struct etm_element *elemen
 			decoder->state = STATE_OFF;
 		break;
 	case ETM_GAP:
+		if (element->insns && arrive(decoder, element->vaddr) && !decoder->detailed)
+			decoder->insns += MIN(element->insns, INT32_MAX);
 		add_gap(decoder, element->detail, element->vaddr);
 		break;
 	default:

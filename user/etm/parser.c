@@ -9,6 +9,8 @@
 #include <opencsd/c_api/opencsd_c_api.h>
 #undef EVENT_TRIGGER
 
+#include "etm/crash.h"
+
 #define EXCEPTION_CALL 2 /* SVC, HVC or SMC: the ETMv4 specification, "Exception packet" */
 #define ANY_TRACE_ID 1 /* unformatted bytes have none, but OpenCSD wants a valid one */
 
@@ -18,6 +20,8 @@ struct etm_parser {
 	dcd_tree_handle_t tree;
 	u64 fed; /* bytes since the reset */
 	int err; /* from the sink */
+	struct etm_element held[2]; /* a range, and the end of the code after it */
+	size_t held_len;
 };
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -70,7 +74,9 @@ static void on_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index
 
 	if (parsed->context.updated && parsed->type < ETM4_PKT_I_NOTSYNC)
 		packet.tid = packet_tid(parser->unit, &parsed->context);
+	etm_in_library = false;
 	parser->err = parser->sink.packet(parser->sink.context, &packet);
+	etm_in_library = true;
 }
 
 static enum branch_type branch_of(const ocsd_generic_trace_elem *range)
@@ -148,12 +154,51 @@ static bool translate(const struct etm_unit *unit, const ocsd_generic_trace_elem
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
 		return set_kind(out, ETM_GAP, GAP_NO_CODE);
 	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
+		out->insns = in->num_instr_range;
 		return set_kind(out, ETM_GAP, GAP_LOST);
 	case OCSD_GEN_TRC_ELEM_MEMTRANS:
 		return translate_transaction(in->mem_trans, out);
 	default:
 		return false;
 	}
+}
+
+static void hand_over(struct etm_parser *parser, const struct etm_element *element)
+{
+	if (!parser->err)
+		parser->err = parser->sink.element(parser->sink.context, element);
+}
+
+static void release_held(struct etm_parser *parser)
+{
+	for (size_t i = 0; i < parser->held_len; i++)
+		hand_over(parser, &parser->held[i]);
+	parser->held_len = 0;
+}
+
+/*
+ * An exception may return to an address before the position, as after a Q element. OpenCSD 1.3 then
+ * looks for it all the way to the end of the code, and says that all of that ran. So each range
+ * waits until it is clear that no such exception follows from its packet.
+ */
+static void take_element(struct etm_parser *parser, const struct etm_element *element)
+{
+	const struct etm_element *range = &parser->held[0];
+	bool same_packet = parser->held_len && element->offset == range->offset;
+
+	if (same_packet && parser->held_len == 1 && element->kind == ETM_GAP &&
+	    element->detail == GAP_NO_CODE) {
+		parser->held[parser->held_len++] = *element;
+		return;
+	}
+	if (same_packet && element->kind == ETM_EXCEPTION && element->next &&
+	    element->next < range->vaddr)
+		parser->held_len = 0;
+	release_held(parser);
+	if (element->kind == ETM_RANGE)
+		parser->held[parser->held_len++] = *element;
+	else
+		hand_over(parser, element);
 }
 
 static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t index, u8 trace_id,
@@ -167,8 +212,10 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 		.offset = offset_of(parser, index),
 	};
 
-	if (!parser->err && translate(parser->unit, in, &element))
-		parser->err = parser->sink.element(parser->sink.context, &element);
+	etm_in_library = false;
+	if (translate(parser->unit, in, &element))
+		take_element(parser, &element);
+	etm_in_library = true;
 	return OCSD_RESP_CONT;
 }
 
@@ -177,7 +224,10 @@ static u32 on_read(const void *context, ocsd_vaddr_t vaddr, ocsd_mem_space_acc_t
 {
 	const struct etm_parser *parser = context;
 
-	return parser->sink.read(parser->sink.context, vaddr, bytes, size);
+	etm_in_library = false;
+	size = parser->sink.read(parser->sink.context, vaddr, bytes, size);
+	etm_in_library = true;
+	return size;
 }
 
 static ocsd_err_t add_decoder(struct etm_parser *parser, int flags, u8 *id)
@@ -209,8 +259,10 @@ static ocsd_err_t add_code(struct etm_parser *parser)
 
 static void drop_tree(struct etm_parser *parser)
 {
+	etm_in_library = true;
 	if (parser->tree)
 		ocsd_destroy_dcd_tree(TAKE(parser->tree));
+	etm_in_library = false;
 }
 
 static int make_tree(struct etm_parser *parser)
@@ -235,9 +287,20 @@ static int make_tree(struct etm_parser *parser)
 	return failed ? -ENOTSUP : 0;
 }
 
+static ocsd_datapath_resp_t process(struct etm_parser *parser, ocsd_datapath_op_t op,
+				    const u8 *bytes, u32 size, u32 *used)
+{
+	etm_in_library = true;
+	ocsd_datapath_resp_t response =
+		ocsd_dt_process_data(parser->tree, op, parser->fed, size, bytes, used);
+	etm_in_library = false;
+	release_held(parser);
+	return response;
+}
+
 static void send(struct etm_parser *parser, ocsd_datapath_op_t op)
 {
-	ocsd_dt_process_data(parser->tree, op, parser->fed, 0, NULL, NULL);
+	process(parser, op, NULL, 0, NULL);
 }
 
 static int reset_tree(struct etm_parser *parser)
@@ -288,8 +351,8 @@ static void recover(struct etm_parser *parser)
 {
 	struct etm_element gap = { ETM_GAP, GAP_BAD_PACKET, .offset = parser->fed };
 
-	if (parser->sink.element && !parser->err)
-		parser->err = parser->sink.element(parser->sink.context, &gap);
+	if (parser->sink.element)
+		hand_over(parser, &gap);
 	send(parser, OCSD_OP_RESET);
 }
 
@@ -298,8 +361,7 @@ int etm_parser_feed(struct etm_parser *parser, const u8 *bytes, size_t size)
 	pthread_mutex_lock(&library_lock);
 	while (size && !parser->err) {
 		u32 piece = MIN(size, 1 << 20), used = 0;
-		ocsd_datapath_resp_t response = ocsd_dt_process_data(
-			parser->tree, OCSD_OP_DATA, parser->fed, piece, bytes, &used);
+		ocsd_datapath_resp_t response = process(parser, OCSD_OP_DATA, bytes, piece, &used);
 
 		used = MAX(MIN(used, piece), 1);
 		bytes += used;

@@ -29,7 +29,7 @@ enum etm_element_kind {
 	ETM_CONTEXT, /* `tid` runs from here on */
 	ETM_TIMESTAMP,
 	ETM_TRACE_ON, /* untraced code ran */
-	ETM_GAP, /* for GAP_NO_CODE, `vaddr` is where */
+	ETM_GAP, /* at `vaddr` if there is no code, or if `insns` ran by a path that is not told */
 	ETM_EVENT,
 };
 

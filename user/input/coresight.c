@@ -3,6 +3,7 @@
 #include "input/coresight.h"
 
 #include "base/diag.h"
+#include "etm/crash.h"
 
 #define RECORD_AUX_OUTPUT_HW_ID 21 /* since Linux 5.16 */
 
@@ -27,7 +28,7 @@ static int add_record(struct trace *trace, struct coresight *coresight,
 		return coresight_add_setting(trace, coresight, record, &sample);
 	case RECORD_AUXTRACE:
 	case PERF_RECORD_AUX:
-		return coresight_add_trace(coresight, record, &sample);
+		return coresight_add_trace(trace, coresight, record, &sample);
 	default:
 		return 0;
 	}
@@ -88,6 +89,8 @@ int coresight_load(struct trace *trace)
 		diag_hint("install libopencsd-dev, then run `make clean all`");
 		return -ENOTSUP;
 	}
+
+	etm_catch_crashes();
 
 	int err = add_records(trace, &coresight) ?: coresight_fill_chunks(&coresight);
 	if (err)

@@ -41,8 +41,8 @@ const struct etm_unit *coresight_unit_of_id(const struct coresight *coresight, s
 
 /* coresight_chunks.c */
 /* Takes in an AUX or AUXTRACE record. */
-int coresight_add_trace(struct coresight *coresight, const struct perf_record *record,
-			const struct perf_sample *sample);
+int coresight_add_trace(struct trace *trace, struct coresight *coresight,
+			const struct perf_record *record, const struct perf_sample *sample);
 /* Gives each chunk its bytes, and sorts the chunks by time. */
 int coresight_fill_chunks(struct coresight *coresight);
 

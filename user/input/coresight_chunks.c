@@ -1,14 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Cuts the buffers that perf copied out of the AUX rings into the chunks that the kernel wrote. */
 #include "input/coresight.h"
+#include "perfdata/inflate.h"
 
 static u64 owner_of(s32 cpu, s32 tid)
 {
 	return cpu == -1 ? 1ULL << 32 | (u32)tid : (u32)cpu;
 }
 
-int coresight_add_trace(struct coresight *coresight, const struct perf_record *record,
-			const struct perf_sample *sample)
+static bool announces_loss(const struct record_aux *aux)
+{
+	bool raw = aux->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW;
+
+	return aux->flags & (PERF_AUX_FLAG_TRUNCATED | (raw ? PERF_AUX_FLAG_COLLISION : 0));
+}
+
+/* `simpleperf record -z` compresses each buffer on its own. A damaged one is left empty. */
+static int unpack(struct trace *trace, struct reader *bytes)
+{
+	SCOPED(byte_vec_fini) byte_vec unpacked = { 0 };
+
+	if (!reader_left(&trace->file->features[FEATURE_SIMPLEPERF_META_INFO]) ||
+	    !perf_is_compressed(*bytes))
+		return 0;
+
+	int err = perf_inflate_whole(*bytes, &unpacked);
+	u8 *kept = err == -ENOMEM ? NULL : trace_allocate(trace, unpacked.len);
+	if (!kept)
+		return -ENOMEM;
+	*bytes = err ? (struct reader){ 0 } :
+		       reader_of(memcpy(kept, unpacked.at, unpacked.len), unpacked.len);
+	return 0;
+}
+
+int coresight_add_trace(struct trace *trace, struct coresight *coresight,
+			const struct perf_record *record, const struct perf_sample *sample)
 {
 	struct aux_chunk chunk = { .time_ns = sample->time_ns,
 				   .order = coresight->chunks.len,
@@ -19,13 +45,16 @@ int coresight_add_trace(struct coresight *coresight, const struct perf_record *r
 
 	if (record->header.type == PERF_RECORD_AUX) {
 		perf_record_read(record, &chunk.aux, sizeof(chunk.aux));
-		return chunk.aux.size ? vec_push(&coresight->chunks, chunk) : 0;
+		return chunk.aux.size || announces_loss(&chunk.aux) ?
+			       vec_push(&coresight->chunks, chunk) :
+			       0;
 	}
 	if (perf_record_read(record, &aux, sizeof(aux)).failed || !reader_left(&record->payload))
 		return 0;
-	return vec_push(&coresight->buffers,
-			(struct aux_buffer){ owner_of(aux.cpu, aux.tid), aux.offset, aux.tid,
-					     aux.cpu, record->payload });
+
+	struct aux_buffer buffer = { owner_of(aux.cpu, aux.tid), aux.offset, aux.tid, aux.cpu,
+				     record->payload };
+	return unpack(trace, &buffer.bytes) ?: vec_push(&coresight->buffers, buffer);
 }
 
 static int compare_buffers(const void *left, const void *right)
@@ -83,18 +112,15 @@ static bool fill_from(const struct coresight *coresight, struct aux_chunk *chunk
 
 static void fill(const struct coresight *coresight, struct aux_chunk *chunk)
 {
-	u64 flags = chunk->aux.flags;
-
 	if (!fill_from(coresight, chunk, owner_of(chunk->cpu, chunk->tid)))
 		fill_from(coresight, chunk, owner_of(-1, chunk->tid));
 	/*
 	 * When full, a CPU's own buffer (TRBE) stops, and a formatter's sink overwrites its start.
 	 */
-	if (flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW)
-		chunk->lost_after |=
-			!!(flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION));
+	if (chunk->aux.flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW)
+		chunk->lost_after |= announces_loss(&chunk->aux);
 	else
-		chunk->lost_before = flags & PERF_AUX_FLAG_TRUNCATED;
+		chunk->lost_before = announces_loss(&chunk->aux);
 }
 
 /* Where the AUX records have been stripped, each buffer must be taken as one formatted chunk. */

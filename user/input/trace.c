@@ -25,7 +25,7 @@ static void read_auxtrace_info(struct trace *trace, const struct perf_record *re
 	struct record_auxtrace_info info;
 	struct reader fields = perf_record_read(record, &info, sizeof(info));
 
-	if (record->transient) /* perf never compresses it */
+	if (record->transient && info.type == AUXTRACE_INTEL_PT) /* only simpleperf compresses it */
 		return;
 	trace->auxtrace_type = info.type;
 	if (info.type == AUXTRACE_INTEL_PT)

@@ -7,6 +7,8 @@
 /* Real records shrink to a tenth or so. Far beyond that, a file is only a way to waste time. */
 #define RATIO_MAX 1000
 #define RATIO_GRACE (1 << 20)
+/* The trace of a tight loop is one byte over and over, but only for the length of a ring. */
+#define FRAME_GRACE (16 << 20)
 
 struct perf_inflater {
 	ZSTD_DStream *stream;
@@ -79,4 +81,31 @@ int perf_inflater_next(struct perf_inflater *inflater, struct perf_record *out)
 		if (more <= 0)
 			return more;
 	}
+}
+
+bool perf_is_compressed(struct reader bytes)
+{
+	return reader_u32(&bytes) == ZSTD_MAGICNUMBER;
+}
+
+DEFINE_AUTO(ZSTD_freeDStream)
+
+int perf_inflate_whole(struct reader compressed, byte_vec *out)
+{
+	AUTO(ZSTD_freeDStream) ZSTD_DStream *stream = ZSTD_createDStream();
+	ZSTD_inBuffer in = { compressed.at, reader_left(&compressed) };
+
+	for (size_t status = 1; status;) {
+		if (!stream || vec_reserve(out, ZSTD_DStreamOutSize()))
+			return -ENOMEM;
+
+		ZSTD_outBuffer room = { out->at, out->cap, out->len };
+
+		status = ZSTD_decompressStream(stream, &room, &in);
+		out->len = room.pos;
+		if (ZSTD_isError(status) || (status && in.pos == in.size && room.pos < room.size) ||
+		    out->len > in.size * RATIO_MAX + FRAME_GRACE)
+			return -EBADMSG;
+	}
+	return 0;
 }

@@ -88,7 +88,7 @@ void perf_reader_rewind(struct perf_reader *reader)
 {
 	perf_inflater_free(TAKE(reader->inflater));
 	reader->next = reader->data_start;
-	reader->damaged_at = 0;
+	reader->initial_read = reader->damaged_at = 0;
 }
 
 /*
@@ -162,6 +162,25 @@ static int next_stored(struct perf_reader *reader, struct perf_record *out)
 	return 1;
 }
 
+/* simpleperf stores these after the data, but they tell of the time before it. */
+static bool next_initial(struct perf_reader *reader, struct perf_record *out)
+{
+	struct reader rest =
+		reader_from(reader->features[FEATURE_SIMPLEPERF_INIT_MAP], reader->initial_read);
+	struct perf_record record = { .bytes = rest.at };
+
+	if (!reader_left(&rest))
+		return false;
+	reader_copy(&rest, &record.header, sizeof(record.header));
+	if (!reader_take(&rest, record.header.size - sizeof(record.header))) {
+		reader->cut = true;
+		return false;
+	}
+	reader->initial_read += record.header.size;
+	*out = record;
+	return true;
+}
+
 static int start_inflating(struct perf_reader *reader, const struct perf_record *record)
 {
 	struct perf_event_header header;
@@ -181,7 +200,7 @@ int perf_reader_next(struct perf_reader *reader, struct perf_record *out)
 		int status = reader->inflater ? perf_inflater_next(reader->inflater, out) : 0;
 		if (status)
 			return status < 0 ? stop_at_damage(reader) : 1;
-		if (!next_stored(reader, out))
+		if (!next_initial(reader, out) && !next_stored(reader, out))
 			break;
 		if (out->header.type != RECORD_COMPRESSED && out->header.type != RECORD_COMPRESSED2)
 			return reader->piped && perf_header_add(reader, out) ? -ENOMEM : 1;

@@ -29,6 +29,7 @@ struct perf_reader {
 	bool growing;
 	size_t map_size;
 	u64 data_start, data_end, next;
+	u64 initial_read; /* bytes of FEATURE_SIMPLEPERF_INIT_MAP */
 	u64 bytes_read; /* atomic */
 	struct table events_by_id;
 	struct perf_inflater *inflater;

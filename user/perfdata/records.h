@@ -35,6 +35,8 @@ enum perf_feature {
 	FEATURE_CPUID = 9,
 	FEATURE_AUXTRACE = 18,
 	FEATURE_BPF_PROG_INFO = 25,
+	FEATURE_SIMPLEPERF_META_INFO = 129,
+	FEATURE_SIMPLEPERF_INIT_MAP = 134, /* records of the processes that `-a` found running */
 	FEATURE_LIMIT = 256,
 };
 
