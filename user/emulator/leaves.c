@@ -10,9 +10,10 @@
 #define FEATURE_PT (1u << 25)
 #define FEATURE_INVARIANT_TSC (1u << 8)
 
-/* CR3 filter, PSB period and CYC, address filters, MTC; then PTWRITE, power events, event trace. */
+/* CR3 filter, PSB period and CYC, address filters, MTC. */
 #define PT_FEATURES 0x0f
-#define PT_RECENT_FEATURES 0xb0
+/* PTWRITE, power events, event trace, TNT disable. */
+#define PT_RECENT_FEATURES 0x1b0
 /* ToPA, with many entries; single range. */
 #define PT_OUTPUTS 0x07
 

@@ -22,7 +22,7 @@ enum {
 #define CTL_FLAGS                                                                                 \
 	(CTL_TRACE_EN | CTL_CYC_EN | CTL_OS | CTL_USER | CTL_CR3_FILTER | CTL_TOPA | CTL_MTC_EN | \
 	 CTL_TSC_EN | CTL_DIS_RETC | CTL_BRANCH_EN)
-#define CTL_RECENT_FLAGS (CTL_PWR_EVT_EN | CTL_FUP_ON_PTW | CTL_PTW_EN | CTL_EVENT_EN)
+#define CTL_RECENT_FLAGS (CTL_PWR_EVT_EN | CTL_FUP_ON_PTW | CTL_PTW_EN | CTL_EVENT_EN | CTL_DIS_TNT)
 #define CTL_FIELDS                                                       \
 	(UINT64_C(15) << CTL_MTC_FREQ | UINT64_C(15) << CTL_CYC_THRESH | \
 	 UINT64_C(15) << CTL_PSB_FREQ | (RTIT_BIT(4 * RTIT_RANGES) - 1) << CTL_ADDR_CFG)

@@ -168,6 +168,8 @@ void packet_tnt(struct vcpu *cpu, bool taken)
 {
 	struct encoder *encoder = &cpu->encoder;
 
+	if (cpu->rtit.ctl & CTL_DIS_TNT)
+		return;
 	if (!encoder->tnt_count)
 		put_time(cpu);
 	encoder->tnt = encoder->tnt << 1 | taken;

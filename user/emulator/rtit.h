@@ -21,6 +21,7 @@
 #define CTL_PTW_EN RTIT_BIT(12)
 #define CTL_BRANCH_EN RTIT_BIT(13)
 #define CTL_EVENT_EN RTIT_BIT(31)
+#define CTL_DIS_TNT RTIT_BIT(55)
 
 /* Fields of four bits, by their lowest bit. */
 enum ctl_field { CTL_MTC_FREQ = 14, CTL_CYC_THRESH = 19, CTL_PSB_FREQ = 24, CTL_ADDR_CFG = 32 };
