@@ -20,6 +20,6 @@ struct function {
 	u32 roles;
 	const char *name;
 	u64 start, end; /* in the addresses of the image */
-	const struct function *parent; /* of a .cold part, else NULL */
+	const struct function *parent; /* of a piece such as NAME.cold, else NULL */
 	const void *image; /* for the maker's use */
 };

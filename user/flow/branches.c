@@ -27,8 +27,11 @@ void follow_call(struct stack *stack, const struct step *step)
 
 	if (has_role(stack->top, ROLE_RETPOLINE) && (callee->roles & ROLE_HIDDEN))
 		return;
-	/* A call within a function is an inline retpoline, or fills the CPU's return stack. */
-	if (callee == stack->top->function && !step->to->is_entry &&
+	/*
+	 * A call within a function is an inline retpoline, fills the CPU's return stack, or is how
+	 * LLVM enters a cold piece.
+	 */
+	if (callee == stack->top->function && !block_starts_function(step->to) &&
 	    !(callee->roles & ROLE_UNNAMED))
 		frame_open(stack, (struct frame){ .return_vaddr = step->next,
 						  .function = callee,
@@ -156,6 +159,8 @@ void follow_jump(struct stack *stack, const struct step *step)
 
 	if (top->traits & FRAME_OTHER)
 		return follow_sync(stack, step->to);
+	if (target == top->function && step->to->function->parent)
+		return;
 	if (top->traits & FRAME_HIDDEN)
 		return leave_stub(stack, step);
 	if (target == top->function)

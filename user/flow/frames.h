@@ -92,6 +92,12 @@ void follow_event(struct stack *stack, const struct step *step);
 /* Makes the top frame that of @block, where the trace does not say how it got there. */
 void follow_sync(struct stack *stack, const struct block *block);
 
+/* filters.c */
+/* Follows a STEP_END that is a near branch. */
+void follow_exit(struct stack *stack, const struct step *step);
+/* Follows the STEP_BEGIN at @to that comes after one. */
+void follow_entry(struct stack *stack, const struct block *to);
+
 /* fibers.c */
 /* Follows the branch with which a switcher goes on at @to, if it is to another stack. */
 bool follow_switch(struct stack *stack, const struct block *to);

@@ -104,7 +104,9 @@ static __attribute__((noinline)) void follow_step(struct stack *stack, const str
 	case STEP_END:
 		return follow_end(stack, step);
 	case STEP_SYNC:
-		return follow_sync(stack, step->to);
+		if (!(step->flags & STEP_ALONE))
+			follow_sync(stack, step->to);
+		return;
 	case STEP_GAP:
 		return follow_gap(stack, step);
 	case STEP_EVENT:

@@ -23,10 +23,11 @@ struct parking;
 #define HINT_CALLED_SETJMP 1
 #define HINT_THROUGH_STUB 2
 #define HINT_RESUMED 4 /* it comes from a parked stack, which may be the wrong one */
+#define HINT_OUTSIDE 8 /* it is hidden, and stands for a call out of an address filter */
 
 struct frame {
 	u64 return_vaddr; /* 0 if unknown */
-	const struct function *function; /* never a .cold part */
+	const struct function *function; /* never a piece of one */
 	u64 start_ns;
 	u64 inner_ns; /* in callees, off CPU or in gaps */
 	u8 traits, hints;
@@ -58,6 +59,7 @@ struct stack {
 
 	bool doubtful; /* after a gap or a change of fiber, the root's depth is not certain */
 	bool execed;
+	u8 left_by; /* the type of the branch that left an address filter, while outside it */
 	u8 frequency; /* the last core to bus ratio */
 	int16_t vector; /* of the interrupt that an event has announced, or -1 */
 	u64 probe_vaddr; /* where the uprobe's trap that is under way will go on, or 0 */

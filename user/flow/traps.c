@@ -147,6 +147,9 @@ void follow_end(struct stack *stack, const struct step *step)
 		/* Only the kernel is traced, and the thread has left it. */
 		frames_close_above(stack, stack_floor(stack), 0);
 		break;
+	case BRANCH_JUMP ... BRANCH_RETURN:
+		follow_exit(stack, step);
+		break;
 	default:
 		break;
 	}
@@ -159,6 +162,8 @@ void follow_begin(struct stack *stack, const struct step *step)
 	stack->probe_vaddr = 0;
 	if (is_trap(stack->top))
 		leave_trap(stack, stack->top, step->to);
+	else if (stack->left_by)
+		follow_entry(stack, step->to);
 	else if (probe_vaddr && block_owner(step->to) != stack->top->function &&
 		 stack->top->kind != NODE_GAP)
 		resume(stack, step->to, probe_vaddr, false);
@@ -171,6 +176,7 @@ void follow_gap(struct stack *stack, const struct step *step)
 	close_gap(stack);
 	frame_open_other(stack, NODE_GAP, step->detail, 0, step->next);
 	stack->gaps++;
+	stack->left_by = BRANCH_NONE;
 	stack->doubtful = true;
 }
 

@@ -2,11 +2,19 @@
 /* What a file says of the CPU and the event that made an Intel PT trace, and seeking by time. */
 #include <stdio.h>
 
+#include "base/diag.h"
 #include "input/state.h"
 #include "pt/packet.h"
 
 /* The lab puts this in the brand string of its CPU. */
 #define EMULATED_CPU_MARK "ptsnap"
+
+/* Bits of the event's config. Without the first, the driver sets BranchEn itself. */
+#define CONFIG_PASS_THROUGH (1ULL << 0)
+#define CONFIG_FUP_ON_PTW (1ULL << 5)
+#define CONFIG_PTW (1ULL << 12)
+#define CONFIG_BRANCH (1ULL << 13)
+#define CONFIG_NO_TNT (1ULL << 55)
 
 void intel_pt_read_info(struct trace *trace, struct reader fields)
 {
@@ -56,6 +64,23 @@ static void read_cpu(struct pt_config *config, const char *cpuid)
 	config->cpu_stepping = stepping;
 }
 
+static void read_mode(struct trace *trace, u64 config)
+{
+	bool no_branches = (config & (CONFIG_PASS_THROUGH | CONFIG_BRANCH)) == CONFIG_PASS_THROUGH;
+	const char *term = no_branches ? "branch=0" : "notnt";
+
+	if (trace->info.pt.events_only || !(no_branches || config & CONFIG_NO_TNT))
+		return;
+	trace->info.pt.events_only = true;
+	diag("%s was recorded with %s, so it holds events, but no calls or instructions",
+	     trace->file->name, term);
+	if ((config & (CONFIG_PTW | CONFIG_FUP_ON_PTW)) == CONFIG_PTW)
+		diag_hint("for the address of each ptwrite, record with fup_on_ptw, or without %s",
+			  term);
+	else
+		diag_hint("list them with `ptsnap dump --events`, or record without %s", term);
+}
+
 void intel_pt_configure(struct trace *trace)
 {
 	struct trace_info *info = &trace->info;
@@ -67,6 +92,7 @@ void intel_pt_configure(struct trace *trace)
 
 		if (attr->type != trace->pmu_type)
 			continue;
+		read_mode(trace, attr->config);
 		if (period_bits)
 			info->pt.mtc_period =
 				(attr->config & period_bits) >> __builtin_ctzll(period_bits) & 0xf;

@@ -40,35 +40,38 @@ static struct function *function_named(const struct origin *origin, const struct
 	return function_new(origin->catalog, name, versioned ? strcspn(name, "@") : strlen(name));
 }
 
-/* The length of NAME in NAME.cold or NAME.cold.N, else 0. */
-static size_t hot_name_len(const char *name)
+static size_t whole_name_len(const struct symbol *symbol)
 {
-	const char *suffix = strstr(name, ".cold");
-
-	return suffix && (!suffix[5] || suffix[5] == '.') ? suffix - name : 0;
+	return symbol->flags & SYMBOL_GO ? 0 : symbol_whole_name_len(symbol->name);
 }
 
-static u64 name_key(const char *name, size_t len)
+static u64 name_key(const char *name, size_t len, u32 unit)
 {
-	return hash_bytes(HASH_START, name, len);
+	return hash_bytes(HASH_START, name, len) + unit;
 }
 
-/* Indexes the functions that have a cold part. Of several with one name, the first is taken. */
+/*
+ * Indexes the functions that have pieces: by name and source file, as static functions share names,
+ * and by name alone, where a global one or else the first is taken.
+ */
 static int index_hot_parts(const struct origin *origin)
 {
 	struct table *index = &origin->functions->hot_parts;
 	const struct symbol *end = origin->symbols + origin->symbols_len;
 
-	for (const struct symbol *cold = origin->symbols; cold < end; cold++) {
-		size_t len = hot_name_len(cold->name);
+	for (const struct symbol *piece = origin->symbols; piece < end; piece++) {
+		size_t len = whole_name_len(piece);
 
-		if (len && table_put(index, name_key(cold->name, len), (void *)cold))
+		if (len && table_put(index, name_key(piece->name, len, 0), (void *)piece))
 			return -ENOMEM;
 	}
 	for (const struct symbol *hot = end; hot-- > origin->symbols;) {
-		u64 key = name_key(hot->name, strlen(hot->name));
+		u64 key = name_key(hot->name, strlen(hot->name), 0);
+		const struct symbol *other = table_get(index, key);
 
-		if (table_get(index, key) && table_put(index, key, (void *)hot))
+		if (other && (table_put(index, key + hot->unit, (void *)hot) ||
+			      ((other->unit || whole_name_len(other)) &&
+			       table_put(index, key, (void *)hot))))
 			return -ENOMEM;
 	}
 	return 0;
@@ -78,15 +81,16 @@ static int index_hot_parts(const struct origin *origin)
 static const struct symbol *find_hot_part(const struct origin *origin, const struct symbol *symbol)
 {
 	const struct table *index = &origin->functions->hot_parts;
-	size_t len = origin->symbols_len ? hot_name_len(symbol->name) : 0;
+	size_t len = origin->symbols_len ? whole_name_len(symbol) : 0;
 
 	if (!len || (!index->len && index_hot_parts(origin)))
 		return NULL;
 
-	const struct symbol *hot = table_get(index, name_key(symbol->name, len));
+	const struct symbol *hot = table_get(index, name_key(symbol->name, len, symbol->unit)) ?:
+					   table_get(index, name_key(symbol->name, len, 0));
 	while (hot && hot > origin->symbols && hot[-1].vaddr == hot->vaddr)
 		hot--;
-	return hot && !hot_name_len(hot->name) ? hot : NULL;
+	return hot && !whole_name_len(hot) ? hot : NULL;
 }
 
 static struct function *function_get(const struct origin *origin, const struct symbol *symbol)

@@ -11,6 +11,8 @@ struct pt_config {
 	u16 cpu_family;
 	u8 cpu_model, cpu_stepping;
 
+	bool events_only; /* BranchEn was clear or DisTNT set, so the code cannot be followed */
+
 	u8 mtc_period; /* IA32_RTIT_CTL.MTCFreq, perf's mtc_period */
 	u8 max_nonturbo_ratio; /* the TSC to bus ratio. 0: cycles are calibrated against MTCs */
 	u32 tsc_ctc_n, tsc_ctc_d; /* CPUID.15H: EBX and EAX. 0: MTCs are ignored */

@@ -245,12 +245,31 @@ static void take_overflow(struct pt_decoder *decoder)
 	now->last_ip = 0;
 }
 
+/* Where the code cannot be followed, all that a packet's @ip can do is place the events before it.
+ */
+static void place_events(struct pt_decoder *decoder, u64 ip)
+{
+	const struct block *block = NULL;
+
+	decoder->now.mode = decoder->now.next_mode;
+	decoder->now.overflowed = false;
+	if (ip && decoder->now.held_len)
+		block = walk_block_at(decoder, ip);
+	if (block)
+		walk_emit(decoder,
+			  (struct step){ .kind = STEP_SYNC, .flags = STEP_ALONE, .to = block });
+	events_release(decoder, ip);
+}
+
 static void take_ip_packet(struct pt_decoder *decoder, const struct packet *packet)
 {
 	struct stream_state *now = &decoder->now;
 	bool has_ip = packet_ip(packet, &now->last_ip);
 
-	if (packet->type == PT_TIP_PGD) {
+	if (decoder->config.events_only) {
+		has_ip &= packet->type == PT_FUP || packet->type == PT_TIP_PGE;
+		place_events(decoder, has_ip ? now->last_ip : 0);
+	} else if (packet->type == PT_TIP_PGD) {
 		take_disable(decoder, has_ip ? now->last_ip : 0);
 	} else if (!has_ip) {
 		if (decoder->block && packet->type == PT_TIP)

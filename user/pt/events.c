@@ -76,7 +76,7 @@ static void take_tsx(struct pt_decoder *decoder, u8 bits)
 		type = EVENT_TX_ABORT;
 	if (type != EVENT_TX_COMMIT || now->in_tx)
 		events_hold(decoder, type, 0, 0);
-	if (now->enabled)
+	if (now->enabled || decoder->config.events_only)
 		now->fup_role = type == EVENT_TX_ABORT ? FUP_ABORT : FUP_ALONE;
 	else
 		events_release(decoder, 0);
@@ -119,7 +119,7 @@ static void take_cfe(struct pt_decoder *decoder, const struct packet *packet)
 	now->data_len = 0;
 	if (packet->flag)
 		now->fup_role = FUP_ALONE;
-	else if (!now->enabled)
+	else if (!now->enabled && !decoder->config.events_only)
 		events_release(decoder, 0);
 }
 
