@@ -48,7 +48,9 @@ add_mini_debug_info() {
 	add_mini_debug_info fedora
 	head -c -40 mini.xz >cut.xz
 	objcopy --add-section .gnu_debugdata=cut.xz program damaged
-	diff <(show_symbols program) <(show_symbols damaged)
+	show_symbols damaged >ours
+	grep -q @plt ours
+	show_symbols program | diff - ours
 }
 
 @test "names and lines come from the debug file in perf's cache, also under --symfs" {
@@ -89,7 +91,7 @@ add_mini_debug_info() {
 }
 
 @test "inlined frames come from a DWARF package" {
-	for build in 'gcc -gdwarf-4:dwp' 'clang -gdwarf-4:llvm-dwp' 'clang -gdwarf-5:llvm-dwp' \
+	for build in 'gcc -gdwarf-4:dwp' 'gcc -gdwarf-5:llvm-dwp' 'clang -gdwarf-4:llvm-dwp' 'clang -gdwarf-5:llvm-dwp' \
 		'clang -gdwarf-5 -ffunction-sections:llvm-dwp' 'clang -gdwarf-5 -m32:llvm-dwp'; do
 		compile="${build%:*} -O2 -D_GNU_SOURCE"
 		# The judge reads a twin with its DWARF in one piece.
@@ -100,6 +102,8 @@ add_mini_debug_info() {
 		done
 		"${build#*:}" -o split.dwp sorter.dwo server.dwo
 		rm ./*.dwo
+		same_frames split no-split
+		objcopy --compress-debug-sections split.dwp
 		same_frames split no-split
 	done
 }

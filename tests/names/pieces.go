@@ -3,11 +3,16 @@
 package main
 
 import "C"
+import "syscall"
 
-var sink int
-
+// The sampler takes the stack of each sleep.
+//
 //go:noinline
-func warm() { sink++ }
+func warm() {
+	for i := 0; i < 4; i++ {
+		syscall.Nanosleep(&syscall.Timespec{Nsec: 10000000}, nil)
+	}
+}
 
 //go:noinline
 func work() { warm() }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A function for compilers to split. It is built twice into one program, once with -DSECOND. */
+#include <sys/syscall.h>
+#include <time.h>
+
 #define KEPT __attribute__((noinline))
 
 extern volatile long sink;
@@ -31,13 +34,24 @@ long second(void)
 #else
 volatile long sink;
 
+/* Sleeps without a call. The sampler takes the stack of each sleep. */
+static inline __attribute__((always_inline)) void nap(void)
+{
+	static const struct timespec length = { .tv_nsec = 10000000 };
+	long number = SYS_nanosleep;
+
+	asm volatile("syscall" : "+a"(number) : "D"(&length), "S"(0L) : "rcx", "r11", "memory");
+}
+
 KEPT long leaf(long value)
 {
+	nap();
 	return sink += value;
 }
 
 KEPT void rare(long value)
 {
+	nap();
 	sink -= value;
 }
 

@@ -6,6 +6,7 @@ load lib
 load judges
 
 sources=$BATS_TEST_DIRNAME/../names
+export GOCACHE=$BATS_FILE_TMPDIR/cache
 flows=$PTSNAP_BUILD/tests/workloads/flows
 
 # build_split OUT COMPILER...
@@ -23,11 +24,21 @@ tree_of() {
 		first(.. | objects | select(.name == $name and has("calls")) | text)'
 }
 
-@test "the pieces of a split function are no calls" {
+# ends_of FILE: each chain of calls that ends in a function of the test's own, once, on one line.
+ends_of() {
+	ptsnap export --folded -o - "$1" | sed 's/ [0-9]*$//; s/;\(\[\|syscall\.\|runtime\.\).*//' |
+		grep ';' | sort -u | xargs
+}
+
+build_split_programs() {
 	build_split gcc gcc
 	objcopy --redefine-sym split.cold=split.warm gcc bolt
 	build_split sections clang -fbasic-block-sections=all
 	build_split outlined clang -mllvm -hot-cold-split -mllvm -hotcoldsplit-threshold=-100
+}
+
+@test "the pieces of a split function are no calls" {
+	build_split_programs
 	split='split(leaf rare rare leaf leaf rare rare leaf)'
 	for program in gcc:cold bolt:warm sections:__part.1 outlined:cold.1; do
 		[ "$(nm "${program%:*}" | grep -c " split.${program#*:}\$")" = 2 ]
@@ -35,6 +46,14 @@ tree_of() {
 		run -0 tree_of "${program%:*}.data" first
 		[ "$output" = "first($split second($split))" ]
 	done
+}
+
+@test "nor are they in samples, where two static functions share the name, or for a pattern" {
+	build_split_programs
+	guest ptsnap --tracer=samples --rate=1 --trigger=./{gcc,bolt,sections,outlined}:'split*' -- \
+		sh -c './gcc; ./bolt; ./sections; ./outlined'
+	[ "$(ends_of ptsnap.data)" = 'split;leaf split;rare' ]
+	ptsnap stats --json | jq -e '.windows.kept == 8'
 }
 
 @test "under an address filter, each call counts, however it leaves" {
@@ -61,12 +80,22 @@ tree_of() {
 }
 
 @test "a Go program has its lines without a GNU build id, and main.warm is a function" {
-	GOCACHE=$PWD/cache go build -ldflags=-extldflags=-Wl,--build-id=none -o program "$sources/pieces.go"
-	guest ptsnap --trigger=main.work -- ./program
-	[ "$(tree_of ptsnap.data main.work)" = 'main.work(main.warm)' ]
+	go build -ldflags=-extldflags=-Wl,--build-id=none -o program "$sources/pieces.go"
 	line=$(objdump -d --disassemble=main.work program | sed -n 's/^ *\([0-9a-f]*\):.*call.*<main.warm>/\1/p' |
 		go tool addr2line program | sed -n 's|.*/||p')
-	ptsnap show --source | grep "main.warm .*${line:?}"
+	for tracer in pt samples; do
+		guest ptsnap --tracer=$tracer --trigger=main.work --output=$tracer.data -- ./program
+		[ "$(ends_of $tracer.data)" = 'main.work;main.warm' ]
+		ptsnap show --source $tracer.data | grep "main.warm .*${line:?}"
+	done
+}
+
+@test "a capture has the names of a stripped Go PIE with cgo" {
+	go build -buildmode=pie -ldflags='-s -w' -o program "$sources/pieces.go"
+	for tracer in pt samples; do
+		guest ptsnap --tracer=$tracer --trigger=main.work --output=$tracer.data -- ./program
+		[ "$(ends_of $tracer.data)" = 'main.work;main.warm' ]
+	done
 }
 
 @test "a function of a stripped program can be a trigger, by MiniDebugInfo or debuginfod" {
@@ -84,4 +113,9 @@ tree_of() {
 	for file in fedora.data stripped.data; do
 		[ "$(tree_of "$file" second)" = 'second(split(leaf rare rare leaf leaf rare rare leaf))' ]
 	done
+
+	guest env DEBUGINFOD_URLS="file://$PWD/server" DEBUGINFOD_CACHE_PATH="$PWD/downloads" \
+		ptsnap --tracer=samples --rate=1 --trigger=./{fedora,stripped}:split -- sh -c './fedora; ./stripped'
+	[ "$(ends_of ptsnap.data)" = 'split;leaf split;rare' ]
+	ptsnap stats --json | jq -e '.windows.kept == 4'
 }

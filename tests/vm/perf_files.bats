@@ -88,6 +88,11 @@ family_is_whole() {
 	record jit -e intel_pt//u -- "$lifetimes" jit "$PWD"
 	matches_truth jit
 	[ "$(calls jit.data jit_one) $(calls jit.data jit_two)" = '3 4' ]
+
+	# The file is still found at its own path when --symfs lacks it.
+	mkdir root
+	ln -s /usr /lib /lib64 "$lifetimes" root
+	ptsnap dump --ips --symfs=root jit.data | cmp jit.ours -
 }
 
 @test "the vDSO is used under the kernel that recorded, and a rebuilt program is not" {

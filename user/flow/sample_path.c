@@ -112,8 +112,10 @@ static int add_part(struct sample_path *path, struct chain_part part, bool at_ro
 			continue;
 		}
 
+		const struct function *function = trace_function_at(
+			path->trace, path->window->thread, part.sample->time_ns, vaddr);
 		struct frame frame = {
-			.function = function_at(path, part.sample->time_ns, vaddr),
+			.function = function->parent ?: function,
 			.kind = NODE_CALL,
 			.flags = NODE_ESTIMATED | (at_root ? NODE_TAIL_CALL : 0),
 			.site_vaddr = site_vaddr,
@@ -121,7 +123,8 @@ static int add_part(struct sample_path *path, struct chain_part part, bool at_ro
 
 		if (frame.function->roles & ROLE_HIDDEN)
 			continue;
-		if (!at_root || frame.function != path->root)
+		if (!(function->roles & ROLE_CALLED_PIECE) &&
+		    (!at_root || frame.function != path->root))
 			err = vec_push(&path->frames, frame);
 		site_vaddr = vaddr;
 	}

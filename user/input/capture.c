@@ -160,8 +160,8 @@ static int read_symbol(struct trace *trace, const struct perf_record *record, st
 
 	const char *kept = (const char *)trace_keep(trace, record, name);
 	trace->capture->code_changed = module->has_new_symbols = true;
-	return kept ? vec_push(&module->symbols,
-			       (struct symbol){ note.vaddr, note.size, kept, note.flags }) :
+	return kept ? vec_push(&module->symbols, (struct symbol){ note.vaddr, note.size, kept,
+								  note.flags, note.unit }) :
 		      -ENOMEM;
 }
 

@@ -40,11 +40,6 @@ static struct function *function_named(const struct origin *origin, const struct
 	return function_new(origin->catalog, name, versioned ? strcspn(name, "@") : strlen(name));
 }
 
-static size_t whole_name_len(const struct symbol *symbol)
-{
-	return symbol->flags & SYMBOL_GO ? 0 : symbol_whole_name_len(symbol->name);
-}
-
 static u64 name_key(const char *name, size_t len, u32 unit)
 {
 	return hash_bytes(HASH_START, name, len) + unit;
@@ -60,7 +55,7 @@ static int index_hot_parts(const struct origin *origin)
 	const struct symbol *end = origin->symbols + origin->symbols_len;
 
 	for (const struct symbol *piece = origin->symbols; piece < end; piece++) {
-		size_t len = whole_name_len(piece);
+		size_t len = symbol_whole_name_len(piece);
 
 		if (len && table_put(index, name_key(piece->name, len, 0), (void *)piece))
 			return -ENOMEM;
@@ -70,7 +65,7 @@ static int index_hot_parts(const struct origin *origin)
 		const struct symbol *other = table_get(index, key);
 
 		if (other && (table_put(index, key + hot->unit, (void *)hot) ||
-			      ((other->unit || whole_name_len(other)) &&
+			      ((other->unit || symbol_whole_name_len(other)) &&
 			       table_put(index, key, (void *)hot))))
 			return -ENOMEM;
 	}
@@ -81,7 +76,7 @@ static int index_hot_parts(const struct origin *origin)
 static const struct symbol *find_hot_part(const struct origin *origin, const struct symbol *symbol)
 {
 	const struct table *index = &origin->functions->hot_parts;
-	size_t len = origin->symbols_len ? whole_name_len(symbol) : 0;
+	size_t len = origin->symbols_len ? symbol_whole_name_len(symbol) : 0;
 
 	if (!len || (!index->len && index_hot_parts(origin)))
 		return NULL;
@@ -90,7 +85,7 @@ static const struct symbol *find_hot_part(const struct origin *origin, const str
 					   table_get(index, name_key(symbol->name, len, 0));
 	while (hot && hot > origin->symbols && hot[-1].vaddr == hot->vaddr)
 		hot--;
-	return hot && !whole_name_len(hot) ? hot : NULL;
+	return hot && !symbol_whole_name_len(hot) ? hot : NULL;
 }
 
 static struct function *function_get(const struct origin *origin, const struct symbol *symbol)
@@ -112,6 +107,8 @@ static struct function *function_get(const struct origin *origin, const struct s
 	const struct symbol *hot = find_hot_part(origin, symbol);
 	if (hot && hot->vaddr != symbol->vaddr)
 		function->parent = function_get(origin, hot);
+	if (function->parent && symbol->flags & SYMBOL_CALLED_PIECE)
+		function->roles |= ROLE_CALLED_PIECE;
 	return function;
 }
 

@@ -81,7 +81,7 @@ struct note_image_bytes {
 	u64 offset;
 };
 
-/* One function of a SAVED_FUNCTIONS image. */
+/* One function of an ELF image. If an image has any, they replace those in its own tables. */
 struct note_symbol {
 	u32 image;
 	u32 flags; /* SYMBOL_ bits, from symbols/image.h */

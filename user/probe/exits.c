@@ -84,7 +84,7 @@ static int add_cold_parts(const struct run *run)
 
 	for (size_t i = 0; name_len && i < len; i++)
 		if (!strncmp(symbols[i].name, run->function.name, name_len) &&
-		    !strncmp(symbols[i].name + name_len, ".cold", 5) &&
+		    symbol_whole_name_len(&symbols[i]) == name_len &&
 		    vec_push(&run->exits->pending, (struct place){ run->module, symbols[i].vaddr }))
 			return -ENOMEM;
 	return 0;

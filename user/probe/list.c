@@ -92,7 +92,8 @@ static int list_functions(struct listing *listing, const struct module *module)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < len; i++)
-		if (!(symbols[i].flags & SYMBOL_PLT) && is_listed(listing, symbols[i].name))
+		if (!(symbols[i].flags & SYMBOL_PLT) && !symbol_whole_name_len(&symbols[i]) &&
+		    is_listed(listing, symbols[i].name))
 			err = list_function(listing, module, symbols[i].name);
 	return err;
 }

@@ -77,7 +77,8 @@ static int search_module(const struct lookup *lookup, struct module *module)
 
 	for (int pass = 0; pass < 1 + has_wrapper && lookup->entries->len == before; pass++) {
 		for (size_t i = 0; !err && i < len; i++) {
-			if (symbols[i].flags & (SYMBOL_PLT | lookup->ignored_flags))
+			if (symbols[i].flags & (SYMBOL_PLT | lookup->ignored_flags) ||
+			    (lookup->as_glob && symbol_whole_name_len(&symbols[i])))
 				continue;
 
 			enum name_match match = name_match(lookup->use->probe->name,

@@ -28,9 +28,8 @@ static bool section_is_needed(const struct saving *saving, const GElf_Shdr *sect
 			      const char *name)
 {
 	static const char *const names[] = {
-		".eh_frame",  ".eh_frame_hdr",	".gcc_except_table", ".gnu_debuglink",
-		".gopclntab", ".rela.plt",	".rel.plt",	     ".rela.dyn",
-		".rel.dyn",   ".gnu_debugdata",
+		".eh_frame", ".eh_frame_hdr", ".gcc_except_table", ".gnu_debuglink", ".rela.plt",
+		".rel.plt",  ".rela.dyn",     ".rel.dyn",	   ".gnu_debugdata",
 	};
 
 	/* The notes hold the build id, by which `--source` knows the file again. */
@@ -94,6 +93,25 @@ static u32 save_image(struct notes *notes, const struct image *image, const char
 	return saving.id;
 }
 
+static void put_symbol(const struct saved_file *saved, const struct symbol *symbol)
+{
+	notes_symbol(saved->notes,
+		     (struct note_symbol){ saved->id, symbol->flags, symbol->vaddr, symbol->size,
+					   symbol->unit },
+		     symbol->name);
+}
+
+/* Go's table of functions cannot be read without the file's data, which stays out. */
+static void put_go_symbols(const struct saved_file *saved)
+{
+	size_t len = 0;
+	const struct symbol *symbols =
+		image_has_go(saved->file->image) ? image_symbols(saved->file->image, &len) : NULL;
+
+	for (size_t i = 0; i < len; i++)
+		put_symbol(saved, &symbols[i]);
+}
+
 void saved_file_init(struct saved_file *saved, struct notes *notes, struct code_file *file,
 		     const char *name, bool whole)
 {
@@ -107,8 +125,10 @@ void saved_file_init(struct saved_file *saved, struct notes *notes, struct code_
 				      whole };
 	if (debug_path && !image_open(debug_path, NULL, &debug))
 		save_image(notes, debug, debug_path, saved->id, true);
-	if (whole)
-		saved_file_add_probes(saved);
+	if (!whole)
+		return;
+	put_go_symbols(saved);
+	saved_file_add_probes(saved);
 }
 
 void saved_file_fini(struct saved_file *saved)
@@ -116,24 +136,18 @@ void saved_file_fini(struct saved_file *saved)
 	table_fini(&saved->names);
 }
 
-static void put_symbol(const struct saved_file *saved, const struct symbol *symbol)
-{
-	notes_symbol(saved->notes,
-		     (struct note_symbol){ saved->id, symbol->flags, symbol->vaddr, symbol->size },
-		     symbol->name);
-}
-
 /* A piece such as NAME.cold is shown as part of NAME, which a reader finds by that name. */
-static int add_wholes(struct saved_file *saved, const struct symbol *piece)
+static int add_wholes(struct saved_file *saved, struct symbol *piece)
 {
-	const char *suffix = strstr(piece->name, ".cold");
-	size_t name_len = suffix ? suffix - piece->name : 0, len;
+	size_t name_len = symbol_whole_name_len(piece), len;
 	const struct symbol *symbols = image_symbols(saved->file->image, &len);
 
 	for (size_t i = 0; name_len && i < len; i++) {
 		if (strncmp(symbols[i].name, piece->name, name_len) != 0 ||
 		    symbols[i].name[name_len])
 			continue;
+		if (image_calls_piece(saved->file->image, &symbols[i], piece))
+			piece->flags |= SYMBOL_CALLED_PIECE;
 		put_symbol(saved, &symbols[i]);
 		if (saved_file_add_name(saved, symbols[i].vaddr))
 			return -ENOMEM;
@@ -148,8 +162,10 @@ int saved_file_add_name(struct saved_file *saved, u64 vaddr)
 	if (saved->whole || !image_find_symbol(saved->file->image, vaddr, &symbol) ||
 	    table_get(&saved->names, symbol.vaddr))
 		return 0;
+	if (table_put(&saved->names, symbol.vaddr, saved) || add_wholes(saved, &symbol))
+		return -ENOMEM;
 	put_symbol(saved, &symbol);
-	return table_put(&saved->names, symbol.vaddr, saved) ?: add_wholes(saved, &symbol);
+	return 0;
 }
 
 void saved_file_add_probes(struct saved_file *saved)

@@ -124,7 +124,7 @@ static bool find_by_link(struct image *image)
 static bool has_names(const struct image *image)
 {
 	return elf_section_named(image, ".symtab") || elf_section_named(image, ".gnu_debugdata") ||
-	       elf_section_named(image, ".gopclntab");
+	       image_has_go(image);
 }
 
 struct image *elf_debug_image(struct image *image)

@@ -32,12 +32,11 @@ struct go_table {
 	struct reader bytes; /* from the header to the end of its section */
 	u64 vaddr;
 	enum go_version version;
-	u8 pc_quantum, word_size;
+	u8 word_size;
 	u64 text_vaddr; /* that the starts of functions count from; 0 before GO_1_18 */
 	u64 functions_len;
-	/* Of funcnametab, cutab, filetab, pctab and functab in `bytes`. GO_1_2 has only the last.
-	 */
-	u64 names_off, units_off, files_off, pc_tables_off, functions_off;
+	/* Of funcnametab, pctab and functab in `bytes`. GO_1_2 has only the last. */
+	u64 names_off, pc_tables_off, functions_off;
 };
 
 struct go_function {

@@ -48,7 +48,7 @@ static enum frame_kind classify(const struct image *image, u64 vaddr)
 
 	/* Go has no .eh_frame, and a frame pointer in every function that calls another. */
 	if (!image->rules->cfi || dwarf_cfi_addrframe(image->rules->cfi, vaddr, &frame))
-		return elf_section_named(image, ".go.buildinfo") ? FRAME_POINTER : FRAME_UNKNOWN;
+		return image_has_go(image) ? FRAME_POINTER : FRAME_UNKNOWN;
 	if (dwarf_frame_cfa(frame, &cfa, &len) || len != 1 || cfa->atom != DW_OP_bregx)
 		return FRAME_OTHER;
 	if (cfa->number == DWARF_RBP && cfa->number2 == 16)

@@ -121,7 +121,7 @@ static bool read_header(const struct image *image, struct reader bytes, u64 vadd
 	table.version = version_of(reader_u32(&bytes));
 	if (!table.version || reader_u16(&bytes))
 		return false;
-	table.pc_quantum = reader_u8(&bytes);
+	reader_u8(&bytes); /* the smallest size of an instruction */
 	table.word_size = reader_u8(&bytes);
 	table.functions_len = reader_uint(&bytes, word);
 	table.functions_off = 8 + word;
@@ -129,8 +129,7 @@ static bool read_header(const struct image *image, struct reader bytes, u64 vadd
 		/* The number of files, then in some versions the start of the text. */
 		reader_take(&bytes, table.version >= GO_1_18 ? 2 * word : word);
 		table.names_off = reader_uint(&bytes, word);
-		table.units_off = reader_uint(&bytes, word);
-		table.files_off = reader_uint(&bytes, word);
+		reader_take(&bytes, 2 * word); /* two tables of source files */
 		table.pc_tables_off = reader_uint(&bytes, word);
 		table.functions_off = reader_uint(&bytes, word);
 	}
@@ -145,7 +144,7 @@ static bool search_header(const struct image *image, struct go_table *out)
 {
 	const struct elf_section *section = elf_section_named(image, ".data.rel.ro");
 
-	if (!section || !elf_section_named(image, ".noptrdata"))
+	if (!section || !image_has_go(image))
 		return false;
 	for (u64 at = 0; at < section->size; at += word_size(image))
 		if (read_header(image, reader_of(section->bytes + at, section->size - at),
@@ -169,6 +168,11 @@ bool elf_go_table(const struct image *image, struct go_table *out)
 		return false;
 	*out = table;
 	return true;
+}
+
+bool image_has_go(const struct image *image)
+{
+	return elf_section_named(image, ".noptrdata");
 }
 
 int elf_add_go_symbols(struct image *image, const struct go_table *table)

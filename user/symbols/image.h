@@ -29,6 +29,7 @@ struct image_segment {
 #define SYMBOL_WEAK 16
 #define SYMBOL_OLD_VERSION 32 /* NAME@VERSION, which only old programs bind to */
 #define SYMBOL_GO 64 /* a function of Go's, so whole even if it is named main.cold */
+#define SYMBOL_CALLED_PIECE 128 /* only in a capture of samples; see image_calls_piece() */
 
 struct symbol {
 	u64 vaddr, size;
@@ -93,6 +94,8 @@ bool image_section(const struct image *image, const char *name, struct image_sec
  * table and the PLT. Aliases are all there, the best name first. Out of memory, there are none.
  */
 const struct symbol *image_symbols(struct image *image, size_t *len);
+/* Whether Go's linker made any of the image. */
+bool image_has_go(const struct image *image);
 /* Puts a copy of @symbols in place of those. Nothing else may use the image meanwhile. */
 void image_set_symbols(struct image *image, const struct symbol *symbols, size_t len);
 /* The function that holds @vaddr: its best name, else its bounds from .eh_frame. */
@@ -107,7 +110,10 @@ u64 image_next_function(struct image *image, u64 vaddr, bool unnamed);
 char *symbol_demangle(const char *name, bool parameters);
 
 /* The length of NAME in the symbol of a piece of it, such as NAME.cold or NAME.__part.1; else 0. */
-size_t symbol_whole_name_len(const char *name);
+size_t symbol_whole_name_len(const struct symbol *symbol);
+/* Whether @whole enters its @piece by a call, as LLVM has it do, so that both are on the stack. */
+bool image_calls_piece(const struct image *image, const struct symbol *whole,
+		       const struct symbol *piece);
 
 /* Writes the folder of perf's build-id cache: that under @symfs or, if that is NULL, the user's. */
 bool build_id_cache_path(const char *symfs, char path[PATH_MAX]);

@@ -27,10 +27,11 @@ static const char *const section_names[SECT_LIMIT] = {
 
 struct package {
 	struct image *image;
+	Elf *elf;
+	struct reader index, sections[SECT_LIMIT];
 	struct reader all_addresses, all_ranges; /* the program's .debug_addr and .debug_ranges */
 
 	/* Of the unit that is open. */
-	Elf *elf;
 	Dwarf *dwarf;
 	struct reader shares[SECT_LIMIT];
 	struct reader addresses, ranges;
@@ -44,7 +45,7 @@ static Elf_Scn *section_named(Elf *elf, const char *wanted)
 	GElf_Shdr header;
 	size_t names;
 
-	if (elf_getshdrstrndx(elf, &names))
+	if (!wanted || elf_getshdrstrndx(elf, &names))
 		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) &&
@@ -53,13 +54,30 @@ static Elf_Scn *section_named(Elf *elf, const char *wanted)
 	return NULL;
 }
 
-/* Through libelf, where libdw has left them decompressed. */
-static struct reader read_main_section(Dwarf *main, const char *name)
+/* Unpacks the section, if it is compressed. */
+static struct reader read_section(Elf *elf, const char *name)
 {
-	Elf_Scn *section = section_named(dwarf_getelf(main), name);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	Elf_Scn *section = section_named(elf, name);
+	GElf_Shdr header;
 
+	if (!section || !gelf_getshdr(section, &header) ||
+	    (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
+		return (struct reader){ 0 };
+
+	Elf_Data *data = elf_getdata(section, NULL);
 	return data && data->d_buf ? reader_of(data->d_buf, data->d_size) : (struct reader){ 0 };
+}
+
+/* The mapping is private, so this changes no file. */
+static void hide_section(Elf *elf, const char *name)
+{
+	Elf_Scn *section = section_named(elf, name);
+	GElf_Shdr header;
+
+	if (!section || !gelf_getshdr(section, &header))
+		return;
+	header.sh_name = 0;
+	gelf_update_shdr(section, &header);
 }
 
 struct package *package_open(const char *path, Dwarf *main)
@@ -70,31 +88,26 @@ struct package *package_open(const char *path, Dwarf *main)
 	if (!package || (size_t)snprintf(name, sizeof(name), "%s.dwp", path) >= sizeof(name) ||
 	    image_open(name, NULL, &package->image))
 		return NULL;
-	package->all_addresses = read_main_section(main, ".debug_addr");
-	package->all_ranges = read_main_section(main, ".debug_ranges");
+	package->all_addresses = read_section(dwarf_getelf(main), ".debug_addr");
+	package->all_ranges = read_section(dwarf_getelf(main), ".debug_ranges");
+	package->elf = elf_memory((char *)package->image->bytes, package->image->size);
+	package->index = read_section(package->elf, ".debug_cu_index");
+	for (size_t kind = 0; kind < SECT_LIMIT; kind++)
+		package->sections[kind] = read_section(package->elf, section_names[kind]);
+	hide_section(package->elf, ".debug_cu_index");
+	hide_section(package->elf, ".debug_tu_index");
+	hide_section(package->elf, ".debug_types.dwo");
 	return TAKE(package);
-}
-
-static void close_unit(struct package *package)
-{
-	dwarf_end(TAKE(package->dwarf));
-	elf_end(TAKE(package->elf));
 }
 
 void package_free(struct package *package)
 {
 	if (!package)
 		return;
-	close_unit(package);
+	dwarf_end(package->dwarf);
+	elf_end(package->elf);
 	image_free(package->image);
 	free(package);
-}
-
-static struct reader read_section(const struct package *package, const char *name)
-{
-	const struct elf_section *section = name ? elf_section_named(package->image, name) : NULL;
-
-	return section ? reader_of(section->bytes, section->size) : (struct reader){ 0 };
 }
 
 /* The row of @id, from 1, in the hash table of @slots entries at @index; or 0. */
@@ -113,7 +126,7 @@ static u32 find_row(struct reader index, u64 slots, u64 id)
 
 static bool find_shares(struct package *package, u64 id)
 {
-	struct reader index = read_section(package, ".debug_cu_index");
+	struct reader index = package->index;
 	u32 version = reader_u32(&index);
 	u64 columns = reader_u32(&index), units = reader_u32(&index), slots = reader_u32(&index);
 	u64 row = find_row(index, slots, id);
@@ -129,8 +142,7 @@ static bool find_shares(struct package *package, u64 id)
 		u32 size = reader_u32(&sizes);
 
 		if (kind < SECT_LIMIT) {
-			struct reader rest =
-				reader_from(read_section(package, section_names[kind]), offset);
+			struct reader rest = reader_from(package->sections[kind], offset);
 
 			package->shares[kind] = reader_split(&rest, size);
 		}
@@ -138,34 +150,23 @@ static bool find_shares(struct package *package, u64 id)
 	return !sizes.failed;
 }
 
-/* The mapping is private, so this changes no file. */
-static void narrow_section(struct package *package, const char *name, struct reader share,
-			   bool hide)
+static void narrow_data(Elf_Data *data, struct reader share)
 {
-	Elf_Scn *section = name ? section_named(package->elf, name) : NULL;
-	GElf_Shdr header;
-
-	if (!section || !gelf_getshdr(section, &header))
+	if (!data)
 		return;
-	if (hide)
-		header.sh_name = 0;
-	header.sh_offset = share.at ? share.at - package->image->bytes : 0;
-	header.sh_size = reader_left(&share);
-	gelf_update_shdr(section, &header);
+	data->d_buf = (void *)share.at;
+	data->d_size = reader_left(&share);
 }
 
 static bool open_shares(struct package *package)
 {
-	static const char *const hidden[] = { ".debug_cu_index", ".debug_tu_index",
-					      ".debug_types.dwo" };
+	for (size_t kind = 0; kind < SECT_LIMIT; kind++) {
+		Elf_Scn *section = section_named(package->elf, section_names[kind]);
 
-	package->elf = elf_memory((char *)package->image->bytes, package->image->size);
-	if (!package->elf)
-		return false;
-	for (size_t kind = 0; kind < SECT_LIMIT; kind++)
-		narrow_section(package, section_names[kind], package->shares[kind], false);
-	for (size_t i = 0; i < ARRAY_SIZE(hidden); i++)
-		narrow_section(package, hidden[i], (struct reader){ 0 }, true);
+		/* Which of the two libdw asks for depends on its version. */
+		narrow_data(elf_getdata(section, NULL), package->shares[kind]);
+		narrow_data(elf_rawdata(section, NULL), package->shares[kind]);
+	}
 	package->dwarf = dwarf_begin_elf(package->elf, DWARF_C_READ, NULL);
 	return package->dwarf;
 }
@@ -200,7 +201,7 @@ bool package_find_unit(struct package *package, Dwarf_Die *skeleton, Dwarf_Die *
 	u8 type;
 	u64 id;
 
-	close_unit(package);
+	dwarf_end(TAKE(package->dwarf));
 	if (dwarf_cu_info(skeleton->cu, &package->version, &type, NULL, NULL, &id,
 			  &package->address_size, NULL) ||
 	    type != DW_UT_skeleton || package->address_size > sizeof(u64) ||
