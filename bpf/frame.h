@@ -5,6 +5,7 @@
 #include "window.h"
 
 #define STILL_OPEN (-1)
+#define BREAKPOINT 0xcc
 
 int frame_fate(struct hit *hit, struct thread *thread, __u32 window);
 int frame_remember(struct hit *hit, struct thread *thread, __u32 window);
@@ -66,6 +67,13 @@ static __always_inline __u32 frames_left_unseen(struct thread *thread)
 	return windows;
 }
 
+static __always_inline bool is_on_signal_stack(__u64 sp)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+
+	return sp - load((__u64)&task->sas_ss_sp, 8) < load((__u64)&task->sas_ss_size, 8);
+}
+
 /* Returns how this hit ends an open window, or STILL_OPEN. */
 __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 {
@@ -81,9 +89,10 @@ __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 		slot->is_ambiguous |= hit->is_ambiguous;
 	if (role == HOOK_CLOSE)
 		return hook->window == window ? BY_PROBE : STILL_OPEN;
-	/* A window that is due gives way to the next, unless the stack can tell if its call goes on. */
+	/* A window that is due gives way to the next, unless the stack can tell if its call goes
+	 * on. */
 	if (role == HOOK_OPEN && hook->window == window && window_is_due(thread, window) &&
-	    (slot->returned_ns || !rule_of(window)->awaits_end || !rule_of(window)->closes_on_return))
+	    (!rule_of(window)->awaits_end || !rule_of(window)->closes_on_return))
 		return BY_DEADLINE;
 	if (!rule_of(window)->closes_on_return || goroutine_of(hit) != slot->goroutine)
 		return STILL_OPEN;
@@ -95,9 +104,16 @@ __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 	else if (role == HOOK_LONGJMP)
 		above = longjmp_target_sp(hit) - word_size(hit) - slot->frame;
 
+	/* A signal's handler is inside the call, wherever its stack lies. */
+	if (!slot->goroutine &&
+	    is_on_signal_stack(slot->frame + above) != is_on_signal_stack(slot->frame))
+		return is_on_signal_stack(slot->frame) ? BY_UNWINDING : STILL_OPEN;
 	if (role == HOOK_OPEN) {
 		/* Another window's function may be reached by a tail call. */
 		if (hook->window != window || (!above && (hook->flags & HOOK_LOOPS)))
+			return STILL_OPEN;
+		/* And so may this one, through a pointer. */
+		if (!above && slot->return_is_probed && !frame_was_reused(slot, word_size(hit)))
 			return STILL_OPEN;
 		/* A deeper call is a recursion only while the outer return address is in place. */
 		if ((__s64)slot->frame > 0 &&
@@ -118,7 +134,6 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 	struct slot *slot = slot_of(thread, window);
 	struct long_mark *mark = &thread->mark;
 	__u64 goroutine = goroutine_of(hit);
-	__u32 tid = thread->tid;
 
 	for (__u32 i = 0; i < MAX_ARGS; i++) {
 		hit_load_arg(hit, i);
@@ -128,30 +143,12 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 	slot->goroutine = goroutine;
 	slot->is_ambiguous = hit->is_ambiguous;
 	slot->return_vaddr = hit->sp ? load(hit->sp, word_size(hit)) : 0;
-	if (goroutine)
-		bpf_map_update_elem(&goroutines, &goroutine, &tid, BPF_ANY);
+	slot->return_is_probed =
+		rule_of(window)->leaves_indirectly && load(slot->return_vaddr, 1) == BREAKPOINT;
 
 	mark->vaddr = hit_register(hit, PT_IP);
 	__builtin_memset(mark->callers, 0, sizeof(mark->callers));
 	mark->callers[0] = slot->return_vaddr;
 	bpf_get_current_comm(mark->comm, sizeof(mark->comm));
 	return window_take_notes(hit, thread, window, false);
-}
-
-/* A goroutine may return on another thread. The one with the window closes it when next seen. */
-static __always_inline void frame_note_remote_return(const struct hit *hit)
-{
-	__u64 goroutine = goroutine_of(hit);
-	__u32 *tid = goroutine ? bpf_map_lookup_elem(&goroutines, &goroutine) : NULL;
-	struct thread *thread = tid && *tid != hit->tid ? thread_find(*tid) : NULL;
-
-	for (__u32 window = 0; thread && window < rules.windows_len; window++) {
-		struct slot *slot = slot_of(thread, window);
-
-		if (slot->goroutine == goroutine && slot->frame == frame_of(hit) &&
-		    !slot->returned_ns) {
-			slot->retval = hit->ax;
-			slot->returned_ns = bpf_ktime_get_ns();
-		}
-	}
 }

@@ -40,6 +40,9 @@ struct shared {
 	__u32 closing; /* no more windows may open */
 	__u64 open_windows;
 	__u64 hits, opened, discarded;
+	__u64 nested; /* hits that opened no window, as one was open */
+	__u64 stray_closes; /* hits of a closing probe on a thread without its window */
+	__u64 parkings;
 	__u64 lost_stacks; /* that found their ring full */
 	__u64 guessed_hits; /* of hooks with HOOK_GUESSED */
 	__u64 matched[MAX_WINDOWS], kept[MAX_WINDOWS];
@@ -50,6 +53,7 @@ enum mark_type {
 	MARK_CLOSE,
 	MARK_SWITCH, /* `tid` leaves the CPU */
 	MARK_SYNC, /* nothing happened, but for what traced_tid says */
+	MARK_MOVE, /* the windows whose bits are in `window` pass from `tid` to `new_tid` */
 	MARK_STALL, /* the gate did not open */
 };
 
@@ -75,6 +79,7 @@ struct mark {
 	union {
 		__s32 syscall; /* of MARK_SWITCH */
 		__u32 serial; /* the same in a window's MARK_OPEN and MARK_CLOSE */
+		__u32 new_tid;
 	};
 	__u32 hook; /* of MARK_OPEN */
 	__u32 stacks_end; /* the low bits of the position that the CPU's ring of stacks has reached
@@ -83,6 +88,8 @@ struct mark {
 };
 
 #define NO_HOOK 0xffffffff
+/* The windows of a parked goroutine or fiber wait in a made-up thread, whose id has this bit. */
+#define PARKED_TID 0x80000000
 
 /* MARK_OPEN, and MARK_CLOSE of a window that is kept. It ends after the window's last note. */
 struct long_mark {
@@ -114,11 +121,15 @@ struct slot {
 	__u64 frame; /* the stack pointer at entry; in Go, minus the top of the stack */
 	__u64 return_vaddr;
 	__u64 goroutine;
-	__u64 returned_ns, retval; /* its goroutine has returned on another thread */
 	__u32 manual_round;
 	__u32 serial; /* counts its openings */
 	__u32 is_ambiguous; /* a predicate gave MATCH_AMBIGUOUS */
-	__u32 unused;
+	__u32 return_is_probed; /* so the call cannot return unseen */
+};
+
+/* A goroutine or a fiber. */
+struct strand {
+	__u64 pid, vaddr;
 };
 
 struct thread {
@@ -127,6 +138,8 @@ struct thread {
 	__u64 busy; /* a program is changing this thread's windows, and owns `mark` */
 	__u32 cpu; /* while it has a window open; or OFF_CPU */
 	__u32 overdue; /* a bit for each open window that is no longer traced; see awaits_end */
+	__u64 parked_sp, parked_ip; /* where a goroutine that is being parked will go on, or 0 */
+	struct strand strand; /* of a made-up thread */
 	__u64 locals[MAX_LOCALS];
 	struct slot slots[MAX_WINDOWS];
 	struct long_mark mark;

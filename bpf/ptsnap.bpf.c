@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The programs: probes that open and close windows, and those that follow threads. */
-#include "frame.h"
+#include "strand.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -52,17 +52,21 @@ static __always_inline void run_hook(void *ctx, struct hit *hit)
 		return;
 	if (role != HOOK_OPEN && (!hit_matches(hit, hook->routine) || role == HOOK_ACTION))
 		return;
-	if (settings.has_go && role == HOOK_RETURN)
-		frame_note_remote_return(hit);
 
 	struct thread *thread = shared.open_windows ? thread_find(hit->tid) : NULL;
 
+	if (role == HOOK_CLOSE && !(thread && (thread->open >> window & 1)))
+		__sync_fetch_and_add(&shared.stray_closes, 1);
 	if (thread && thread->open)
 		close_windows_left(ctx, hit, thread);
 	if (role != HOOK_OPEN || window_is_spent(window))
 		return;
 	__sync_fetch_and_add(&shared.hits, 1);
-	if (!(thread && (thread->open >> window & 1)) && hit_matches(hit, hook->routine))
+	if (!hit_matches(hit, hook->routine))
+		return;
+	if (thread && (thread->open >> window & 1))
+		__sync_fetch_and_add(&shared.nested, 1);
+	else
 		open_at_hit(ctx, hit, window);
 }
 
@@ -105,6 +109,31 @@ int on_probe(__u64 *regs)
 	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP], .hook = hook };
 
 	run_hook(regs, &hit);
+	return 0;
+}
+
+/* For HOOK_PARK and HOOK_RESUME. */
+SEC("kprobe")
+int on_stack_switch(__u64 *regs)
+{
+	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP],
+			   .hook = bpf_get_attach_cookie(regs) };
+
+	stay_on_thread_stack(regs);
+	if (hook_is_idle(hit.hook))
+		return 0;
+	hit_set_current(&hit);
+	if (hook_at(hit.hook)->role == HOOK_RESUME) {
+		strand_resume(regs, &hit);
+		return 0;
+	}
+
+	struct thread *thread = thread_find(hit.tid);
+
+	if (thread && thread->open && thread_try_lock(thread)) {
+		strand_park(regs, &hit, thread);
+		thread_unlock(thread);
+	}
 	return 0;
 }
 
@@ -299,6 +328,8 @@ int on_request(struct request *request)
 
 	if (thread && (thread->cpu == OFF_CPU || thread->tid == task->pid))
 		end_windows(request, thread, request->windows, request->end);
+	if (thread && (thread->tid & PARKED_TID) && !thread->open)
+		holder_forget(thread);
 	if (!request->tid) {
 		current_is_target(task->tgid);
 		join_manual_windows(request, task);

@@ -134,6 +134,9 @@ enum hook_role {
 	HOOK_RETURNED, /* just after one: at a return address, or in a kretprobe */
 	HOOK_CATCH, /* on __cxa_begin_catch and its like */
 	HOOK_LONGJMP, /* on glibc's longjmp */
+	/* These take windows along with their goroutine or fiber. */
+	HOOK_PARK, /* the thread leaves one; a fiber is then known by its stack pointer */
+	HOOK_RESUME, /* it goes on with one: at the stack pointer plus arg0, or Go's in arg0 */
 };
 
 #define HOOK_GO 1 /* stacks move: a frame is known by its goroutine and its depth */

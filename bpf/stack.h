@@ -122,7 +122,9 @@ __noinline int stack_send(struct thread *thread, __u32 kind, __u32 window)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 regs = bpf_task_pt_regs(task);
 	bool has_user = task->mm && (load(regs + PT_CS * 8, 8) & 3);
-	bool has_kernel = settings.samples_kernel && kind != STACK_CALLERS;
+	bool has_kernel = settings.samples_kernel && kind < STACK_PARKED;
+	__u64 parked_sp = thread && kind == STACK_PARKED ? thread->parked_sp : 0;
+	__u64 sp = parked_sp ?: load(regs + PT_SP * 8, 8);
 	void *ring = stack_ring_here();
 	struct bpf_dynptr reserved;
 	struct stack_copy copy = { &reserved };
@@ -130,10 +132,9 @@ __noinline int stack_send(struct thread *thread, __u32 kind, __u32 window)
 	if (!ring)
 		return false;
 	if (has_user && kind == STACK_CALLERS)
-		choose_parts(task, load(regs + PT_SP * 8, 8), 0, CALLERS_REACH, copy.parts);
+		choose_parts(task, sp, 0, CALLERS_REACH, copy.parts);
 	else if (has_user)
-		choose_parts(task, load(regs + PT_SP * 8, 8),
-			     settings.looks_back ? 0 : sample_end(thread), SAMPLE_REACH,
+		choose_parts(task, sp, settings.looks_back ? 0 : sample_end(thread), SAMPLE_REACH,
 			     copy.parts);
 
 	__u32 blocks = copy.parts[0].blocks + copy.parts[1].blocks;
@@ -163,6 +164,10 @@ __noinline int stack_send(struct thread *thread, __u32 kind, __u32 window)
 	}
 	if (has_user)
 		read_registers(task, record);
+	if (thread && parked_sp) {
+		record->regs[PT_SP] = parked_sp;
+		record->regs[PT_IP] = thread->parked_ip;
+	}
 	bpf_loop(blocks, copy_block, &copy, 0);
 
 	void *frames =

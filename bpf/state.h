@@ -36,13 +36,14 @@ struct {
 	__type(value, __u32);
 } targets SEC(".maps");
 
-/* The thread on which each goroutine last opened a window. */
+/* The id of the made-up thread that holds the windows of each parked strand. */
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 1024);
-	__type(key, __u64);
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_THREADS);
+	__type(key, struct strand);
 	__type(value, __u32);
-} goroutines SEC(".maps");
+} parked SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);

@@ -31,10 +31,8 @@ static __always_inline bool window_is_spent(__u32 window)
 
 static __always_inline bool window_is_due(struct thread *thread, __u32 window)
 {
-	struct slot *slot = slot_of(thread, window);
-
-	return slot->returned_ns ||
-	       bpf_ktime_get_ns() - slot->start_ns >= rule_of(window)->timeout_ns;
+	return bpf_ktime_get_ns() - slot_of(thread, window)->start_ns >=
+	       rule_of(window)->timeout_ns;
 }
 
 static __always_inline __u64 long_mark_size(__u32 window)
@@ -105,7 +103,6 @@ static __noinline void window_open(void *ctx, struct thread *thread, __u32 windo
 	struct slot *slot = slot_of(thread, window);
 	struct mark *mark = &thread->mark.head;
 
-	slot->returned_ns = 0;
 	slot->start_ns = bpf_ktime_get_ns();
 	__sync_fetch_and_add(&shared.open_windows, 1);
 	thread->damaged &= ~(1 << window);
@@ -141,14 +138,9 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	__u64 probe_ax = hit->ax, count = rule->count;
 	__u8 flags = (thread->damaged >> window & 1) * MARK_DAMAGED;
 
-	hit->duration_ns = (slot->returned_ns ?: bpf_ktime_get_ns()) - slot->start_ns;
-	if (slot->returned_ns) {
-		end = BY_RETURN;
-		flags |= MARK_LATE;
-		hit->ax = slot->retval;
-	} else if (end == BY_RETURN && hook_at(hit->hook)->role == HOOK_RETURNED) {
+	hit->duration_ns = bpf_ktime_get_ns() - slot->start_ns;
+	if (end == BY_RETURN && hook_at(hit->hook)->role == HOOK_RETURNED)
 		flags |= MARK_AT_CALLER;
-	}
 	if (rule->awaits_end) {
 		end = end == BY_DEADLINE ? BY_TIMEOUT : end;
 	} else if (hit->duration_ns >= rule->timeout_ns) {
@@ -250,8 +242,7 @@ static __always_inline void windows_close(void *ctx, struct hit *hit, struct thr
 		if (!((thread->open & windows) >> window & 1) ||
 		    (end == BY_DEADLINE && !window_is_due(thread, window)))
 			continue;
-		if (end == BY_DEADLINE && rule_of(window)->awaits_end &&
-		    !slot_of(thread, window)->returned_ns)
+		if (end == BY_DEADLINE && rule_of(window)->awaits_end)
 			thread->overdue |= 1 << window;
 		else
 			window_close(ctx, hit, thread, window, end);

@@ -14,8 +14,8 @@
 
 static void print_hook(const struct hook *hook, enum attach_kind kind)
 {
-	static const char *const roles[] = { "action",	 "open",  "close",  "return",
-					     "returned", "catch", "longjmp" };
+	static const char *const roles[] = { "action", "open",	  "close", "return", "returned",
+					     "catch",  "longjmp", "park",  "resume" };
 	static const char *const kinds[] = { "uprobe",	   "kprobe", "kretprobe",
 					     "tracepoint", "signal", "manual" };
 

@@ -86,7 +86,7 @@ static int attach_sites(struct probes *probes, u32 hook, const struct uprobe_sit
 	if (id < 0)
 		return id;
 
-	struct trace_event event = { probes, probes->programs->on_probe, id, hook };
+	struct trace_event event = { probes, programs_for_probe(probes->programs, hook), id, hook };
 	int err = probes->target->scope == SCOPE_PROCESSES && can_follow_threads() ?
 			  target_each_thread(probes->target, follow_thread, &event) :
 			  attach_program(&event, -1);
@@ -116,9 +116,9 @@ static int attach_kprobe(struct probes *probes, const struct attachment *attachm
 	u64 vaddr = strncmp(attachment->name, "0x", 2) ? 0 : strtoull(attachment->name, NULL, 16);
 	LIBBPF_OPTS(bpf_kprobe_opts, options, .bpf_cookie = attachment->hook, .offset = vaddr,
 		    .retprobe = attachment->kind == ATTACH_KRETPROBE);
-	int err = keep_link(probes, bpf_program__attach_kprobe_opts(probes->programs->on_probe,
-								    vaddr ? NULL : attachment->name,
-								    &options));
+	int err = keep_link(probes, bpf_program__attach_kprobe_opts(
+					    programs_for_probe(probes->programs, attachment->hook),
+					    vaddr ? NULL : attachment->name, &options));
 
 	if (err) {
 		diag_errno(err, "cannot attach to the kernel function %s", attachment->name);

@@ -21,6 +21,7 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 	skeleton->rodata->rules = *rules;
 	skeleton->rodata->settings = programs->settings;
 	bpf_program__set_autoload(skeleton->progs.on_probe, needs.probes);
+	bpf_program__set_autoload(skeleton->progs.on_stack_switch, needs.stack_switches);
 	bpf_program__set_autoload(skeleton->progs.on_tracepoint, needs.tracepoints);
 	bpf_program__set_autoload(skeleton->progs.on_tick, needs.ticks);
 	bpf_program__set_autoload(skeleton->progs.on_signal, programs->settings.signal_hooks_len);
@@ -28,6 +29,7 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 	bpf_map__set_max_entries(skeleton->maps.timers, programs->cpus_len);
 	bpf_map__set_max_entries(skeleton->maps.stack_rings, programs->cpus_len);
 	bpf_program__set_autoattach(skeleton->progs.on_probe, false);
+	bpf_program__set_autoattach(skeleton->progs.on_stack_switch, false);
 	bpf_program__set_autoattach(skeleton->progs.on_tracepoint, false);
 	bpf_program__set_autoattach(skeleton->progs.on_request, false);
 	return ptsnap_bpf__load(skeleton) ?: ptsnap_bpf__attach(skeleton);
@@ -56,11 +58,19 @@ int programs_new(const struct rules *rules, const struct settings *settings,
 		return err;
 	}
 	programs->shared = &programs->skeleton->bss->shared;
-	programs->on_probe = programs->skeleton->progs.on_probe;
 	programs->on_tracepoint = programs->skeleton->progs.on_tracepoint;
 	programs->on_tick = programs->skeleton->progs.on_tick;
 	*out = TAKE(programs);
 	return 0;
+}
+
+struct bpf_program *programs_for_probe(const struct programs *programs, u32 hook)
+{
+	const struct ptsnap_bpf *skeleton = programs->skeleton;
+
+	return skeleton->rodata->rules.hooks[hook].role >= HOOK_PARK ?
+		       skeleton->progs.on_stack_switch :
+		       skeleton->progs.on_probe;
 }
 
 void programs_free(struct programs *programs)
@@ -140,7 +150,7 @@ bool programs_end_windows(struct programs *programs, u32 tid, u32 windows, enum 
 
 	if (bpf_map_lookup_elem(fd, &tid, &thread) || !(thread.open & windows))
 		return false;
-	if (end == BY_DEADLINE && !(windows & ~thread.overdue) && !programs->settings.has_go)
+	if (end == BY_DEADLINE && !(windows & ~thread.overdue))
 		return true;
 	send_request(programs, thread.cpu == OFF_CPU ? sched_getcpu() : (int)thread.cpu,
 		     (struct request){ tid, windows, end });
@@ -162,7 +172,8 @@ bool programs_end_all_windows(struct programs *programs, u32 windows, enum mark_
 
 u64 programs_count_misses(const struct programs *programs)
 {
-	const struct bpf_program *probes[] = { programs->on_probe, programs->on_tracepoint,
+	const struct bpf_program *probes[] = { programs->skeleton->progs.on_probe,
+					       programs->on_tracepoint,
 					       programs->skeleton->progs.on_signal };
 	u64 misses = 0;
 

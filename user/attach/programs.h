@@ -11,13 +11,13 @@ struct programs {
 	struct settings settings;
 	/* BPF changes this while we read it. */
 	volatile struct shared *shared;
-	struct bpf_program *on_probe, *on_tracepoint, *on_tick;
+	struct bpf_program *on_tracepoint, *on_tick;
 	u32 cpus_len; /* of possible CPUs */
 };
 
 /* Which of the optional programs to load. */
 struct program_needs {
-	bool probes, tracepoints, ticks;
+	bool probes, stack_switches, tracepoints, ticks;
 };
 
 /* Loads the programs, and attaches those that follow threads. Reports its errors. */
@@ -25,6 +25,9 @@ int programs_new(const struct rules *rules, const struct settings *settings,
 		 struct program_needs needs, struct programs **out);
 void programs_free(struct programs *programs);
 DEFINE_AUTO(programs_free)
+
+/* The program that runs @hook at a uprobe or a kprobe. */
+struct bpf_program *programs_for_probe(const struct programs *programs, u32 hook);
 
 /* Tells the programs which processes, or which cgroup, the target is. */
 int programs_set_target(struct programs *programs, const struct target *target);

@@ -51,6 +51,33 @@ static void print_losses(const struct record_result *result, const struct tracer
 		diag_hint("to lose less, %s", tracer->loss_hint);
 }
 
+static void print_count(u64 count, const char *thing, const char *what)
+{
+	if (count)
+		diag("%" PRIu64 " %s%s %s", count, thing, count == 1 ? "" : "s", what);
+}
+
+static void print_odd_ends(const struct record_result *result)
+{
+	const struct odd_ends *ends = &result->ends;
+
+	print_count(result->counts.nested, "hit", "came inside an open window, and opened none");
+	print_count(result->counts.timed_out, "window", "timed out");
+	print_count(ends->cut_short, "window", "went on past the timeout, where the trace stops");
+	if (ends->stray_closes && !ends->closed_by_probe) {
+		diag("the closing probe fired only on threads that had no window open");
+		diag_hint("a window closes on the thread that opened it; --for ends it by time");
+	} else if (result->counts.timed_out || ends->cut_short) {
+		diag_hint("--timeout sets a longer one");
+	}
+	print_count(ends->unsure, "call",
+		    "left by an indirect jump to a caller with no probe yet: each has no result, "
+		    "and was judged by a longer duration");
+	print_count(ends->ambiguous, "window", "matched under only one reading of a value");
+	if (ends->ambiguous)
+		diag_hint("a cast, such as (int)arg0 or (u64)retval, says which is meant");
+}
+
 static void print_next_step(const char *path, const struct note_counts *counts)
 {
 	const char *quote = strpbrk(path, " \t\"$&()*;<>?[]\\`|") ? "'" : "";
@@ -101,6 +128,7 @@ void record_summary_print(const struct record_args *args, const struct record_re
 	     counts->discarded, counts->lost);
 	print_file(&args->record, result);
 	print_losses(result, args->record.tracer);
+	print_odd_ends(result);
 	if (args->target.command)
 		print_command(args->target.command[0], command_status);
 	print_next_step(args->record.output, counts);

@@ -37,6 +37,7 @@ const char *gap_cause_name(enum gap_cause cause)
 		[GAP_NO_CODE] = "no code",	     [GAP_BAD_INSTRUCTION] = "bad instruction",
 		[GAP_BAD_PACKET] = "bad packet",     [GAP_MISMATCH] = "trace does not match code",
 		[GAP_ENDLESS_LOOP] = "endless loop", [GAP_INCOMPLETE_STACK] = "incomplete stack",
+		[GAP_TIMEOUT] = "past the timeout",
 	};
 
 	return names[cause];

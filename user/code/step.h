@@ -60,6 +60,7 @@ enum gap_cause {
 	GAP_MISMATCH, /* the trace does not fit the code */
 	GAP_ENDLESS_LOOP, /* the code spins where the trace says that it went on */
 	GAP_INCOMPLETE_STACK, /* a sample's frames that could not be unwound */
+	GAP_TIMEOUT, /* the window went on after its trace had stopped */
 };
 
 /* The `detail` of STEP_EVENT, and what `value` and `size` then hold. */

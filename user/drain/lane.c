@@ -114,7 +114,8 @@ static int take_mark(struct lane *lane, const struct mark_sample *sample)
 
 	int err = follow_mark(lane, &mark.head, sample->time_ns);
 
-	if (err || (mark.head.type != MARK_OPEN && mark.head.type != MARK_CLOSE))
+	if (err || mark.head.type == MARK_SWITCH || mark.head.type == MARK_SYNC ||
+	    mark.head.type == MARK_STALL)
 		return err;
 	return lane->sink->take_mark(lane->sink->context, &mark, sample->time_ns);
 }

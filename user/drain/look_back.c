@@ -54,7 +54,8 @@ static struct cpu_trace *trace_of(const struct look_back *look_back, const struc
 	return lane ? lane->trace : NULL;
 }
 
-static int find_last_ran(const struct look_back *look_back, const struct past *past, bool is_user, u64 *time_ns)
+static int find_last_ran(const struct look_back *look_back, const struct past *past, bool is_user,
+			 u64 *time_ns)
 {
 	u64 event_ns = *time_ns;
 	u64 earliest_ns = MAX(event_ns - MIN(LOOK_BACK_DELIVERY_NS, event_ns), look_back->armed_ns);
@@ -114,7 +115,7 @@ static int recall(const struct look_back *look_back, const struct past *past,
 int look_back_fill(struct look_back *look_back, struct windows *windows, struct open_window *window,
 		   u64 before_ns, u64 trigger_ns, u64 end_ns, u64 *start_ns)
 {
-	const struct past *past = table_get(&look_back->by_tid, window->opening.head.tid);
+	const struct past *past = table_get(&look_back->by_tid, window->tid);
 	/* The kernel's code is the thread's own, unless it runs for a uprobe. */
 	bool is_user = (s64)window->opening.vaddr > 0;
 	u64 event_ns = trigger_ns;

@@ -92,7 +92,8 @@ struct tracer_ops {
 	 * trace already.
 	 */
 	int (*recall)(struct cpu_trace *trace, struct stretch *stretch);
-	int (*last_ran)(struct cpu_trace *trace, const struct note_stretch *stretch, bool user_only, u64 *time_ns);
+	int (*last_ran)(struct cpu_trace *trace, const struct note_stretch *stretch, bool user_only,
+			u64 *time_ns);
 	void (*end_recall)(struct cpu_trace *trace);
 
 	void (*describe)(const struct tracer *tracer, struct capture_origin *origin);

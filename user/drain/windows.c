@@ -20,7 +20,7 @@ static void window_free(struct open_window *window)
 
 void windows_drop(struct windows *windows, struct open_window *window)
 {
-	table_remove(&windows->open, key_of(window->opening.head.tid, window->opening.head.window));
+	table_remove(&windows->open, key_of(window->tid, window->opening.head.window));
 	windows->size -= window->size;
 	window_free(window);
 }
@@ -38,7 +38,7 @@ int windows_open(struct windows *windows, const struct long_mark *opening, u64 t
 		free(window);
 		return -ENOMEM;
 	}
-	*window = (struct open_window){ *opening, time_ns };
+	*window = (struct open_window){ *opening, time_ns, opening->head.tid };
 
 	AUTO(free) struct callers *callers = table_remove(&windows->early_callers, key);
 
@@ -73,6 +73,8 @@ int window_add(struct windows *windows, struct open_window *window, const struct
 
 	if (window->full)
 		return 0;
+	stretch.probe_vaddr = window->resumed_vaddr;
+	window->resumed_vaddr = 0;
 	if (stretch.size >= room) {
 		window->full = true;
 		stretch.size = room;
@@ -105,6 +107,30 @@ struct open_window *windows_find(const struct windows *windows, const struct mar
 		table_get(&windows->open, key_of(closing->tid, closing->window));
 
 	return window && window->opening.head.serial == closing->serial ? window : NULL;
+}
+
+int windows_move(struct windows *windows, const struct long_mark *mark)
+{
+	const struct mark *move = &mark->head;
+
+	for (u32 i = 0; i < MAX_WINDOWS; i++) {
+		struct open_window *window = table_get(&windows->open, key_of(move->tid, i));
+		struct open_window *stale = table_get(&windows->open, key_of(move->new_tid, i));
+
+		if (!window || !(move->window >> i & 1))
+			continue;
+		if (stale)
+			windows_drop(windows, stale);
+		if (table_put(&windows->open, key_of(move->new_tid, i), window))
+			return -ENOMEM;
+		table_remove(&windows->open, key_of(move->tid, i));
+		window->tid = move->new_tid;
+		window->resumed_vaddr = mark->vaddr;
+		if ((window->tid & PARKED_TID) && window->stretches.len && !window->full)
+			window->stretches.at[window->stretches.len - 1].flags |=
+				STRETCH_LEFT_CPU | STRETCH_PARKED;
+	}
+	return 0;
 }
 
 void windows_damage_all(struct windows *windows)
@@ -243,7 +269,7 @@ static void trim_stretches(struct open_window *window, u64 end_ns)
 
 	if (last && last->end_ns > end_ns) {
 		last->end_ns = end_ns;
-		last->flags &= ~(STRETCH_LEFT_CPU | STRETCH_PREEMPTED);
+		last->flags &= ~(STRETCH_LEFT_CPU | STRETCH_PREEMPTED | STRETCH_PARKED);
 	}
 }
 
@@ -276,7 +302,7 @@ void window_describe(const struct plan *plan, struct open_window *window,
 	*details = (struct window_details){ {
 		.note = {
 			.pid = head->pid,
-			.tid = head->tid,
+			.tid = window->opening.head.tid,
 			.start_ns = window->start_ns,
 			.trigger_ns = window_trigger_ns(rule, window, end_ns),
 			.end_ns = end_ns,
@@ -306,6 +332,7 @@ void window_describe(const struct plan *plan, struct open_window *window,
 
 		memcpy(details->values[i].name, plan->windows[head->window].note_names[i],
 		       sizeof(details->values[i].name));
-		describe_value(&rule->notes[i], &mark->notes[i], flags & WINDOW_HAS_RETVAL, &details->values[i]);
+		describe_value(&rule->notes[i], &mark->notes[i], flags & WINDOW_HAS_RETVAL,
+			       &details->values[i]);
 	}
 }

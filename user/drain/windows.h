@@ -20,6 +20,8 @@ struct callers {
 struct open_window {
 	struct long_mark opening;
 	u64 start_ns;
+	u32 tid; /* that has it now, which may be a made-up one; see PARKED_TID */
+	u64 resumed_vaddr; /* the probe_vaddr of its next stretch */
 	struct callers callers;
 	bool damaged, full;
 	bool is_unsure; /* its call may have returned before it was seen to end */
@@ -51,6 +53,8 @@ int windows_add(struct windows *windows, const struct stretch *stretch);
 /* The window that @closing ends, or NULL if its opening was lost. */
 struct open_window *windows_find(const struct windows *windows, const struct mark *closing);
 void windows_drop(struct windows *windows, struct open_window *window);
+/* Follows a MARK_MOVE. */
+int windows_move(struct windows *windows, const struct long_mark *mark);
 void windows_damage_all(struct windows *windows);
 void windows_fini(struct windows *windows);
 

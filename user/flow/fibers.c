@@ -51,18 +51,22 @@ static struct fiber *find_fiber(struct stack *stack, u64 resume_vaddr)
 	return NULL;
 }
 
-/* The frame that left the fiber: Go's scheduler runs on top of it, on a stack of its own. */
-static struct frame *find_exit(struct stack *stack)
+/* The frame that left a goroutine, or NULL. Go's scheduler runs on top of it, on its own stack. */
+static struct frame *find_go_exit(struct stack *stack)
 {
 	static const char *const exits[] = { "runtime.mcall", "runtime.morestack" };
 
-	if (!strstr(stack->top->function->name, "gogo"))
-		return stack->top;
 	for (struct frame *frame = stack->top; frame > stack_floor(stack); frame--)
 		for (size_t i = 0; frame->function && i < ARRAY_SIZE(exits); i++)
 			if (!strncmp(frame->function->name, exits[i], strlen(exits[i])))
 				return frame;
-	return stack->top;
+	return NULL;
+}
+
+static struct frame *find_exit(struct stack *stack)
+{
+	return (strstr(stack->top->function->name, "gogo") ? find_go_exit(stack) : NULL) ?:
+											   stack->top;
 }
 
 /* Closes the running fiber, and remembers its frames up to @exit. */
@@ -106,6 +110,37 @@ static bool rewinds(struct stack *stack, const struct block *to)
 {
 	return !block_starts_function(to) && strstr(stack->top->function->name, "setcontext") &&
 	       frames_find(stack, block_owner(to));
+}
+
+void stack_park(struct stack *stack, u64 from_ns, u64 to_ns)
+{
+	struct frame *exit = find_go_exit(stack);
+
+	/* Go's scheduler has begun its work by then. */
+	stack->now_ns = MAX(stack->now_ns, from_ns);
+	if (exit)
+		frames_close_above(stack, exit, 0);
+	stack_wait(stack, from_ns, to_ns, IS_PARKED, false);
+	stack->probe_vaddr = 0;
+	stack->resumes = stack->top->kind == NODE_CALL && stack->top > stack->base;
+	stack->top->traits |= stack->resumes ? FRAME_SWITCHER : 0;
+}
+
+bool follow_resumption(struct stack *stack, const struct block *to)
+{
+	struct frame *frame = stack->top;
+
+	if (!stack->resumes || !(frame->traits & FRAME_SWITCHER))
+		return false;
+	if (to->function->roles & ROLE_SWITCHER)
+		return true;
+	stack->resumes = false;
+	if (chain_head(frame) <= stack_floor(stack))
+		return false;
+	frames_close_above(stack, chain_head(frame) - 1, 0);
+	if (stack->top->function != block_owner(to))
+		follow_sync(stack, to);
+	return true;
 }
 
 bool follow_switch(struct stack *stack, const struct block *to)

@@ -42,6 +42,7 @@ struct window_profile {
 	const struct trace_window *window;
 	u64 start_ns, end_ns, insns, gaps; /* as in its tree */
 	enum window_end end;
+	bool end_is_unsure;
 	const char *name; /* the window's; equal ones share a pointer, unless there are very many */
 };
 

@@ -89,6 +89,8 @@ void follow_end(struct stack *stack, const struct step *step);
 void follow_begin(struct stack *stack, const struct step *step);
 void follow_gap(struct stack *stack, const struct step *step);
 void follow_event(struct stack *stack, const struct step *step);
+/* Closes the frames above @keep, and adds a gap up to @end_ns, after a window's timeout. */
+void stack_skip_untraced(struct stack *stack, const struct frame *keep, u64 end_ns);
 /* Makes the top frame that of @block, where the trace does not say how it got there. */
 void follow_sync(struct stack *stack, const struct block *block);
 
@@ -101,5 +103,7 @@ void follow_entry(struct stack *stack, const struct block *to);
 /* fibers.c */
 /* Follows the branch with which a switcher goes on at @to, if it is to another stack. */
 bool follow_switch(struct stack *stack, const struct block *to);
+/* Follows a jump or a return to @to, if it belongs to the switch that ends a stack_park(). */
+bool follow_resumption(struct stack *stack, const struct block *to);
 /* Looks among the parked stacks for one that explains a return to @vaddr, and changes to it. */
 bool fibers_reconsider(struct stack *stack, u64 vaddr);

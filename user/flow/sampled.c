@@ -99,9 +99,11 @@ static int add_period(struct sample_follower *follower, struct busy_period perio
 
 static u64 start_of(const struct trace_window *window, size_t stretch, u64 earliest_ns)
 {
+	u64 end_ns = note_window_trace_end_ns(&window->note);
+
 	if (stretch == window->stretches_len)
-		return window->note.end_ns;
-	return within(window->stretches[stretch].note.start_ns, earliest_ns, window->note.end_ns);
+		return end_ns;
+	return within(window->stretches[stretch].note.start_ns, earliest_ns, end_ns);
 }
 
 /* Fills `periods` and `ticks`, and gives the window's time on the CPU. */
@@ -277,11 +279,13 @@ static int show_absence(struct sample_follower *follower, const struct busy_peri
 	/* An interrupt of a string instruction leaves the same flag as a fault does. */
 	if (preempted)
 		sleeper.note.flags &= ~SAMPLE_IN_FAULT;
+
+	int detail = note->flags & STRETCH_PARKED	  ? IS_PARKED :
+		     sleeper.note.flags & SAMPLE_IN_FAULT ? IN_FAULT :
+							    MAX(sleeper.note.syscall, -1);
+
 	err = sample_path_read(&follower->path, period->sleeper ? &sleeper : NULL) ?:
-		      sample_path_add(&follower->path, NODE_OFF_CPU,
-				      sleeper.note.flags & SAMPLE_IN_FAULT ?
-					      IN_FAULT :
-					      MAX(sleeper.note.syscall, -1),
+		      sample_path_add(&follower->path, NODE_OFF_CPU, detail,
 				      preempted ? NODE_PREEMPTED : 0);
 	stay_on_path(follower, period->absent_ns);
 	return err;
@@ -323,6 +327,10 @@ int sample_follower_run(struct sample_follower *follower, const struct trace_win
 				  start_of(window, 0, note->start_ns) - note->start_ns);
 	vec_for_each(period, &follower->periods)
 		err = err ?: show_busy(&walk, period->end_ns) ?: show_absence(follower, period);
+	if (!err && note->traced_ns) {
+		err = show_sample(follower, NULL, 0);
+		stack_skip_untraced(stack, stack->top, note->end_ns);
+	}
 	close_frames(stack, 0,
 		     note->end == END_RETURN  ? 0 :
 		     note->end == END_UNWOUND ? NODE_UNWOUND :

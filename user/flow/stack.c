@@ -84,6 +84,9 @@ static __attribute__((noinline)) void follow_step(struct stack *stack, const str
 	if (step->kind == STEP_BEGIN)
 		stack_pass_marks(stack, step->time_ns);
 	stack->now_ns = step->time_ns;
+	if ((step->kind == STEP_RETURN || step->kind == STEP_JUMP) &&
+	    follow_resumption(stack, step->to))
+		return;
 	if (step->kind <= STEP_JUMP)
 		find_origin(stack, step);
 

@@ -59,6 +59,7 @@ struct stack {
 
 	bool doubtful; /* after a gap or a change of fiber, the root's depth is not certain */
 	bool execed;
+	bool resumes; /* the next switch of stacks is back to this one, which was parked */
 	u8 left_by; /* the type of the branch that left an address filter, while outside it */
 	u8 frequency; /* the last core to bus ratio */
 	int16_t vector; /* of the interrupt that an event has announced, or -1 */
@@ -82,6 +83,8 @@ void stack_enter(struct stack *stack, const struct function *function, bool root
 size_t stack_feed(struct stack *stack, struct step *steps, size_t len);
 /* Adds time off CPU. @syscall is the call that the thread was in, or -1. */
 void stack_wait(struct stack *stack, u64 from_ns, u64 to_ns, int syscall, bool preempted);
+/* Adds the time for which a window's goroutine or fiber did not run. */
+void stack_park(struct stack *stack, u64 from_ns, u64 to_ns);
 /* Adds the time off CPU that the thread's marks show up to @time_ns. */
 void stack_pass_marks(struct stack *stack, u64 time_ns);
 /* Closes every frame at `now_ns`, with the NODE_ @flags. */

@@ -70,6 +70,9 @@ static void resume(struct stack *stack, const struct block *to, u64 expected_vad
 		expected_vaddr = stack->top->return_vaddr;
 		frames_close_above(stack, stack->top - 1, 0);
 	}
+	if (stack->resumes &&
+	    ((function->roles & ROLE_SWITCHER) || function == stack->top->function))
+		return;
 	if (to->vaddr == expected_vaddr || to->vaddr == expected_vaddr - SYSCALL_SIZE) {
 		if (stack->top == stack->base)
 			follow_sync(stack, to);
@@ -162,6 +165,8 @@ void follow_begin(struct stack *stack, const struct step *step)
 	stack->probe_vaddr = 0;
 	if (is_trap(stack->top))
 		leave_trap(stack, stack->top, step->to);
+	else if (stack->resumes && (stack->top->traits & FRAME_SWITCHER))
+		resume(stack, step->to, 0, false);
 	else if (stack->left_by)
 		follow_entry(stack, step->to);
 	else if (probe_vaddr && block_owner(step->to) != stack->top->function &&
@@ -229,6 +234,15 @@ void stack_wait(struct stack *stack, u64 from_ns, u64 to_ns, int syscall, bool p
 	frame_open_other(stack, NODE_OFF_CPU, syscall, 0, 0);
 	stack->now_ns = MAX(stack->now_ns, to_ns);
 	frames_close_above(stack, stack->top - 1, preempted ? NODE_PREEMPTED : 0);
+}
+
+void stack_skip_untraced(struct stack *stack, const struct frame *keep, u64 end_ns)
+{
+	frames_close_above(stack, keep, NODE_CONTINUES);
+	frame_open_other(stack, NODE_GAP, GAP_TIMEOUT, 0, 0);
+	stack->gaps++;
+	stack->now_ns = end_ns;
+	close_gap(stack);
 }
 
 void stack_pass_marks(struct stack *stack, u64 time_ns)

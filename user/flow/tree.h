@@ -14,13 +14,14 @@ enum node_kind {
 	NODE_INTERRUPT, /* an interrupt or a fault; `detail` is its vector, or -1 */
 	NODE_SIGNAL, /* the handler is its child */
 	NODE_SYSCALL, /* in the kernel, traced or not; `detail` is the call's number, or -1 */
-	NODE_OFF_CPU, /* `detail` is the system call that the thread left the CPU in, -1 or IN_FAULT
+	NODE_OFF_CPU, /* `detail` is the system call that it began in, -1, or one of the two below
 		       */
 	NODE_GAP, /* `detail` is the cause, as in a STEP_GAP */
 	NODE_EVENT, /* takes no time; `event` indexes the tree's events */
 };
 
 #define IN_FAULT (-2)
+#define IS_PARKED (-3)
 
 #define NODE_GUESSED 1 /* the trace does not show the frame's entry */
 #define NODE_TAIL_CALL 2
@@ -56,6 +57,7 @@ struct tree {
 	const char *comm;
 	u64 start_ns, end_ns; /* a window that overran its root's return ends at that return */
 	enum window_end end; /* of a window, corrected in the same way */
+	bool end_is_unsure; /* its call may have returned before end_ns */
 	bool sampled;
 	union {
 		u64 insns;

@@ -45,6 +45,9 @@ static int start_span(struct unit *unit, const struct trace_span *span, step_vec
 	if (opens_window &&
 	    (window->note.start == START_USER_CALL || window->note.start == START_USER_PROBE))
 		pt_decoder_expect_probe(unit->decoder, window->note.probe_vaddr);
+	if (window && !unit->at.offset && window->stretches[unit->at.span].note.probe_vaddr)
+		pt_decoder_expect_probe(unit->decoder,
+					window->stretches[unit->at.span].note.probe_vaddr);
 	return 0;
 }
 

@@ -56,7 +56,7 @@ static void open_window(struct reader *reader, const struct trace_window *window
 	struct trace_caller caller = { 0 };
 
 	reader->window = window;
-	reader->end_ns = MAX(note->start_ns, note->end_ns);
+	reader->end_ns = note_window_trace_end_ns(note);
 	parking_fini(&reader->parking);
 	stack_restart(&reader->stack, window->thread, note->start_ns);
 	if (note->start <= START_KERNEL_PROBE) {
@@ -76,7 +76,7 @@ static void open_window(struct reader *reader, const struct trace_window *window
 /* A probe's trap ends the trace by itself. Other ends are noticed late, and only time tells. */
 static bool ends_by_time(const struct note_window *note)
 {
-	return note->end == END_TIMEOUT || note->end == END_DETACH ||
+	return note->traced_ns || note->end == END_TIMEOUT || note->end == END_DETACH ||
 	       note->start == START_LOOK_BACK;
 }
 
@@ -157,8 +157,11 @@ static void wait_after(struct reader *reader, size_t index)
 	if (!(note->flags & STRETCH_LEFT_CPU) || reader->stack.ended ||
 	    note->end_ns > reader->end_ns)
 		return;
-	stack_wait(&reader->stack, note->end_ns, MIN(back_ns, reader->end_ns), note->syscall,
-		   note->flags & STRETCH_PREEMPTED);
+	if (note->flags & STRETCH_PARKED)
+		stack_park(&reader->stack, note->end_ns, MIN(back_ns, reader->end_ns));
+	else
+		stack_wait(&reader->stack, note->end_ns, MIN(back_ns, reader->end_ns),
+			   MAX(note->syscall, -1), note->flags & STRETCH_PREEMPTED);
 }
 
 /* Sorting 100,000 windows by name would otherwise read the file for each comparison. */
@@ -178,9 +181,12 @@ static struct window_profile close_window(struct reader *reader)
 	const struct note_window *note = &reader->window->note;
 	struct stack *stack = &reader->stack;
 	enum window_end end = stack->ended ? stack->end : note->end;
+	bool is_unsure = note->flags & WINDOW_UNSURE_END;
 
-	if (!stack->ended || (end == END_RETURN && note->end == END_RETURN))
+	if (!stack->ended || (end == END_RETURN && note->end == END_RETURN && !is_unsure))
 		stack->now_ns = reader->end_ns;
+	if (!stack->ended && note->traced_ns)
+		stack_skip_untraced(stack, stack_floor(stack), note->end_ns);
 	if (end == END_RETURN && !stack->ended && stack->rooted) {
 		/* Whatever is open but for the tail calls was left in a gap. */
 		struct frame *last = stack_floor(stack);
@@ -198,6 +204,7 @@ static struct window_profile close_window(struct reader *reader)
 					stack->insns,
 					stack->gaps,
 					end,
+					is_unsure && !stack->ended,
 					share_name(reader, reader->window->name) };
 }
 
@@ -222,6 +229,7 @@ static int deliver(struct reader *reader, const struct window_profile *result)
 			     .start_ns = result->start_ns,
 			     .end_ns = result->end_ns,
 			     .end = result->end,
+			     .end_is_unsure = result->end_is_unsure,
 			     .sampled = reader->sampled,
 			     .insns = result->insns,
 			     .gaps = result->gaps,
@@ -273,6 +281,7 @@ static int read_sampled_window(struct reader *reader, const struct trace_window 
 		       deliver(reader,
 			       &(struct window_profile){ window, note->start_ns, note->end_ns,
 							 stack->insns, stack->gaps, note->end,
+							 note->flags & WINDOW_UNSURE_END,
 							 share_name(reader, window->name) });
 }
 

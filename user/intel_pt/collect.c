@@ -233,7 +233,8 @@ int collect_recall(struct cpu_trace *trace, struct stretch *stretch)
 	return read_whole_ring(cpu) ?: cut(cpu->cutter, stretch);
 }
 
-int collect_last_ran(struct cpu_trace *trace, const struct note_stretch *stretch, bool user_only, u64 *time_ns)
+int collect_last_ran(struct cpu_trace *trace, const struct note_stretch *stretch, bool user_only,
+		     u64 *time_ns)
 {
 	struct pt_cpu *cpu = (struct pt_cpu *)trace;
 	int err = read_whole_ring(cpu);

@@ -26,5 +26,6 @@ int collect_end_stretch(struct cpu_trace *trace, struct stretch *stretch, u64 ti
 int collect_end_round(struct cpu_trace *trace, struct stretch *stretch, u64 time_ns);
 
 int collect_recall(struct cpu_trace *trace, struct stretch *stretch);
-int collect_last_ran(struct cpu_trace *trace, const struct note_stretch *stretch, bool user_only, u64 *time_ns);
+int collect_last_ran(struct cpu_trace *trace, const struct note_stretch *stretch, bool user_only,
+		     u64 *time_ns);
 void collect_end_recall(struct cpu_trace *trace);

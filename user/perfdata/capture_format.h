@@ -148,6 +148,13 @@ struct note_window {
 	u64 call_ns; /* the duration of the call from whose end it looks back, or 0 */
 };
 
+static inline u64 note_window_trace_end_ns(const struct note_window *note)
+{
+	return note->traced_ns ?
+		       note->start_ns + MIN(note->traced_ns, note->end_ns - note->start_ns) :
+		       note->end_ns;
+}
+
 /* The value of a `note` clause. */
 struct note_value {
 	char name[32];
@@ -158,6 +165,7 @@ struct note_value {
 #define STRETCH_LOST_AFTER 2
 #define STRETCH_LEFT_CPU 4 /* the thread is off CPU from end_ns to the next stretch */
 #define STRETCH_PREEMPTED 8 /* ... although it could have run on */
+#define STRETCH_PARKED 16 /* ... or rather its goroutine or fiber, and the thread went on */
 
 /*
  * NOTE_STRETCHES holds an array of these. A stretch is the part of a window spent on one CPU
@@ -170,6 +178,7 @@ struct note_stretch {
 	u32 cpu;
 	int16_t syscall; /* that the thread left the CPU in, or -1 */
 	u16 flags;
+	u64 probe_vaddr; /* of the uprobe that saw its goroutine or fiber resume, or 0 */
 };
 
 /* In a sample's call chain, these stand in place of an address. */
@@ -195,4 +204,6 @@ struct note_counts {
 	u32 final;
 	u32 unused;
 	u64 lost_stacks; /* samples, and the callers of windows */
+	u64 nested; /* hits that opened no window, as one was open */
+	u64 timed_out; /* windows, kept or not */
 };

@@ -39,8 +39,9 @@ static int plan_guesses(struct planner *planner, const struct use *use, struct p
 
 	if (returns.len || return_addresses.len)
 		planner->guessed = entry.module;
-	return err ?: attach_each(planner, use, &returns, HOOK_RETURN, HOOK_GUESSED) ?:
-		attach_each(planner, use, &return_addresses, HOOK_RETURNED, HOOK_GUESSED);
+	return err								      ?:
+		       attach_each(planner, use, &returns, HOOK_RETURN, HOOK_GUESSED) ?:
+		       attach_each(planner, use, &return_addresses, HOOK_RETURNED, HOOK_GUESSED);
 }
 
 static int plan_exits(struct planner *planner, const struct use *use, struct place entry,
@@ -53,15 +54,16 @@ static int plan_exits(struct planner *planner, const struct use *use, struct pla
 	planner->returns_in_user_space = true;
 	exits->returns.len = 0;
 
-	int err =
-		exits_add(exits, entry) ?: attach_each(planner, use, &exits->returns, HOOK_RETURN, 0);
+	int err = exits_add(exits, entry) ?:
+			  attach_each(planner, use, &exits->returns, HOOK_RETURN, 0);
 	if (err || !exits->escapes)
 		return err;
 
 	planner->leaves_indirectly = true;
 	return planner_add_hook(planner, use->probe->span, &returned, &window->returned_hook) ?:
 		       callers_find(&planner->modules, entry, &return_addresses)	      ?:
-		       attach_each(planner, use, &return_addresses, HOOK_RETURNED, 0) ?: plan_guesses(planner, use, entry);
+		       attach_each(planner, use, &return_addresses, HOOK_RETURNED, 0)	      ?:
+		       plan_guesses(planner, use, entry);
 }
 
 /* The registers that hold the arguments in @values. */
@@ -92,6 +94,7 @@ static int plan_entry(struct planner *planner, const struct use *use, const plac
 
 	hook.flags = flags_at(entry);
 	hook_set_call_args(&hook);
+	planner->opens_in_go |= hook.role == HOOK_OPEN && (hook.flags & HOOK_GO);
 
 	struct place start = hook.flags & HOOK_GO ? site_after_stack_check(entry) : entry;
 	struct place site = start;

@@ -156,6 +156,8 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 		err = plan_window(&planner, i);
 	if (!err && planner.returns_in_user_space)
 		err = plan_unwinders(&planner);
+	if (!err && (planner.returns_in_user_space || planner.opens_in_go))
+		err = plan_switchers(&planner);
 	if (err)
 		return err;
 

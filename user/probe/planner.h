@@ -28,6 +28,7 @@ struct planner {
 	u32 variants_len;
 	VEC(const struct probe *) examined; /* for warnings */
 	bool returns_in_user_space; /* some window does */
+	bool opens_in_go; /* some window does */
 	bool leaves_indirectly; /* a function of the current window may */
 	const struct module *guessed; /* the last module for which guesses were planned */
 };
@@ -79,6 +80,7 @@ int plan_part(struct planner *planner, const struct use *use, const place_vec *e
 int plan_function(struct planner *planner, const struct use *use);
 /* Adds the probes that see a call being unwound. */
 int plan_unwinders(struct planner *planner);
+int plan_switchers(struct planner *planner);
 int plan_usdt(struct planner *planner, const struct use *use);
 int plan_kprobe(struct planner *planner, const struct use *use);
 int plan_tracepoint(struct planner *planner, const struct use *use);

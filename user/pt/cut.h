@@ -32,7 +32,8 @@ int pt_cutter_lose(struct pt_cutter *cutter);
  */
 int pt_cutter_cut(struct pt_cutter *cutter, u64 start_ns, u64 end_ns, byte_vec *out);
 /* When in [@start_ns, @end_ns] an instruction, or one of user space, was last traced; or 0. */
-u64 pt_cutter_last_flow_ns(const struct pt_cutter *cutter, u64 start_ns, u64 end_ns, bool user_only);
+u64 pt_cutter_last_flow_ns(const struct pt_cutter *cutter, u64 start_ns, u64 end_ns,
+			   bool user_only);
 /* Frees the bytes that no stretch from @time_ns on needs. */
 void pt_cutter_forget(struct pt_cutter *cutter, u64 time_ns);
 /* How many bytes of trace it holds. */

@@ -46,9 +46,9 @@ static int doubt_end(struct keeper *keeper, struct open_window *window, const st
 
 	int err = processes_get(&keeper->code->processes, closing->pid, &process);
 
-	window->is_unsure = !err && !return_probes_cover(keeper->returns, process,
-							 window->opening.callers[0],
-							 window->start_ns, time_ns);
+	window->is_unsure =
+		!err && !return_probes_cover(keeper->returns, process, window->opening.callers[0],
+					     window->start_ns, time_ns);
 	return err;
 }
 
@@ -92,7 +92,6 @@ static int write_window(struct keeper *keeper, struct open_window *window,
 	keeper->trace_bytes += size;
 	keeper->damaged += is_damaged(kept);
 	keeper->ends.cut_short += kept->note.traced_ns != 0;
-	keeper->ends.unsure_kept += window->is_unsure;
 	keeper->ends.ambiguous += !!(kept->note.flags & WINDOW_AMBIGUOUS);
 	keeper->kept[closing->head.window]++;
 	return 0;
@@ -108,7 +107,8 @@ static int close_window(struct keeper *keeper, const struct long_mark *mark, u64
 	if (err)
 		return err;
 	keeper->ends.unsure += window && window->is_unsure;
-	keeper->ends.timed_out += window_timed_out(rule_of(keeper, &mark->head), &mark->head);
+	keeper->ends.closed_by_probe += mark->head.end == BY_PROBE;
+	keeper->timed_out += window_timed_out(rule_of(keeper, &mark->head), &mark->head);
 	/* Another window takes the place of one that is lost. */
 	if (keep && !window && keeper->plan->rules.windows[index].count)
 		__atomic_fetch_sub(&keeper->shared->kept[index], 1, __ATOMIC_RELAXED);
@@ -124,7 +124,11 @@ static int close_window(struct keeper *keeper, const struct long_mark *mark, u64
 
 static int take_mark(void *context, const struct long_mark *mark, u64 time_ns)
 {
-	return (mark->head.type == MARK_OPEN ? open_window : close_window)(context, mark, time_ns);
+	struct keeper *keeper = context;
+
+	if (mark->head.type == MARK_MOVE)
+		return windows_move(&keeper->windows, mark);
+	return (mark->head.type == MARK_OPEN ? open_window : close_window)(keeper, mark, time_ns);
 }
 
 static int take_stretch(void *context, const struct stretch *stretch)
@@ -191,6 +195,8 @@ struct note_counts keeper_counts(const struct keeper *keeper)
 	counts.discarded = keeper->shared->discarded + keeper->over_size;
 	counts.opened = keeper->shared->opened;
 	counts.hits = keeper->shared->hits;
+	counts.nested = keeper->shared->nested;
+	counts.timed_out = keeper->timed_out;
 	counts.lost_stacks = keeper->shared->lost_stacks;
 	counts.lost = counts.opened - counts.kept - counts.discarded;
 	return counts;

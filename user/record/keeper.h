@@ -26,7 +26,7 @@ struct keeper {
 	bool is_frozen; /* a look-back has been copied, and the trace may wait to be armed again */
 	u64 kept[MAX_WINDOWS];
 	u64 over_size; /* windows that were kept by their rule, but came after max_file_size */
-	u64 damaged, lost_records, trace_bytes;
+	u64 damaged, timed_out, lost_records, trace_bytes;
 	struct odd_ends ends;
 };
 

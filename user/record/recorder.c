@@ -87,7 +87,15 @@ static int flush(struct loop *loop, bool final)
 	return 0;
 }
 
-/* Ticks reach only running threads, and a goroutine may have returned on another thread. */
+static bool is_orphan(const struct loop *loop, const struct open_window *window)
+{
+	const struct traced_process *process =
+		processes_find(&loop->recording->code.processes, window->opening.head.pid);
+
+	return (window->tid & PARKED_TID) && process && process->gone_ns;
+}
+
+/* Ticks reach only running threads, and no exit of a thread ends a window that is parked. */
 static void remind_windows(struct loop *loop)
 {
 	struct windows *windows = &loop->keeper->windows;
@@ -95,14 +103,14 @@ static void remind_windows(struct loop *loop)
 	size_t cursor = 0;
 
 	for (struct open_window *window; (window = table_next(&windows->open, &cursor));) {
-		const struct mark *mark = &window->opening.head;
+		u32 index = window->opening.head.window;
 		bool due = loop->drain->drained_ns - window->start_ns >
-			   windows->plan->rules.windows[mark->window].timeout_ns;
-		bool is_open = (due || loop->programs->settings.has_go) &&
-			programs_end_windows(loop->programs, mark->tid, 1 << mark->window,
-					     BY_DEADLINE);
+			   windows->plan->rules.windows[index].timeout_ns;
+		enum mark_end end = is_orphan(loop, window) ? BY_EXIT : BY_DEADLINE;
 
-		if (due && !is_open && ++window->reminders > REMINDERS_MAX)
+		if ((due || end == BY_EXIT) &&
+		    !programs_end_windows(loop->programs, window->tid, 1 << index, end) &&
+		    ++window->reminders > REMINDERS_MAX)
 			stale = window;
 	}
 	if (stale)
@@ -242,6 +250,8 @@ static int run(struct loop *loop, enum stop_reason *reason)
 static int stop(struct loop *loop)
 {
 	loop->shared->closing = true;
+	keeper_forget(loop->keeper, loop->drain->drained_ns);
+	remind_windows(loop);
 
 	int err = end_windows(loop, -1, BY_DETACH) ?: run_round(loop);
 
@@ -282,6 +292,7 @@ int record(const struct record_options *options, struct target *target,
 	result->missed_hits = programs_count_misses(recording->programs);
 	result->damaged = loop.keeper->damaged;
 	result->ends = loop.keeper->ends;
+	result->ends.stray_closes = loop.shared->stray_closes;
 	result->lost_records = loop.keeper->lost_records;
 	result->trace_bytes = loop.keeper->trace_bytes;
 	result->file_size = notes_file_size(recording->notes);

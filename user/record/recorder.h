@@ -35,9 +35,9 @@ enum stop_reason {
 
 /* The windows whose ends or verdicts need a word of explanation. */
 struct odd_ends {
-	u64 timed_out; /* kept or not */
 	u64 cut_short; /* kept, with a trace that stops at the timeout */
-	u64 unsure, unsure_kept; /* they may have returned before they were seen to end */
+	u64 unsure; /* they may have returned before they were seen to end */
+	u64 closed_by_probe, stray_closes; /* the second came on threads without the window */
 	u64 ambiguous; /* kept */
 };
 

@@ -76,7 +76,8 @@ static int open_cpus(struct recording *recording)
 	struct keeper *keeper = &recording->keeper;
 	struct cpus *cpus = &recording->cpus;
 
-	recording->returns = (struct return_probes){ options->plan, options->tracer, &recording->probes, &recording->code.files };
+	recording->returns = (struct return_probes){ options->plan, options->tracer,
+						     &recording->probes, &recording->code.files };
 	recording->unwinder =
 		(struct unwinder){ &recording->code.processes, &recording->code.files };
 	recording->look_back.lanes = &cpus->drain.lanes;

@@ -35,6 +35,10 @@ static void put_warnings(struct writer *out, const struct tree *tree)
 		put_str(out, "  end: ");
 		put_str(out, window_end_name(tree->end));
 	}
+	if (tree->end_is_unsure)
+		put_str(out, "  it may have returned earlier");
+	if (tree->window && (tree->window->note.flags & WINDOW_AMBIGUOUS))
+		put_str(out, "  ambiguous match");
 	if (tree->gaps) {
 		put_str(out, "  ");
 		put_grouped(out, tree->gaps);
@@ -90,6 +94,11 @@ void put_window_context(struct writer *out, struct trace *trace, const struct tr
 			put_text(out, callers[i].function->name);
 		}
 		put_style(out, STYLE_PLAIN);
+		put_char(out, '\n');
+	}
+	if (window->note.call_ns) {
+		put_str(out, "  the end of a call of ");
+		put_duration(out, window->note.call_ns);
 		put_char(out, '\n');
 	}
 	for (size_t i = 0; i < window->note.values_len; i++) {

@@ -41,6 +41,8 @@ static void describe(char *text, const struct node *node, s32 detail)
 	case NODE_OFF_CPU:
 		if (node->flags & NODE_PREEMPTED)
 			snprintf(text, DESCRIPTION_SIZE, "[off CPU: preempted]");
+		else if (detail == IS_PARKED)
+			snprintf(text, DESCRIPTION_SIZE, "[off CPU: parked]");
 		else if (detail == IN_FAULT)
 			snprintf(text, DESCRIPTION_SIZE, "[off CPU: page fault]");
 		else

@@ -5,6 +5,11 @@
 #include "base/diag.h"
 #include "base/sort.h"
 
+static u64 rank_of(const void *window)
+{
+	return window_duration_is_known(window) ? window_duration_ns(window) : UINT64_MAX;
+}
+
 static int compare_windows(const void *left, const void *right)
 {
 	const struct window_profile *a = left, *b = right;
@@ -12,14 +17,9 @@ static int compare_windows(const void *left, const void *right)
 
 	if (by_name)
 		return by_name;
-	if (window_duration_ns(a) != window_duration_ns(b))
-		return window_duration_ns(a) < window_duration_ns(b) ? -1 : 1;
+	if (rank_of(a) != rank_of(b))
+		return rank_of(a) < rank_of(b) ? -1 : 1;
 	return a->window < b->window ? -1 : a->window > b->window;
-}
-
-static u64 duration_of(const void *window)
-{
-	return window_duration_ns(window);
 }
 
 void latencies_sort(struct profile *profile)
@@ -29,7 +29,7 @@ void latencies_sort(struct profile *profile)
 
 	while (alike < len && windows[alike].name == windows->name)
 		alike++;
-	if (alike < len || sort_by_key(windows, len, sizeof(*windows), duration_of))
+	if (alike < len || sort_by_key(windows, len, sizeof(*windows), rank_of))
 		qsort(windows, len, sizeof(*windows), compare_windows);
 }
 
@@ -45,13 +45,16 @@ bool latencies_next(const struct profile *profile, struct latencies *group)
 	while (first + group->len < profile->windows.len &&
 	       strcmp(group->at[group->len].name, group->name) == 0)
 		group->len++;
+	for (group->known = group->len;
+	     group->known && !window_duration_is_known(&group->at[group->known - 1]);)
+		group->known--;
 	return true;
 }
 
 const struct window_profile *latencies_percentile(const struct latencies *group,
 						  unsigned int percent)
 {
-	return &group->at[MAX((group->len * percent + 99) / 100, 1) - 1];
+	return &group->at[MAX((group->known * percent + 99) / 100, 1) - 1];
 }
 
 static int check_capture(const struct trace_info *info)
@@ -87,6 +90,11 @@ int report_pick_windows(const struct report *report, u64 *median, u64 *slowest)
 	latencies_sort(&profile);
 	for (struct latencies group = { 0 }; latencies_next(&profile, &group);) {
 		const struct window_profile *longest = latencies_percentile(&group, 100);
+
+		/* One that timed out may be the slowest of all. */
+		for (size_t i = group.known; i < group.len; i++)
+			if (window_duration_ns(&group.at[i]) > window_duration_ns(longest))
+				longest = &group.at[i];
 
 		if (worst && window_duration_ns(longest) <= window_duration_ns(worst))
 			continue;

@@ -70,7 +70,7 @@ static u64 fill_buckets(const struct latencies *group, u64 counts[BUCKETS])
 {
 	u64 most = 1;
 
-	for (size_t i = 0; i < group->len; i++) {
+	for (size_t i = 0; i < group->known; i++) {
 		u64 ns = window_duration_ns(&group->at[i]);
 		u64 count = ++counts[ns ? 64 - __builtin_clzll(ns) : 0];
 
@@ -88,11 +88,11 @@ static void put_count(struct writer *out, u64 count, size_t width)
 
 static void put_histogram(struct writer *out, enum trace_clock clock, const struct latencies *group)
 {
-	u64 counts[BUCKETS] = { 0 }, most = fill_buckets(group, counts), left = group->len;
+	u64 counts[BUCKETS] = { 0 }, most = fill_buckets(group, counts), left = group->known;
 
 	for (int bucket = 0; left; bucket++) {
 		if (!counts[bucket]) {
-			if (left < group->len && counts[bucket - 1])
+			if (left < group->known && counts[bucket - 1])
 				put_str(out, "        ...\n");
 			continue;
 		}
@@ -117,9 +117,14 @@ static void put_latencies(struct writer *out, enum trace_clock clock, const stru
 	put_style(out, STYLE_PLAIN);
 	put_str(out, ": ");
 	put_grouped(out, group->len);
-	put_format(out,
-		   " window%s; the median is window %" PRIu64 ", the slowest window %" PRIu64 "\n",
-		   group->len == 1 ? "" : "s", latencies_percentile(group, 50)->window->note.number,
+	put_str(out, group->len == 1 ? " window" : " windows");
+	if (group->known < group->len)
+		put_format(out, ", of which %zu timed out or ended unseen, and have no latency",
+			   group->len - group->known);
+	if (!group->known)
+		return put_char(out, '\n');
+	put_format(out, "; the median is window %" PRIu64 ", the slowest window %" PRIu64 "\n",
+		   latencies_percentile(group, 50)->window->note.number,
 		   latencies_percentile(group, 100)->window->note.number);
 	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {
 		put_format(out, "  %s ", percentiles[i].name);
@@ -154,6 +159,10 @@ static void put_totals(struct writer *out, const struct trace_info *info,
 		   " lost",
 		   info->counts.opened, info->counts.kept, info->counts.discarded,
 		   info->counts.lost);
+	if (info->counts.timed_out)
+		put_format(out, "; %" PRIu64 " timed out", info->counts.timed_out);
+	if (info->counts.nested)
+		put_format(out, "; %" PRIu64 " hits inside an open window", info->counts.nested);
 	if (info->counts.lost_stacks)
 		put_format(out, "; %" PRIu64 " stacks lost", info->counts.lost_stacks);
 	put_str(out, info->format == TRACE_SAMPLES ? "; tracer: samples" : "; tracer: pt; gate: ");
@@ -221,10 +230,16 @@ static void put_latencies_json(struct writer *out, const struct latencies *group
 
 	put_str(out, "{\"name\": ");
 	put_json_string(out, group->name);
-	put_json_number(out, "count", group->len);
-	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
-		put_format(out, ", \"%s_ns\": %" PRIu64, percentiles[i].name,
-			   window_duration_ns(latencies_percentile(group, percentiles[i].percent)));
+	put_json_number(out, "count", group->known);
+	put_json_number(out, "unknown", group->len - group->known);
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {
+		put_format(out, ", \"%s_ns\": ", percentiles[i].name);
+		if (group->known)
+			put_decimal(out, window_duration_ns(latencies_percentile(
+						 group, percentiles[i].percent)));
+		else
+			put_str(out, "null");
+	}
 	put_json_number(out, "median_window", latencies_percentile(group, 50)->window->note.number);
 	put_json_number(out, "slowest_window",
 			latencies_percentile(group, 100)->window->note.number);
@@ -259,6 +274,8 @@ static void put_totals_json(struct writer *out, const struct trace_info *info,
 	put_json_number(out, "lost", info->counts.lost);
 	put_char(out, '}');
 	put_json_number(out, "probe_hits", info->counts.hits);
+	put_json_number(out, "nested_hits", info->counts.nested);
+	put_json_number(out, "timed_out", info->counts.timed_out);
 	put_json_number(out, "lost_samples", info->counts.lost_stacks);
 	put_json_number(out, "lost_records", info->lost_records);
 	put_str(out, info->cut ? ", \"cut\": true" : ", \"cut\": false");

@@ -51,6 +51,12 @@ static void put_window_fields(struct writer *out, struct trace *trace, const str
 	put_json_string(out, window_end_name(tree->end));
 	if (window->note.start == START_LOOK_BACK)
 		put_json_number(out, "trigger_ns", window->note.trigger_ns);
+	if (window->note.call_ns)
+		put_json_number(out, "call_ns", window->note.call_ns);
+	if (tree->end_is_unsure)
+		put_str(out, ", \"unsure_end\": true");
+	if (window->note.flags & WINDOW_AMBIGUOUS)
+		put_str(out, ", \"ambiguous\": true");
 	put_str(out, ", \"notes\": {");
 	for (size_t i = 0; i < window->note.values_len; i++) {
 		put_str(out, i ? ", " : "");

@@ -25,8 +25,10 @@ static struct note_sample describe(const struct stack_record *record)
 {
 	s64 syscall = record->regs[PT_ORIG_AX];
 	bool has_user = record->parts[0].blocks;
-	struct note_sample note = { -1, record->kind == STACK_OFF_CPU ? SAMPLE_OFF_CPU : 0 };
+	struct note_sample note = { -1, record->kind == STACK_TICK ? 0 : SAMPLE_OFF_CPU };
 
+	if (record->kind == STACK_PARKED)
+		return note;
 	if (has_user && syscall >= 0) {
 		note.flags |= SAMPLE_IN_SYSCALL;
 		/* A 32-bit program's calls have other numbers, for which we have no names. */

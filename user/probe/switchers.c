@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Plans the probes that see a thread leave a goroutine or a fiber, and go on with another. */
+#include "probe/planner.h"
+
+/* A function that changes stacks is written by hand, and short. */
+#define SWITCHER_SIZE_MAX 1024
+#define SWITCHER_EXITS_MAX 4
+
+static int attach(struct planner *planner, struct place site, struct hook hook)
+{
+	return planner_attach_site(planner, (struct span){ 0 }, site, 0, &hook);
+}
+
+/* Any place will do in Go's, and the kernel emulates a jump, which spares it a second trap. */
+static int attach_at_first_jump(struct planner *planner, struct place site, struct hook hook)
+{
+	struct instruction instruction;
+
+	for (; instruction_decode(site, &instruction); site.vaddr = instruction.next_vaddr)
+		if (instruction.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE)
+			return attach(planner, site, hook);
+	return 0;
+}
+
+/* A goroutine gives way through mcall(), or is preempted when it checks its stack. */
+static int plan_go_switcher(struct planner *planner, struct module *module,
+			    const struct symbol *symbol)
+{
+	struct place entry = { module, symbol->vaddr };
+
+	if (!strcmp(symbol->name, "runtime.mcall") ||
+	    !strcmp(symbol->name, "runtime.goschedImpl") ||
+	    !strcmp(symbol->name, "runtime.preemptPark"))
+		return attach_at_first_jump(planner, entry,
+					    (struct hook){ HOOK_PARK, .flags = HOOK_GO });
+	if (!strcmp(symbol->name, "runtime.gogo") || !strcmp(symbol->name, "runtime.gogo.abi0"))
+		return attach_at_first_jump(planner, entry,
+					    (struct hook){ HOOK_RESUME, .flags = HOOK_GO,
+							   .args[0] = { ARG_REG, PT_DX } });
+	return 0;
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister wanted)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == wanted;
+}
+
+/* Compiled code takes its stack pointer only from its own frame, or from a saved register. */
+static bool loads_stack_pointer(const struct instruction *instruction)
+{
+	const ZydisDecodedOperand *source = &instruction->operands[1];
+
+	if (instruction->info.mnemonic != ZYDIS_MNEMONIC_MOV ||
+	    !is_register(&instruction->operands[0], ZYDIS_REGISTER_RSP))
+		return false;
+	if (source->type == ZYDIS_OPERAND_TYPE_MEMORY)
+		return source->mem.base != ZYDIS_REGISTER_RSP &&
+		       source->mem.base != ZYDIS_REGISTER_RBP;
+	return is_register(source, ZYDIS_REGISTER_RDI) || is_register(source, ZYDIS_REGISTER_RSI);
+}
+
+static bool saves_stack_pointer(const struct instruction *instruction)
+{
+	const ZydisDecodedOperand *source = &instruction->operands[1];
+
+	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_LEA)
+		return source->mem.base == ZYDIS_REGISTER_RSP;
+	return instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	       is_register(source, ZYDIS_REGISTER_RSP);
+}
+
+/* Spares decoding nearly every function: `mov` to RSP starts with REX.W, then 8b or 89. */
+static bool may_load_stack_pointer(const u8 *bytes, size_t size)
+{
+	for (size_t i = 0; i + 2 < size; i++)
+		if ((bytes[i] & 0xfe) == 0x48 &&
+		    ((bytes[i + 1] == 0x8b && (bytes[i + 2] & 0x38) == 0x20) ||
+		     (bytes[i + 1] == 0x89 && (bytes[i + 2] & 0xf7) == 0xf4)))
+			return true;
+	return false;
+}
+
+struct switcher {
+	bool parks; /* the stack that it leaves can be resumed */
+	struct instruction exits[SWITCHER_EXITS_MAX];
+	size_t exits_len;
+};
+
+/* One that calls on the new stack, and comes back, is no switcher: the stacks still nest. */
+static bool find_switcher(struct place at, u64 end, struct switcher *switcher)
+{
+	struct instruction instruction;
+	bool has_switched = false;
+
+	for (; at.vaddr < end && instruction_decode(at, &instruction);
+	     at.vaddr = instruction.next_vaddr) {
+		ZydisMnemonic mnemonic = instruction.info.mnemonic;
+
+		switcher->parks |= !has_switched && saves_stack_pointer(&instruction);
+		has_switched |= loads_stack_pointer(&instruction);
+		if (mnemonic == ZYDIS_MNEMONIC_CALL)
+			return false;
+		if (has_switched && switcher->exits_len < SWITCHER_EXITS_MAX &&
+		    (mnemonic == ZYDIS_MNEMONIC_RET ||
+		     (mnemonic == ZYDIS_MNEMONIC_JMP &&
+		      instruction.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)))
+			switcher->exits[switcher->exits_len++] = instruction;
+	}
+	return switcher->exits_len;
+}
+
+static bool is_imported(const struct modules *modules, const char *name)
+{
+	vec_for_each(module, &modules->all) {
+		struct image_section names;
+
+		if (image_section((*module)->image, ".dynstr", &names) &&
+		    !library_name_is((*module)->name, "libc") &&
+		    memmem(names.bytes, names.size, name, strlen(name) + 1))
+			return true;
+	}
+	return false;
+}
+
+static int plan_fiber_switcher(struct planner *planner, struct module *module,
+			       const struct symbol *symbol)
+{
+	struct place entry = { module, symbol->vaddr };
+	struct switcher switcher = { 0 };
+	size_t size = 0;
+	const u8 *bytes = image_at(module->image, symbol->vaddr, &size);
+
+	if (symbol->size > SWITCHER_SIZE_MAX ||
+	    !may_load_stack_pointer(bytes, MIN(size, symbol->size)) ||
+	    !find_switcher(entry, symbol->vaddr + symbol->size, &switcher))
+		return 0;
+	/* Every program has the C library's, and few use them. */
+	if (library_name_is(module->name, "libc") && !is_imported(&planner->modules, "makecontext"))
+		return 0;
+
+	int err = switcher.parks && site_settle(&entry, 0) ?
+			  attach(planner, entry, (struct hook){ HOOK_PARK }) :
+			  0;
+
+	for (size_t i = 0; !err && i < switcher.exits_len; i++) {
+		const struct instruction *exit = &switcher.exits[i];
+		/* Before a jump, the return address has been taken off the stack. */
+		s32 offset = exit->info.mnemonic == ZYDIS_MNEMONIC_JMP ? -8 : 0;
+
+		if (instruction_takes_probe(exit))
+			err = attach(planner, (struct place){ module, exit->vaddr },
+				     (struct hook){ HOOK_RESUME,
+						    .args[0] = { ARG_CONST, .value = offset } });
+	}
+	return err;
+}
+
+int plan_switchers(struct planner *planner)
+{
+	int err = 0;
+
+	vec_for_each(module, &planner->modules.all) {
+		size_t len = 0;
+		const struct symbol *symbols = module_is_x86(*module) && !module_is_32bit(*module) ?
+						       image_symbols((*module)->image, &len) :
+						       NULL;
+
+		for (size_t i = 0; !err && i < len; i++) {
+			if (i && symbols[i].vaddr == symbols[i - 1].vaddr &&
+			    !(symbols[i].flags & SYMBOL_GO))
+				continue;
+			if (symbols[i].flags & SYMBOL_GO)
+				err = planner->opens_in_go ?
+					      plan_go_switcher(planner, *module, &symbols[i]) :
+					      0;
+			else if (planner->returns_in_user_space && !image_has_go((*module)->image))
+				err = plan_fiber_switcher(planner, *module, &symbols[i]);
+		}
+	}
+	return err;
+}
