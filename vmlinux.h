@@ -29,7 +29,8 @@ struct uprobe {
 };
 
 struct mm_struct {
-	unsigned long start_stack;
+	int map_count;
+	unsigned long start_code, end_code, start_stack;
 };
 
 struct uprobe_task {

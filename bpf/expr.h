@@ -19,7 +19,9 @@ struct hit {
 	__u32 pc, depth;
 	__u8 has_retval; /* at a close: `ax` is the result of the call */
 	__u8 is_ambiguous; /* the hook's predicate gave MATCH_AMBIGUOUS */
-	__u8 unused[2];
+	__u8 may_wait; /* it comes from a uprobe */
+	__u8 unused;
+	__u32 ticket, unused_too; /* with which it is to wait, or 0 */
 	__u64 top, stack[MAX_STACK];
 };
 

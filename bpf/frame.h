@@ -5,7 +5,6 @@
 #include "window.h"
 
 #define STILL_OPEN (-1)
-#define BREAKPOINT 0xcc
 
 int frame_fate(struct hit *hit, struct thread *thread, __u32 window);
 int frame_remember(struct hit *hit, struct thread *thread, __u32 window);

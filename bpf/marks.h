@@ -16,6 +16,7 @@ struct settings {
 	__u32 period_ns; /* between the timer's ticks */
 	__u8 samples_kernel;
 	__u8 looks_back, has_go;
+	__u8 holds; /* a thread may wait at the end of a window, while its code is read */
 	__u8 may_miss_returns; /* some window's rule has leaves_indirectly */
 	__u8 freezes; /* a look-back's trigger stops the trace until the recorder has copied it */
 	__u8 manual_windows; /* a bit for each window that `ptsnap mark open` opens */
@@ -29,6 +30,25 @@ enum phase {
 	PHASE_BEFORE_EXEC, /* for the command to replace the recorder's forked copy */
 	PHASE_RECORDING,
 	PHASE_STOPPED,
+};
+
+#define HOLDS 64
+#define PROBED_RANGES 64
+
+/* For the processes whose ids are the same modulo HOLDS. */
+struct hold {
+	__u32 ticket; /* of the thread that waits, or 0. The recorder clears it, to let it go on. */
+	/* The last process that was found to generate no code, and how many mappings it had. */
+	__u32 plain_pid, plain_mappings;
+	__u32 mappings; /* of the one that waits */
+};
+
+/* How far a process has come in replacing its code with a copy. */
+enum copying { COPYING_NOT, COPYING_BEGUN, COPYING_STOPPED };
+
+/* What wakes the recorder at once. */
+struct bell {
+	__u32 pid, tid; /* of a process that was stopped as it copied its code; or zeros */
 };
 
 struct shared {
@@ -45,6 +65,13 @@ struct shared {
 	__u64 parkings;
 	__u64 lost_stacks; /* that found their ring full */
 	__u64 guessed_hits; /* of hooks with HOOK_GUESSED */
+	__u64 first_hold_ns, hold_tickets, hold_spins;
+	struct hold holds[HOLDS];
+	/* Where libraries that have probes lie, in any process. */
+	__u64 probed_ranges_len;
+	struct probed_range {
+		__u64 start, end;
+	} probed_ranges[PROBED_RANGES];
 	__u64 matched[MAX_WINDOWS], kept[MAX_WINDOWS];
 };
 
@@ -84,7 +111,7 @@ struct mark {
 	__u32 hook; /* of MARK_OPEN */
 	__u32 stacks_end; /* the low bits of the position that the CPU's ring of stacks has reached
 			   */
-	__u32 unused;
+	__u32 ticket; /* of a MARK_CLOSE whose thread waits; see struct hold */
 };
 
 #define NO_HOOK 0xffffffff

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The programs: probes that open and close windows, and those that follow threads. */
+#include "copying.h"
 #include "strand.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -108,7 +109,12 @@ int on_probe(__u64 *regs)
 
 	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP], .hook = hook };
 
+	/* A window that opens here would include the wait. */
+	hit.may_wait = (__s64)regs[PT_IP] > 0 &&
+		       (hook_at(hook)->role != HOOK_OPEN ||
+			(hook_at(hook)->flags & HOOK_AT_RETURN) || settings.looks_back);
 	run_hook(regs, &hit);
+	hold_wait(&hit);
 	return 0;
 }
 
@@ -299,8 +305,18 @@ int BPF_PROG(on_exit_thread, struct task_struct *task)
 		end_windows(ctx, thread, -1, BY_EXIT);
 		bpf_map_delete_elem(&threads, &tid);
 	}
-	if (!task->signal->live.counter)
+	if (!task->signal->live.counter) {
 		bpf_map_delete_elem(&targets, &pid);
+		bpf_map_delete_elem(&copiers, &pid);
+	}
+	return 0;
+}
+
+SEC("tp_btf/tlb_flush")
+int BPF_PROG(on_flush, int reason)
+{
+	if (reason == TLB_LOCAL_SHOOTDOWN || reason == TLB_LOCAL_MM_SHOOTDOWN)
+		watch_copying();
 	return 0;
 }
 

@@ -20,6 +20,8 @@
 #define MAX_THREADS 65536
 #define MAX_SIGNAL_HOOKS 8
 
+#define BREAKPOINT 0xcc /* what a uprobe puts in the code */
+
 /* A program attaches to a tracepoint once, so its cookie lists hooks: each plus 1, lowest first. */
 #define COOKIE_BITS 9
 #define MAX_TRACEPOINT_HOOKS (64 / COOKIE_BITS)

@@ -45,6 +45,12 @@ struct {
 	__type(value, __u32);
 } parked SEC(".maps");
 
+/* Of struct bell. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 16384);
+} doorbell SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
 	__uint(max_entries, 1);

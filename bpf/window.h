@@ -4,6 +4,7 @@
 
 #include "expr.h"
 #include "gate.h"
+#include "hold.h"
 
 int window_take_notes(struct hit *hit, struct thread *thread, __u32 window, __u32 at_close);
 int window_judge(struct hit *hit, struct thread *thread, __u32 window, __u32 end);
@@ -216,6 +217,9 @@ static __noinline void window_close(void *ctx, struct hit *hit, struct thread *t
 	if (!is_wanted)
 		__sync_fetch_and_add(&shared.discarded, 1);
 
+	/* The wait would count as part of another window. */
+	if (keep && !thread->open && !hit->ticket)
+		mark->ticket = hit->ticket = hold_ask(hit);
 	mark->traced_tid = current_tid_to_trace();
 	if (announce(ctx, mark, keep ? long_mark_size(window) : sizeof(*mark)) && keep)
 		return;

@@ -32,6 +32,7 @@ static int add_attachment(struct demands *demands, const struct attachment *atta
 		break;
 	default:
 		demands->programs.probes = true;
+		demands->programs.uprobes |= attachment->kind == ATTACH_UPROBE;
 		demands->programs.stack_switches |= hook->role >= HOOK_PARK;
 	}
 	return 0;

@@ -23,6 +23,7 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 	bpf_program__set_autoload(skeleton->progs.on_probe, needs.probes);
 	bpf_program__set_autoload(skeleton->progs.on_stack_switch, needs.stack_switches);
 	bpf_program__set_autoload(skeleton->progs.on_tracepoint, needs.tracepoints);
+	bpf_program__set_autoload(skeleton->progs.on_flush, needs.uprobes);
 	bpf_program__set_autoload(skeleton->progs.on_tick, needs.ticks);
 	bpf_program__set_autoload(skeleton->progs.on_signal, programs->settings.signal_hooks_len);
 	bpf_program__set_autoload(skeleton->progs.on_self_interrupt, samples);
@@ -128,6 +129,16 @@ int programs_set_stack_rings(struct programs *programs, const u32 *cpus, const i
 {
 	return bpf_map_update_batch(bpf_map__fd(programs->skeleton->maps.stack_rings), cpus, fds,
 				    &len, NULL);
+}
+
+int programs_doorbell_fd(const struct programs *programs)
+{
+	return bpf_map__fd(programs->skeleton->maps.doorbell);
+}
+
+void programs_release_copier(struct programs *programs, u32 pid)
+{
+	put(programs->skeleton->maps.copiers, pid, COPYING_BEGUN);
 }
 
 static void send_request(struct programs *programs, int cpu, struct request request)

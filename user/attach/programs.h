@@ -17,7 +17,7 @@ struct programs {
 
 /* Which of the optional programs to load. */
 struct program_needs {
-	bool probes, stack_switches, tracepoints, ticks;
+	bool probes, uprobes, stack_switches, tracepoints, ticks;
 };
 
 /* Loads the programs, and attaches those that follow threads. Reports its errors. */
@@ -36,6 +36,11 @@ int programs_set_mark_event(struct programs *programs, int cpu, int fd);
 int programs_set_trace_event(struct programs *programs, int cpu, int fd);
 /* Gives each of @cpus its ring of stacks. Until then, no mark is written there. */
 int programs_set_stack_rings(struct programs *programs, const u32 *cpus, const int *fds, u32 len);
+
+/* The ring buffer of struct bell. */
+int programs_doorbell_fd(const struct programs *programs);
+/* Says that process @pid, which was stopped as it copied its code, is about to go on. */
+void programs_release_copier(struct programs *programs, u32 pid);
 
 /* Sets the gate of @cpu as the thread that runs there needs it. An offline CPU is passed over. */
 void programs_sync(struct programs *programs, int cpu);

@@ -73,6 +73,9 @@ static void print_odd_ends(const struct record_result *result)
 	print_count(ends->unsure, "call",
 		    "left by an indirect jump to a caller with no probe yet: each has no result, "
 		    "and was judged by a longer duration");
+	print_count(ends->with_gaps, "window", "will show gaps");
+	print_count(ends->unverified, "window",
+		    "ran generated code that may have changed before it was read");
 	print_count(ends->ambiguous, "window", "matched under only one reading of a value");
 	if (ends->ambiguous)
 		diag_hint("a cast, such as (int)arg0 or (u64)retval, says which is meant");

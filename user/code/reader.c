@@ -68,6 +68,8 @@ static bool read_insn(struct code_reader *reader, const struct block *block, str
 		if (!insn_decode(block_mode(block), joined, size, draft->next, &insn))
 			return false;
 	}
+	if (reader->space.take_insn)
+		reader->space.take_insn(reader->space.context, draft->next, &insn);
 	draft->offsets[draft->len++] = (s32)(draft->next - block->vaddr);
 	draft->next += insn.size;
 	draft->last = insn;

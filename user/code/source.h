@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* How decoders get at the traced code. user/input implements both interfaces. */
+/* How decoders get at the traced code. user/input implements both, and so does the recorder. */
 #pragma once
 
 #include "code/function.h"
 
 struct block_graph;
+struct insn;
 
 /* What lies at an address. Everything that it points to outlives the graph. */
 struct code_place {
@@ -27,6 +28,8 @@ struct code_space {
 	/* Whether a uprobe sits at @vaddr. NULL if none sits anywhere. */
 	bool (*is_probe_site)(void *context, u64 vaddr);
 	void *context;
+	/* Optional. Told of each instruction that goes into a block. */
+	void (*take_insn)(void *context, u64 vaddr, const struct insn *insn);
 };
 
 /* The code of one stream over time. A decoder calls it from its own thread. */

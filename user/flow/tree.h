@@ -30,6 +30,7 @@ enum node_kind {
 #define NODE_CONTINUES 16 /* it is still open at the end of the slice, or its stack is parked */
 #define NODE_PREEMPTED 32 /* NODE_OFF_CPU: the thread could have run on */
 #define NODE_ESTIMATED 64 /* its times come from samples, and it may stand for many calls */
+#define NODE_UNVERIFIED 128 /* its code may have changed between running and being saved */
 
 struct node {
 	u64 start_ns, end_ns; /* within the parent's, and not before the end of the last sibling */

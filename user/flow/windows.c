@@ -208,6 +208,13 @@ static struct window_profile close_window(struct reader *reader)
 					share_name(reader, reader->window->name) };
 }
 
+static void mark_unverified(struct node *nodes, size_t len)
+{
+	for (struct node *node = nodes; node < nodes + len; node++)
+		if (node->kind == NODE_CALL && node->function->is_generated)
+			node->flags |= NODE_UNVERIFIED;
+}
+
 static int deliver(struct reader *reader, const struct window_profile *result)
 {
 	const struct trace_window *window = reader->window;
@@ -234,8 +241,11 @@ static int deliver(struct reader *reader, const struct window_profile *result)
 			     .insns = result->insns,
 			     .gaps = result->gaps,
 			     .resolution_ns = run->resolution_ns };
-	int err = node_log_finish(&reader->log, &tree) ?: run->visit_tree(run->context, &tree);
+	int err = node_log_finish(&reader->log, &tree);
 
+	if (!err && (window->note.flags & WINDOW_UNVERIFIED))
+		mark_unverified((struct node *)tree.nodes, tree.nodes_len);
+	err = err ?: run->visit_tree(run->context, &tree);
 	node_log_clear(&reader->log);
 	return err;
 }

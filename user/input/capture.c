@@ -121,6 +121,9 @@ static int read_image(struct trace *trace, struct reader body, const struct perf
 		return -ENOMEM;
 	module->size = note.size <= IMAGE_SIZE_MAX ? note.size : 0;
 	module->is_elf = note.kind == SAVED_ELF || note.kind == SAVED_FUNCTIONS;
+	module->is_function = note.kind == SAVED_COMPILED;
+	if (note.kind == SAVED_MEMORY && !note.size)
+		module->kind = MODULE_UNKNOWN;
 	if (owner)
 		owner->debug = module;
 	if (note.kind != SAVED_KALLSYMS && note.kind != SAVED_PERF_MAP)
@@ -139,12 +142,12 @@ static int read_image_bytes(struct trace *trace, const struct perf_record *recor
 	TAKE_STRUCT(&body, trace->capture->sizes.image_bytes, &note);
 	struct module *module = image_with_id(trace->capture, note.id);
 	struct reader bytes = reader_split(&body, note.size);
-	if (!module || module->loaded || !reader_left(&bytes) ||
-	    !range_fits(note.offset, note.size, module->size))
+	if (!module || !reader_left(&bytes) || !range_fits(note.offset, note.size, module->size))
 		return 0;
 
 	struct chunk chunk = { note.offset, note.size, trace_keep(trace, record, bytes) };
-	return chunk.bytes ? vec_push(&module->chunks, chunk) : -ENOMEM;
+	trace->capture->code_changed = true;
+	return chunk.bytes ? vec_push(&module->new_chunks, chunk) : -ENOMEM;
 }
 
 static int read_symbol(struct trace *trace, const struct perf_record *record, struct reader body)
@@ -188,6 +191,17 @@ static int read_probe(struct capture *capture, struct reader body)
 	struct module *module = image_with_id(capture, note.image);
 	capture->code_changed = true;
 	return module ? table_put(&module->probes, note.offset, module) : 0;
+}
+
+static int read_landing(struct capture *capture, struct reader body)
+{
+	struct note_landing note;
+
+	TAKE_REST(&body, 24, &note);
+	struct module *module = image_with_id(capture, note.image);
+	return module && note.pad_vaddr ? table_put(&module->landings, note.return_vaddr,
+						    (void *)(uintptr_t)note.pad_vaddr) :
+					  0;
 }
 
 static int read_stretches(struct capture *capture, struct reader body)
@@ -326,6 +340,8 @@ static int read_note(struct trace *trace, const struct perf_record *record,
 		return vec_push(&capture->process_notes, pending);
 	case NOTE_SYMBOL:
 		return read_symbol(trace, record, body);
+	case NOTE_LANDING:
+		return read_landing(capture, body);
 	case NOTE_PROBE:
 		return read_probe(capture, body);
 	case NOTE_STRETCHES:

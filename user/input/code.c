@@ -207,8 +207,8 @@ const struct function *trace_function_at(struct trace *trace, const struct trace
 }
 
 /* The ELF file mapped at @vaddr, or NULL. *@own is that address in the file's terms. */
-static struct image *image_of(struct trace *trace, const struct trace_thread *thread, u64 time_ns,
-			      u64 vaddr, u64 *own)
+static const struct module *elf_of(struct trace *trace, const struct trace_thread *thread,
+				   u64 time_ns, u64 vaddr, u64 *own)
 {
 	struct process *process = space_of(trace, thread, is_kernel_address(vaddr));
 	const struct mapping *mapping = NULL;
@@ -223,24 +223,29 @@ static struct image *image_of(struct trace *trace, const struct trace_thread *th
 
 	if (!image || !image_offset_to_vaddr(image, vaddr - mapping->start + mapping->offset, own))
 		return NULL;
-	return image;
+	return mapping->module;
 }
 
 size_t trace_source_at(struct trace *trace, const struct trace_thread *thread, u64 time_ns,
 		       u64 vaddr, struct source_frame *frames, size_t max)
 {
 	u64 own;
-	struct image *image = image_of(trace, thread, time_ns, vaddr, &own);
+	const struct module *elf = elf_of(trace, thread, time_ns, vaddr, &own);
 
-	return image ? image_source(image, own, frames, max) : 0;
+	return elf ? image_source(elf->image, own, frames, max) : 0;
 }
 
 u64 trace_landing_pad(struct trace *trace, const struct trace_thread *thread, u64 time_ns,
 		      u64 return_vaddr)
 {
 	u64 call;
-	struct image *image = image_of(trace, thread, time_ns, return_vaddr - 1, &call);
-	u64 pad = image ? image_landing_pad(image, call + 1) : 0;
+	const struct module *elf = elf_of(trace, thread, time_ns, return_vaddr - 1, &call);
+
+	if (!elf)
+		return 0;
+
+	u64 pad = elf->symbols.len ? (uintptr_t)table_get(&elf->landings, call + 1) :
+				     image_landing_pad(elf->image, call + 1);
 
 	return pad ? pad - (call + 1) + return_vaddr : 0;
 }
@@ -248,9 +253,10 @@ u64 trace_landing_pad(struct trace *trace, const struct trace_thread *thread, u6
 static enum frame_kind frame_at(struct trace *trace, const struct trace_window *window, u64 vaddr)
 {
 	u64 own;
-	struct image *image = image_of(trace, window->thread, window->note.start_ns, vaddr, &own);
+	const struct module *elf =
+		elf_of(trace, window->thread, window->note.start_ns, vaddr, &own);
 
-	return image ? image_frame_kind(image, own) : FRAME_UNKNOWN;
+	return elf ? image_frame_kind(elf->image, own) : FRAME_UNKNOWN;
 }
 
 /*

@@ -31,7 +31,9 @@ static void module_free(struct module *module)
 	table_fini(&module->probes);
 	image_free(module->image);
 	mapped_fini(&module->memory);
+	vec_fini(&module->new_chunks);
 	vec_fini(&module->chunks);
+	table_fini(&module->landings);
 	vec_fini(&module->symbols);
 	free(module->name);
 	free(module);
@@ -134,7 +136,7 @@ static int compare_chunks(const void *left, const void *right)
 	return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-/* Turns the chunks into the ranges that hold code, and returns their size in all. */
+/* Joins the ranges that hold code, and returns their size in all. */
 static u64 merge_chunks(struct module *module)
 {
 	struct chunk *ranges = module->chunks.at;
@@ -143,7 +145,7 @@ static u64 merge_chunks(struct module *module)
 
 	qsort(ranges, module->chunks.len, sizeof(*ranges), compare_chunks);
 	vec_for_each(chunk, &module->chunks) {
-		u64 end = MIN(chunk->offset + chunk->size + INSTRUCTION_MAX, module->size);
+		u64 end = chunk->offset + chunk->size;
 
 		if (!len ||
 		    chunk->offset > ranges[len - 1].offset + ranges[len - 1].size + HOLE_MAX)
@@ -156,21 +158,31 @@ static u64 merge_chunks(struct module *module)
 	return total;
 }
 
+/* A capture that is still being written adds to its images. */
 static void load_saved(struct module *module)
 {
-	if (!module->chunks.len)
+	bool is_first = !module->bytes;
+
+	if (!module->new_chunks.len)
 		return;
-	if (mapped_zeros(module->size, &module->memory)) {
+	if ((is_first && mapped_zeros(module->size, &module->memory)) ||
+	    vec_reserve(&module->chunks, module->new_chunks.len)) {
 		diag("no room for the %" PRIu64 " bytes of %s, so its code is not decoded",
 		     module->size, module->name);
+		vec_fini(&module->new_chunks);
 		return;
 	}
-	vec_for_each(chunk, &module->chunks)
+	vec_for_each(chunk, &module->new_chunks) {
 		memcpy(module->memory.bytes + chunk->offset, chunk->bytes, chunk->size);
+		module->chunks.at[module->chunks.len++] =
+			(struct chunk){ chunk->offset, MIN(chunk->size + INSTRUCTION_MAX,
+							   module->size - chunk->offset) };
+	}
+	vec_fini(&module->new_chunks);
 	module->bytes = module->memory.bytes;
 
 	u64 stored = merge_chunks(module);
-	if (module->is_elf &&
+	if (is_first && module->is_elf &&
 	    !image_from_memory(module->name, module->memory.bytes, module->size, &module->image))
 		image_limit_sections(module->image, stored);
 }
@@ -208,6 +220,8 @@ void module_load(struct catalog *catalog, struct module *module)
 {
 	if (!module->loaded)
 		load(catalog, module);
+	else
+		load_saved(module);
 	if (module->has_new_symbols && module->image) {
 		table_fini(&module->functions.hot_parts);
 		image_set_symbols(module->image, module->symbols.at, module->symbols.len);

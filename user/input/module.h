@@ -34,7 +34,9 @@ struct module {
 	bool is_elf; /* of a saved image */
 	struct build_id build_id; /* that the file must have */
 	u64 kcore_vaddr;
-	VEC(struct chunk) chunks; /* once loaded: the ranges that hold code, by offset */
+	VEC(struct chunk) new_chunks; /* not yet loaded */
+	VEC(struct chunk) chunks; /* the ranges that hold code, by offset */
+	struct table landings; /* the addresses of landing pads, by return address */
 	struct module *debug; /* the saved debug file */
 	struct table probes; /* by offset */
 	symbol_vec symbols; /* that a capture gives in place of the file's own tables */

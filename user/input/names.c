@@ -3,8 +3,7 @@
 #include <stdio.h>
 
 #include "input/module.h"
-
-#define PROBE_PAGE "[uprobes]"
+#include "perfdata/capture_format.h"
 
 /* Where a symbol comes from: its neighbours, and the functions made of them so far. */
 struct origin {
@@ -100,6 +99,7 @@ static struct function *function_get(const struct origin *origin, const struct s
 	function->start = symbol->vaddr;
 	function->end = symbol->vaddr + symbol->size;
 	function->image = origin->module;
+	function->is_generated = !origin->module->image && (s64)symbol->vaddr >= 0;
 	function->roles = symbol->flags & SYMBOL_PLT ?
 				  ROLE_HIDDEN :
 				  function_roles(symbol->name, origin->catalog->hides_probes);
@@ -141,6 +141,7 @@ static int place_unnamed(struct catalog *catalog, struct module *module, u64 vad
 			return -ENOMEM;
 		module->unnamed->roles = ROLE_UNNAMED | (place->is_probe_page ? ROLE_HIDDEN : 0);
 		module->unnamed->image = module;
+		module->unnamed->is_generated = !module->image && (s64)vaddr >= 0;
 	}
 	place->function = module->unnamed;
 	place->start_vaddr = vaddr;
@@ -213,7 +214,7 @@ int module_name_place(struct catalog *catalog, struct module *module, struct nam
 	struct origin origin = { catalog, module, .functions = &module->functions };
 	u64 own;
 
-	place->is_probe_page = !strcmp(module->name, PROBE_PAGE);
+	place->is_probe_page = !strcmp(module->name, PROBE_PAGE_NAME);
 	if (module->image && image_offset_to_vaddr(module->image, offset, &own))
 		return place_in_image(&origin, vaddr, own, place);
 	if (module->is_function && offset < module->size)

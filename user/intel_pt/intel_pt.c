@@ -8,8 +8,8 @@
 #include "attach/tracefs.h"
 #include "base/diag.h"
 #include "intel_pt/collect.h"
+#include "intel_pt/replay.h"
 #include "pt/cut.h"
-#include "save/code.h"
 
 /* The ring of stacks carries only the callers of windows. */
 #define STACKS_SIZE (4 << 20)
@@ -20,6 +20,7 @@ struct pt_tracer {
 	int gate;
 	struct pt_event_options events;
 	struct traced_code *code;
+	struct replay *replay; /* made for the first window, when the clock is known */
 };
 
 static int configure(struct tracer *tracer, const struct tracer_demands *demands,
@@ -35,6 +36,7 @@ static int configure(struct tracer *tracer, const struct tracer_demands *demands
 		return fail(-ENOTSUP, "looking back with PT needs cycle-accurate trace (Skylake or "
 				      "later); use --tracer=samples");
 	settings->gate = pt->gate;
+	settings->holds = sysconf(_SC_NPROCESSORS_ONLN) > 1;
 	settings->freezes = settings->looks_back;
 	snprintf(settings->resume_token, sizeof(settings->resume_token), "ptsnap %d on", getpid());
 	snprintf(settings->pause_token, sizeof(settings->pause_token), "ptsnap %d off", getpid());
@@ -106,11 +108,16 @@ static void describe(const struct tracer *tracer, struct capture_origin *origin)
 
 static s64 save(struct tracer *tracer, struct notes *notes, struct kept_window *window)
 {
+	struct pt_tracer *pt = (struct pt_tracer *)tracer;
 	u64 reference_tsc = pt_pmu_now_ticks();
+	struct pt_config config = pt->pmu.pt;
 	size_t offset = 0;
-	int err = traced_code_save(((struct pt_tracer *)tracer)->code, window->note.pid,
-				   window->note.start_ns, window->note.end_ns);
 
+	config.reference_tsc = reference_tsc;
+
+	int err = pt->replay ? 0 : replay_new(&config, pt->code, &pt->replay);
+
+	err = err ?: replay_window(pt->replay, window);
 	if (err)
 		return err;
 	for (size_t i = 0; i < window->stretches_len; i++) {
@@ -126,6 +133,7 @@ static s64 save(struct tracer *tracer, struct notes *notes, struct kept_window *
 
 static void pt_tracer_free(struct tracer *tracer)
 {
+	replay_free(((struct pt_tracer *)tracer)->replay);
 	free(tracer);
 }
 

@@ -5,8 +5,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "base/sysfile.h"
 #include "maps/vdso.h"
+#include "rules.h"
 
+#define PAGE_BYTES 4096
 #define VDSO_SIZE_MAX (1 << 20)
 
 static struct code_file *file_get(struct code_files *files, const struct stat *status)
@@ -78,6 +81,34 @@ static struct code_file *open_vdso(struct code_files *files, const struct mappin
 	return file;
 }
 
+/* Whether the file has @bytes at @offset, but for breakpoints. */
+static bool file_holds(const struct code_file *file, u64 offset, const u8 *bytes, size_t size)
+{
+	size_t file_size;
+	const u8 *original = image_bytes(file->image, &file_size);
+
+	for (size_t i = 0; offset < file_size && i < MIN(size, file_size - offset); i++)
+		if (bytes[i] != original[offset + i] && bytes[i] != BREAKPOINT)
+			return false;
+	return offset < file_size;
+}
+
+/*
+ * Generated code may have taken the place of a library that was unloaded, but never the program's.
+ * With lld, code lies a page earlier in the file than its neighbour in memory suggests.
+ */
+static bool confirm_copy(struct mapping *mapping, u32 pid)
+{
+	AUTO(close) int fd = process_file_open(pid, "mem");
+	u8 bytes[PAGE_BYTES];
+
+	if (!mapping->file || pread(fd, bytes, sizeof(bytes), mapping->vaddr) != sizeof(bytes))
+		return mapping->file && mapping->is_program;
+	if (!file_holds(mapping->file, mapping->offset, bytes, sizeof(bytes)))
+		mapping->offset -= PAGE_BYTES;
+	return file_holds(mapping->file, mapping->offset, bytes, sizeof(bytes));
+}
+
 struct code_file *code_files_get(struct code_files *files, struct mapping *mapping, u32 pid)
 {
 	if (mapping->file_sought)
@@ -89,6 +120,12 @@ struct code_file *code_files_get(struct code_files *files, struct mapping *mappi
 		mapping->file = open_vdso(files, mapping, pid);
 	if (mapping->file && !mapping->file->image)
 		mapping->file = NULL;
+	if (mapping->is_copy && !confirm_copy(mapping, pid)) {
+		mapping->file = NULL;
+		mapping->is_copy = false;
+		mapping->inode = mapping->offset = 0;
+		snprintf(mapping->name, strlen(mapping->name) + 1, "%s", ANONYMOUS_NAME);
+	}
 	return mapping->file;
 }
 

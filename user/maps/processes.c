@@ -3,6 +3,7 @@
 #include "maps/processes.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -31,13 +32,25 @@ static struct traced_process *process_get(struct processes *processes, u32 pid)
 	return process;
 }
 
-static int add_mapping(struct traced_process *process, const struct mapping *like, u64 time_ns)
+static int add_mapping(struct processes *processes, struct traced_process *process,
+		       const struct mapping *like, u64 time_ns)
 {
 	struct mapping mapping = {
-		like->vaddr, like->size, like->offset, like->device,
-		like->inode, time_ns,	 STILL_MAPPED, strdup(like->name),
+		like->vaddr,
+		like->size,
+		like->offset,
+		like->device,
+		like->inode,
+		time_ns,
+		STILL_MAPPED,
+		strdup(like->name),
+		.is_writable = like->is_writable,
+		.is_program = like->is_program,
+		.is_copy = like->is_copy,
+		.protected_ns = time_ns,
 	};
 
+	process->version = ++processes->last_version;
 	if (!mapping.name || vec_reserve(&process->mappings, 1)) {
 		free(mapping.name);
 		return -ENOMEM;
@@ -59,25 +72,56 @@ static int add_mapping(struct traced_process *process, const struct mapping *lik
 
 struct mapping *process_mapping_at(struct traced_process *process, u64 time_ns, u64 vaddr)
 {
+	struct mapping *next = NULL;
+
 	for (size_t i = process->mappings.len; i--;) {
 		struct mapping *mapping = &process->mappings.at[i];
 
-		if (vaddr - mapping->vaddr < mapping->size && mapping->from_ns <= time_ns &&
-		    time_ns < mapping->until_ns)
+		if (vaddr - mapping->vaddr >= mapping->size || time_ns >= mapping->until_ns)
+			continue;
+		if (mapping->from_ns <= time_ns)
 			return mapping;
+		next = mapping;
 	}
-	return NULL;
+	return next;
 }
 
-/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME". Returns whether it maps user code. */
-static bool parse_maps_line(char *line, struct mapping *mapping)
+void process_span(const struct traced_process *process, u64 time_ns, u64 *from_ns, u64 *until_ns)
+{
+	*from_ns = 0;
+	*until_ns = UINT64_MAX;
+	vec_for_each(mapping, &process->mappings) {
+		if (mapping->from_ns <= time_ns)
+			*from_ns = MAX(*from_ns, mapping->from_ns);
+		else
+			*until_ns = MIN(*until_ns, mapping->from_ns);
+	}
+}
+
+/* The kernel's own mappings have names in brackets, as has the stack, which holds no code. */
+bool process_generates_code(const struct traced_process *process)
+{
+	vec_for_each(mapping, &process->mappings)
+		if (mapping->until_ns == STILL_MAPPED &&
+		    (mapping->inode ? mapping->is_writable :
+				      *mapping->name != '[' || !strncmp(mapping->name, "[anon", 5)))
+			return true;
+	return false;
+}
+
+/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME" */
+const char *mapping_parse(char *line, struct mapping *mapping)
 {
 	char *at;
 
-	mapping->vaddr = strtoull(line, &at, 16);
+	*mapping = (struct mapping){ strtoull(line, &at, 16) };
 	mapping->size = strtoull(at + 1, &at, 16) - mapping->vaddr;
-	if (strlen(at) < 6 || at[3] != 'x' || (s64)mapping->vaddr < 0)
-		return false;
+	if (strlen(at) < 6 || (s64)mapping->vaddr < 0)
+		return "----";
+
+	const char *permissions = at + 1;
+
+	mapping->is_writable = permissions[1] == 'w' || permissions[3] == 's';
 	mapping->offset = strtoull(at + 5, &at, 16);
 
 	u32 major = strtoul(at, &at, 16), minor = strtoul(at + 1, &at, 16);
@@ -86,8 +130,19 @@ static bool parse_maps_line(char *line, struct mapping *mapping)
 	mapping->inode = strtoull(at, &at, 10);
 	at += strspn(at, " ");
 	at[strcspn(at, "\n")] = '\0';
-	mapping->name = *at ? at : "//anon";
-	return true;
+	mapping->name = *at ? at : ANONYMOUS_NAME;
+	return permissions;
+}
+
+/* Loaders put a program's code in huge pages by copying it, to the same address. */
+static void take_for_copy(struct mapping *anonymous, const struct mapping *file)
+{
+	anonymous->offset = file->offset + (anonymous->vaddr - file->vaddr);
+	anonymous->device = file->device;
+	anonymous->inode = file->inode;
+	anonymous->name = file->name;
+	anonymous->is_program = file->is_program;
+	anonymous->is_copy = true;
 }
 
 int processes_read(struct processes *processes, u32 pid, u64 time_ns)
@@ -95,23 +150,26 @@ int processes_read(struct processes *processes, u32 pid, u64 time_ns)
 	AUTO(fclose) FILE *maps = sysfile_open(AT_FDCWD, "/proc/%u/maps", pid);
 	struct traced_process *process = process_get(processes, pid);
 	AUTO(free) char *line = NULL;
+	AUTO(free) char *last_line = NULL;
+	struct mapping found, last = { 0 };
 	int err = process ? 0 : -ENOMEM;
-	size_t size;
+	size_t size = 0;
 
 	if (process)
 		perf_map_locate(&process->perf_map, pid);
-	while (!err && maps && getline(&line, &size, maps) > 0) {
-		struct mapping found;
-
-		if (!parse_maps_line(line, &found))
-			continue;
-
+	for (; !err && maps && getline(&line, &size, maps) > 0; last = found) {
+		bool is_code = mapping_parse(line, &found)[2] == 'x';
 		const struct mapping *known =
-			process_mapping_at(process, STILL_MAPPED - 1, found.vaddr);
+			is_code ? process_mapping_at(process, STILL_MAPPED - 1, found.vaddr) : NULL;
 
-		if (!known || known->vaddr != found.vaddr || known->size < found.size ||
-		    known->inode != found.inode)
-			err = add_mapping(process, &found, time_ns);
+		if (is_code && !found.inode && last.inode && !last.is_writable &&
+		    last.vaddr + last.size == found.vaddr && *found.name != '[')
+			take_for_copy(&found, &last);
+		if (is_code && (!known || known->vaddr != found.vaddr || known->size < found.size ||
+				known->inode != found.inode))
+			err = add_mapping(processes, process, &found, time_ns);
+		free(last_line);
+		last_line = TAKE(line);
 	}
 	return err;
 }
@@ -143,7 +201,7 @@ static void start_afresh(struct traced_process *process, u64 time_ns)
 	vec_for_each(mapping, &process->mappings)
 		mapping->until_ns = MIN(mapping->until_ns, time_ns);
 	process->gone_ns = 0;
-	process->perf_map_size = 0;
+	process->program_ns = time_ns;
 }
 
 static int apply_fork(struct processes *processes, const struct record_fork *record, u64 time_ns)
@@ -162,8 +220,16 @@ static int apply_fork(struct processes *processes, const struct record_fork *rec
 	perf_map_inherit(&child->perf_map, parent ? &parent->perf_map : &(struct perf_map){ 0 });
 	for (size_t i = 0; !err && parent && i < parent->mappings.len; i++)
 		if (parent->mappings.at[i].until_ns == STILL_MAPPED)
-			err = add_mapping(child, &parent->mappings.at[i], time_ns);
+			err = add_mapping(processes, child, &parent->mappings.at[i], time_ns);
 	return err;
+}
+
+static bool has_file(const struct traced_process *process)
+{
+	vec_for_each(mapping, &process->mappings)
+		if (mapping->inode && mapping->until_ns == STILL_MAPPED)
+			return true;
+	return false;
 }
 
 int processes_apply(struct processes *processes, const struct perf_event_header *record,
@@ -189,11 +255,23 @@ int processes_apply(struct processes *processes, const struct perf_event_header 
 		.device = makedev(mmap->major, mmap->minor),
 		.inode = mmap->inode,
 		.name = (char *)(mmap + 1),
+		.is_writable = (mmap->prot & PROT_WRITE) || (mmap->flags & MAP_SHARED),
+		.is_program = mmap->inode && !has_file(process),
 	};
+	struct mapping *old = process_mapping_at(process, time_ns, mapping.vaddr);
+	bool is_within = old && mapping.vaddr + mapping.size <= old->vaddr + old->size;
 
+	/* A compiler changes the protection of its memory again and again. */
+	if (!mapping.inode && is_within && (!old->inode || old->is_copy)) {
+		old->is_writable |= mapping.is_writable;
+		old->protected_ns = time_ns;
+		return 0;
+	}
+	if (!mapping.inode && is_within)
+		take_for_copy(&mapping, old);
 	if (!mapping.inode)
 		perf_map_locate(&process->perf_map, process->pid);
-	return add_mapping(process, &mapping, time_ns);
+	return add_mapping(processes, process, &mapping, time_ns);
 }
 
 static void forget_mappings(struct traced_process *process, u64 horizon_ns)
@@ -206,7 +284,6 @@ static void forget_mappings(struct traced_process *process, u64 horizon_ns)
 			continue;
 		}
 		free(mapping->name);
-		free(mapping->checksums);
 	}
 	process->mappings.len = kept;
 }

@@ -7,6 +7,8 @@
 #include "maps/perf_map.h"
 #include "perfdata/records.h"
 
+#define ANONYMOUS_NAME "//anon"
+
 struct mapping {
 	u64 vaddr, size, offset;
 	u64 device, inode; /* 0 without a file */
@@ -14,22 +16,29 @@ struct mapping {
 	char *name;
 	struct code_file *file; /* once it has been sought; see files.h */
 	bool file_sought;
-	enum { MAPPING_UNSAVED, MAPPING_SAVED, MAPPING_SAVED_BY_PAGE } state;
-	u32 *checksums; /* of each page as it was last saved; 0 if it never was */
+	bool is_declared; /* in the capture */
+	bool is_writable; /* now or at some time; or shared, and so perhaps through another mapping
+			   */
+	bool is_program; /* it maps the file that the process was started from */
+	/* It is anonymous, but may hold a copy of the file's code, which it is described as. */
+	bool is_copy;
+	bool was_copied; /* and the user has been told that its probes are gone */
+	u64 protected_ns; /* when it was last made executable */
 };
 
 struct traced_process {
 	u32 pid;
 	VEC(struct mapping) mappings; /* by from_ns */
 	u64 gone_ns; /* when it was found to have exited, or 0 */
-	u64 saved_round; /* the round in which its changing code was last saved */
+	u64 program_ns; /* of its fork or its last exec, or 0 */
+	u64 version; /* changes with its mappings, and is no other process's */
 	struct perf_map perf_map;
-	u64 perf_map_size; /* how much of its perf map file is saved */
 };
 
 struct processes {
 	struct table by_pid;
 	u64 start_ns; /* since when the kernel's records are followed */
+	u64 last_version;
 	bool follow_all; /* and not only the descendants of those that were read */
 };
 
@@ -47,7 +56,13 @@ int processes_apply(struct processes *processes, const struct perf_event_header 
 void processes_forget(struct processes *processes, u64 horizon_ns, u64 now_ns);
 void processes_fini(struct processes *processes);
 
-/* The mapping that held @vaddr at @time_ns, or NULL. */
+/* Whether it has executable memory that comes from no file. */
+bool process_generates_code(const struct traced_process *process);
+/* Gives the times around @time_ns between which its mappings stayed, as far as is known. */
+void process_span(const struct traced_process *process, u64 time_ns, u64 *from_ns, u64 *until_ns);
+/* The mapping that held @vaddr at @time_ns or, as clocks differ a little, the next to; or NULL. */
 struct mapping *process_mapping_at(struct traced_process *process, u64 time_ns, u64 vaddr);
+/* Parses a line of /proc/PID/maps, into which @mapping then points. Gives its permissions. */
+const char *mapping_parse(char *line, struct mapping *mapping);
 /* Gives a path that leads to the very file that @mapping maps, even if it was deleted. */
 bool mapping_find_file(const struct mapping *mapping, u32 pid, char path[PATH_MAX]);

@@ -22,6 +22,7 @@ enum note_type {
 	NOTE_STRETCHES,
 	NOTE_COUNTS,
 	NOTE_SYMBOL,
+	NOTE_LANDING,
 };
 
 /* Starts every note. Readers skip the types that they do not know. */
@@ -58,12 +59,16 @@ struct note_start {
 };
 
 enum saved_image_kind {
-	SAVED_ELF, /* the parts of an ELF file that decoding needs, at their file offsets */
+	SAVED_ELF, /* version 1: an ELF file's code, symbols and unwind tables, at their offsets */
 	SAVED_MEMORY, /* bare code: anonymous memory or kernel text */
 	SAVED_KALLSYMS, /* the text of /proc/kallsyms */
 	SAVED_PERF_MAP, /* the text of the perf map file of the sample's process */
-	SAVED_FUNCTIONS, /* an ELF file's headers; its functions come one by one, as NOTE_SYMBOL */
+	SAVED_FUNCTIONS, /* an ELF file's headers, and with PT the code of each NOTE_SYMBOL */
+	SAVED_COMPILED, /* one function of a jitdump file, which has the image's name */
 };
+
+/* The name of the image of the page in which the kernel steps through probed instructions. */
+#define PROBE_PAGE_NAME "[uprobes]"
 
 /* Declares a sparse image. Bytes that no NOTE_IMAGE_BYTES gives are zero. */
 struct note_image {
@@ -88,6 +93,13 @@ struct note_symbol {
 	u64 vaddr, size; /* in the image's own addresses */
 	u32 unit; /* the same for the local functions of one source file, or 0 */
 	u32 name_size; /* the name follows, with its NUL */
+};
+
+/* An exception from the call that returns to return_vaddr lands at pad_vaddr. */
+struct note_landing {
+	u32 image;
+	u32 unused;
+	u64 return_vaddr, pad_vaddr; /* in the image's own addresses */
 };
 
 #define NOTE_KERNEL_PID 0xffffffff
@@ -127,6 +139,7 @@ enum window_start {
 #define WINDOW_TIMED_OUT 4 /* END_TIMEOUT came before its close, so its duration is not known */
 #define WINDOW_UNSURE_END 8 /* its call may have returned before end_ns, where no probe was */
 #define WINDOW_AMBIGUOUS 16 /* it matched under only one reading of a value of unknown type */
+#define WINDOW_UNVERIFIED 32 /* its generated code may have changed before it was saved */
 
 /*
  * Follows the window's AUXTRACE records and its NOTE_STRETCHES, and makes the window whole. Then

@@ -68,6 +68,36 @@ static bool is_damaged(const struct kept_window *window)
 	return window->note.flags & WINDOW_DAMAGED;
 }
 
+/* The word on which the thread of @closing still waits, or NULL. */
+static volatile u32 *hold_of(const struct keeper *keeper, const struct mark *closing)
+{
+	volatile u32 *ticket = &keeper->shared->holds[closing->pid % HOLDS].ticket;
+
+	return closing->ticket && *ticket == closing->ticket ? ticket : NULL;
+}
+
+static void let_go(const struct keeper *keeper, const struct mark *closing)
+{
+	volatile u32 *hold = hold_of(keeper, closing);
+
+	if (hold)
+		*hold = 0;
+}
+
+/* One that generates no code need not wait, nor again until its mappings change. */
+static void let_plain_process_go(const struct keeper *keeper, const struct mark *closing)
+{
+	const struct traced_process *process =
+		processes_find(&keeper->code->processes, closing->pid);
+	volatile struct hold *hold = &keeper->shared->holds[closing->pid % HOLDS];
+
+	if (!hold_of(keeper, closing) || !process || process_generates_code(process))
+		return;
+	hold->plain_pid = closing->pid;
+	hold->plain_mappings = hold->mappings;
+	hold->ticket = 0;
+}
+
 static int write_window(struct keeper *keeper, struct open_window *window,
 			const struct long_mark *closing, u64 time_ns)
 {
@@ -81,6 +111,8 @@ static int write_window(struct keeper *keeper, struct open_window *window,
 		return err;
 	window_describe(keeper->plan, window, closing, end_ns, &details);
 	kept->note.start_ns = start_ns;
+	traced_code_begin_window(keeper->code, &kept->note, tracer_now_ns(keeper->tracer),
+				 hold_of(keeper, &closing->head));
 
 	s64 size = notes_thread(keeper->notes, &kept->note) ?:
 			   keeper->tracer->ops->save(keeper->tracer, keeper->notes, kept);
@@ -91,6 +123,8 @@ static int write_window(struct keeper *keeper, struct open_window *window,
 	notes_window(keeper->notes, kept);
 	keeper->trace_bytes += size;
 	keeper->damaged += is_damaged(kept);
+	keeper->ends.with_gaps += kept->has_gaps || is_damaged(kept);
+	keeper->ends.unverified += !!(kept->note.flags & WINDOW_UNVERIFIED);
 	keeper->ends.cut_short += kept->note.traced_ns != 0;
 	keeper->ends.ambiguous += !!(kept->note.flags & WINDOW_AMBIGUOUS);
 	keeper->kept[closing->head.window]++;
@@ -112,10 +146,12 @@ static int close_window(struct keeper *keeper, const struct long_mark *mark, u64
 	/* Another window takes the place of one that is lost. */
 	if (keep && !window && keeper->plan->rules.windows[index].count)
 		__atomic_fetch_sub(&keeper->shared->kept[index], 1, __ATOMIC_RELAXED);
+	let_plain_process_go(keeper, &mark->head);
 	if (keep && window && keeper_is_over_size(keeper))
 		keeper->over_size++;
 	else if (keep && window)
 		err = write_window(keeper, window, mark, time_ns);
+	let_go(keeper, &mark->head);
 	if (window)
 		windows_drop(&keeper->windows, window);
 	keeper->is_frozen |= keep && keeper->look_back;

@@ -7,6 +7,7 @@
 
 #include "base/diag.h"
 #include "record/control.h"
+#include "record/copies.h"
 #include "record/recording.h"
 
 #define ROUND_MS 20
@@ -41,8 +42,12 @@ static void rearm(struct loop *loop)
 
 static int run_round(struct loop *loop)
 {
-	int err = drain_round(loop->drain);
+	struct doorbell *doorbell = &loop->recording->doorbell;
+	int err = doorbell_answer(doorbell) ?: drain_round(loop->drain);
 
+	while (doorbell->stopped.len)
+		copies_mend(&loop->recording->code, loop->programs,
+			    &doorbell->stopped.at[--doorbell->stopped.len]);
 	if (loop->keeper->is_frozen && loop->programs->settings.freezes)
 		rearm(loop);
 	return err ?: traced_code_end_round(&loop->recording->code, loop->drain->drained_ns);
@@ -163,7 +168,8 @@ static int do_chores(struct loop *loop)
 	/* In case the kernel skipped the program that sees the exec. */
 	loop->shared->phase = PHASE_RECORDING;
 
-	int err = cpus_follow_hotplug(&loop->recording->cpus);
+	int err = user_code_review(&loop->recording->code.user) ?:
+			  cpus_follow_hotplug(&loop->recording->cpus);
 	struct note_counts counts = keeper_counts(loop->keeper);
 
 	if (err || memcmp(&counts, &loop->written, sizeof(counts)) == 0)
@@ -179,6 +185,9 @@ static int wait_for_work(struct loop *loop)
 
 	int err = cpus_add_poll_fds(&recording->cpus, &loop->fds);
 
+	err = err   ?:
+		      vec_push(&loop->fds,
+			       (struct pollfd){ programs_doorbell_fd(loop->programs), POLLIN });
 	err = err ?: vec_push(&loop->fds, (struct pollfd){ recording->control_fd, POLLIN });
 	err = err ?: vec_push(&loop->fds, (struct pollfd){ recording->options->stop_fd, POLLIN });
 	if (!err)
@@ -261,7 +270,7 @@ static int stop(struct loop *loop)
 	loop->shared->phase = PHASE_STOPPED;
 	cpus_sync_gates(&loop->recording->cpus);
 	err = err ?: run_round(loop);
-	return err ?: flush(loop, true);
+	return err ?: user_code_review(&loop->recording->code.user) ?: flush(loop, true);
 }
 
 int record(const struct record_options *options, struct target *target,

@@ -33,12 +33,12 @@ enum stop_reason {
 	STOP_ERROR
 };
 
-/* The windows whose ends or verdicts need a word of explanation. */
+/* The windows that need a word of explanation. */
 struct odd_ends {
 	u64 cut_short; /* kept, with a trace that stops at the timeout */
 	u64 unsure; /* they may have returned before they were seen to end */
 	u64 closed_by_probe, stray_closes; /* the second came on threads without the window */
-	u64 ambiguous; /* kept */
+	u64 ambiguous, with_gaps, unverified; /* kept */
 };
 
 struct record_result {

@@ -5,8 +5,10 @@
 #include <sys/resource.h>
 
 #include "attach/checks.h"
+#include "base/diag.h"
 #include "base/sysfile.h"
 #include "record/control.h"
+#include "record/copies.h"
 
 #define PRINTK_SWITCH "events/" PRINTK_EVENT "/enable"
 
@@ -65,6 +67,9 @@ static int load_programs(struct recording *recording)
 
 	if (err)
 		return err;
+	err = doorbell_init(&recording->doorbell, recording->programs);
+	if (err)
+		return fail_errno(err, "cannot listen to the BPF programs");
 	recording->probes =
 		(struct probes){ recording->programs, &recording->tracefs, recording->target };
 	return programs_set_target(recording->programs, recording->target);
@@ -146,13 +151,13 @@ static int start_capture(struct recording *recording, int fd)
 			    recording->code.processes.start_ns, &recording->notes);
 
 	recording->keeper.notes = recording->notes;
-	traced_code_init(&recording->code, recording->notes);
+	traced_code_init(&recording->code, recording->notes, tracer->needs_code);
 	err = err ?: read_processes(recording);
 	err = err ?: attach_probes(recording);
 	restore_printk(recording);
+	copies_survey(&recording->code, recording->programs);
 	if (!err && recording->kernel)
-		err = traced_code_add_kernel(&recording->code, tracer->needs_code,
-					     tracer_now_ns(tracer));
+		err = traced_code_add_kernel(&recording->code, tracer_now_ns(tracer));
 	return err;
 }
 
@@ -193,6 +198,7 @@ void recording_free(struct recording *recording)
 	close_auto(&recording->control_fd);
 	probes_fini(&recording->probes);
 	return_probes_fini(&recording->returns);
+	doorbell_fini(&recording->doorbell);
 	cpus_close(&recording->cpus);
 	programs_free(recording->programs);
 	restore_printk(recording);

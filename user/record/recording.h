@@ -4,6 +4,7 @@
 
 #include "attach/demands.h"
 #include "record/cpus.h"
+#include "record/doorbell.h"
 #include "record/keeper.h"
 #include "record/recorder.h"
 #include "save/output.h"
@@ -25,6 +26,7 @@ struct recording {
 	struct unwinder unwinder;
 	struct look_back look_back;
 	struct keeper keeper;
+	struct doorbell doorbell;
 	struct cpus cpus;
 };
 

@@ -39,6 +39,8 @@ static void put_warnings(struct writer *out, const struct tree *tree)
 		put_str(out, "  it may have returned earlier");
 	if (tree->window && (tree->window->note.flags & WINDOW_AMBIGUOUS))
 		put_str(out, "  ambiguous match");
+	if (tree->window && (tree->window->note.flags & WINDOW_UNVERIFIED))
+		put_str(out, "  unverified code");
 	if (tree->gaps) {
 		put_str(out, "  ");
 		put_grouped(out, tree->gaps);

@@ -104,6 +104,8 @@ static void put_flags(struct writer *out, u8 flags)
 {
 	if (flags & NODE_ESTIMATED)
 		put_str(out, ", \"estimated\": true");
+	if (flags & NODE_UNVERIFIED)
+		put_str(out, ", \"unverified\": true");
 	if (flags & NODE_GUESSED)
 		put_str(out, ", \"guessed\": true");
 	if (flags & NODE_TAIL_CALL)

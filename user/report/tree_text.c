@@ -75,6 +75,8 @@ static void put_remarks(struct printer *printer, const struct tree *tree,
 		put_event_fields(out, &fields);
 	}
 	put_style(out, STYLE_DIM);
+	if (row->flags & NODE_UNVERIFIED)
+		put_str(out, " (unverified)");
 	if (row->flags & NODE_GUESSED)
 		put_str(out, "  (guessed)");
 	if (row->flags & NODE_CONTINUED)
@@ -94,7 +96,7 @@ static void put_remarks(struct printer *printer, const struct tree *tree,
 static inline void put_row(struct printer *printer, const struct tree *tree,
 			   const struct outline_entry *row)
 {
-	const u8 remarked = NODE_GUESSED | NODE_CONTINUED | NODE_UNWOUND;
+	const u8 remarked = NODE_UNVERIFIED | NODE_GUESSED | NODE_CONTINUED | NODE_UNWOUND;
 	struct writer *out = printer->report->out;
 	enum node_kind kind = row->label->kind;
 	/* Siblings share their parent's time, so the rows with more than half form one path. */

@@ -135,7 +135,7 @@ static size_t size_of(const struct sample *sample)
 }
 
 struct saving {
-	const struct kept_window *window;
+	struct kept_window *window;
 	u32 period_ns;
 	struct notes *notes;
 	struct traced_code *code;
@@ -169,6 +169,7 @@ static int save_sample(struct saving *saving, const struct sample *sample,
 		    traced_code_name(saving->code, window->note.pid, sample->time_ns, frames[i]))
 			return -ENOMEM;
 	}
+	saving->window->has_gaps |= !complete;
 	if (!complete && !user_len)
 		*to++ = PERF_CONTEXT_USER;
 	if (!complete)
@@ -195,7 +196,7 @@ static bool belongs(const struct sample *sample, const struct kept_window *windo
 	return sample->time_ns >= window->note.start_ns && sample->time_ns <= window->note.end_ns;
 }
 
-s64 samples_save(const struct kept_window *window, u32 period_ns, struct notes *notes,
+s64 samples_save(struct kept_window *window, u32 period_ns, struct notes *notes,
 		 struct traced_code *code)
 {
 	struct saving saving = { window, period_ns, notes, code };

@@ -11,5 +11,5 @@ int samples_add(struct stretch *stretch, const struct stack_record *record,
  * Writes the samples of @window, and the names that they need. Returns how many bytes they take in
  * the file, or -ENOMEM.
  */
-s64 samples_save(const struct kept_window *window, u32 period_ns, struct notes *notes,
+s64 samples_save(struct kept_window *window, u32 period_ns, struct notes *notes,
 		 struct traced_code *code);

@@ -2,15 +2,18 @@
 /* Hands the kernel's records to the parts that follow user and kernel code. */
 #include "save/code.h"
 
-void traced_code_init(struct traced_code *code, struct notes *notes)
+void traced_code_init(struct traced_code *code, struct notes *notes, bool needs_code)
 {
-	code->user = (struct user_code){ notes, &code->files };
+	code->user = (struct user_code){ notes, &code->files, &code->processes, needs_code, { 1 } };
 }
 
-int traced_code_add_kernel(struct traced_code *code, bool with_text, u64 time_ns)
+int traced_code_add_kernel(struct traced_code *code, u64 time_ns)
 {
-	return with_text ? kernel_code_new(code->user.notes, time_ns, &code->kernel) :
-			   kernel_names_new(code->user.notes, time_ns, &code->kernel_names);
+	int err = kernel_names_new(code->user.notes, time_ns, &code->kernel_names);
+
+	if (err || !code->user.needs_code)
+		return err;
+	return kernel_code_new(code->user.notes, code->kernel_names, time_ns, &code->kernel);
 }
 
 int traced_code_apply(struct traced_code *code, const struct perf_event_header *record, u64 time_ns)
@@ -33,12 +36,10 @@ int traced_code_apply(struct traced_code *code, const struct perf_event_header *
 	}
 }
 
-int traced_code_save(struct traced_code *code, u32 pid, u64 start_ns, u64 end_ns)
+void traced_code_begin_window(struct traced_code *code, const struct note_window *window,
+			      u64 now_ns, volatile u32 *hold)
 {
-	struct traced_process *process = processes_find(&code->processes, pid);
-
-	return process ? user_code_save(&code->user, process, start_ns, end_ns, code->round + 1) :
-			 0;
+	code->user.reading = (struct reading){ code->user.reading.round, now_ns, window, hold };
 }
 
 int traced_code_name(struct traced_code *code, u32 pid, u64 time_ns, u64 vaddr)
@@ -58,8 +59,8 @@ int traced_code_finish_window(struct traced_code *code, const struct kept_window
 
 	for (size_t i = 0; !err && i < note->callers_len; i++)
 		err = traced_code_name(code, note->pid, note->trigger_ns, window->callers[i] - 1);
-	if (process)
-		user_code_finish_window(&code->user, process);
+	if (!err && process)
+		err = user_code_finish_window(&code->user, process);
 	if (code->kernel_names)
 		kernel_names_save(code->kernel_names);
 	return err;
@@ -71,7 +72,7 @@ int traced_code_end_round(struct traced_code *code, u64 time_ns)
 
 	if (code->kernel_names)
 		kernel_names_doubt(code->kernel_names, false);
-	code->round++;
+	code->user.reading.round++;
 	code->maps_are_stale = false;
 	return stale ? processes_read_again(&code->processes, time_ns) : 0;
 }

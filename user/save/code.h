@@ -13,18 +13,18 @@ struct traced_code {
 	struct kernel_code *kernel; /* or NULL */
 	struct kernel_names *kernel_names; /* or NULL */
 	bool maps_are_stale; /* records of mappings may have been lost */
-	u64 round;
 };
 
 /* @code starts zeroed. */
-void traced_code_init(struct traced_code *code, struct notes *notes);
-/* Follows the kernel too: its names, and with @with_text its code. Reports its errors. */
-int traced_code_add_kernel(struct traced_code *code, bool with_text, u64 time_ns);
+void traced_code_init(struct traced_code *code, struct notes *notes, bool needs_code);
+/* Follows the kernel too. Reports its errors. */
+int traced_code_add_kernel(struct traced_code *code, u64 time_ns);
 /* Follows one of the kernel's records. They must come in order of time. */
 int traced_code_apply(struct traced_code *code, const struct perf_event_header *record,
 		      u64 time_ns);
-/* Saves what process @pid may have run between the two times. */
-int traced_code_save(struct traced_code *code, u32 pid, u64 start_ns, u64 end_ns);
+/* Starts saving @window, at @now_ns. See struct reading for @hold. */
+void traced_code_begin_window(struct traced_code *code, const struct note_window *window,
+			      u64 now_ns, volatile u32 *hold);
 /* Saves the name of what process @pid, or the kernel, had at @vaddr at @time_ns. */
 int traced_code_name(struct traced_code *code, u32 pid, u64 time_ns, u64 vaddr);
 /* Saves the names of @window's probe and callers, and whatever else has been put off. */

@@ -1,96 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Picks the parts of an ELF file to save. Its data, and its DWARF, stay out of the capture. */
+/* Picks the parts of an ELF file to save. */
 #include "save/elf_parts.h"
 
 #include <gelf.h>
-#include <stdio.h>
 
 #include "base/reader.h"
-#include "symbols/image.h"
-
-struct saving {
-	struct notes *notes;
-	u32 id;
-	const u8 *bytes;
-	size_t size;
-	bool whole;
-};
+#include "symbols/unwind.h"
 
 DEFINE_AUTO(elf_end)
 
-static void save(const struct saving *saving, u64 offset, u64 size)
+static void save(const struct saved_file *saved, u64 offset, u64 size)
 {
-	if (range_fits(offset, size, saving->size))
-		notes_image_bytes(saving->notes, saving->id, offset, saving->bytes + offset, size);
+	size_t file_size;
+	const u8 *bytes = image_bytes(saved->file->image, &file_size);
+
+	if (range_fits(offset, size, file_size))
+		notes_image_bytes(saved->notes, saved->id, offset, bytes + offset, size);
 }
 
-static bool section_is_needed(const struct saving *saving, const GElf_Shdr *section,
-			      const char *name)
+/* The notes hold the build id, by which `--source` knows the file again. */
+static bool section_is_needed(const GElf_Shdr *section, const char *name)
 {
-	static const char *const names[] = {
-		".eh_frame", ".eh_frame_hdr", ".gcc_except_table", ".gnu_debuglink", ".rela.plt",
-		".rel.plt",  ".rela.dyn",     ".rel.dyn",	   ".gnu_debugdata",
-	};
-
-	/* The notes hold the build id, by which `--source` knows the file again. */
-	if (!saving->whole)
-		return section->sh_type == SHT_NOTE || (name && strcmp(name, ".shstrtab") == 0);
-	switch (section->sh_type) {
-	case SHT_SYMTAB:
-	case SHT_DYNSYM:
-	case SHT_STRTAB:
-	case SHT_NOTE:
-	case SHT_DYNAMIC:
-	case SHT_GNU_versym:
-	case SHT_GNU_verdef:
-		return true;
-	case SHT_NOBITS:
-		return false;
-	default:
-		for (size_t i = 0; name && i < ARRAY_SIZE(names); i++)
-			if (strcmp(name, names[i]) == 0)
-				return true;
-		return false;
-	}
+	return section->sh_type == SHT_NOTE || (name && !strcmp(name, ".shstrtab"));
 }
 
-static void save_tables(const struct saving *saving)
+static void save_headers(const struct saved_file *saved, const u8 *bytes, size_t size)
 {
-	AUTO(elf_end) Elf *elf = elf_memory((char *)saving->bytes, saving->size);
+	AUTO(elf_end) Elf *elf = elf_memory((char *)bytes, size);
 	size_t names, sections_len;
 	GElf_Ehdr header;
 	GElf_Shdr section;
 
 	if (!elf || !gelf_getehdr(elf, &header))
 		return;
-	save(saving, 0, header.e_ehsize);
-	save(saving, header.e_phoff, (u64)header.e_phnum * header.e_phentsize);
+	save(saved, 0, header.e_ehsize);
+	save(saved, header.e_phoff, (u64)header.e_phnum * header.e_phentsize);
 	if (elf_getshdrstrndx(elf, &names) || elf_getshdrnum(elf, &sections_len))
 		return;
-	save(saving, header.e_shoff, sections_len * header.e_shentsize);
+	save(saved, header.e_shoff, sections_len * header.e_shentsize);
 	for (Elf_Scn *next = NULL; (next = elf_nextscn(elf, next));)
 		if (gelf_getshdr(next, &section) &&
-		    section_is_needed(saving, &section, elf_strptr(elf, names, section.sh_name)))
-			save(saving, section.sh_offset, section.sh_size);
-}
-
-static u32 save_image(struct notes *notes, const struct image *image, const char *name,
-		      u32 symbols_for, bool whole)
-{
-	struct saving saving = { notes, .whole = whole };
-	size_t segments_len;
-	const struct image_segment *segments = image_segments(image, &segments_len);
-
-	saving.bytes = image_bytes(image, &saving.size);
-	saving.id = notes_image(notes, 0,
-				(struct note_image){ 0, whole ? SAVED_ELF : SAVED_FUNCTIONS,
-						     saving.size, symbols_for },
-				name);
-	save_tables(&saving);
-	for (size_t i = 0; whole && !symbols_for && i < segments_len; i++)
-		if (segments[i].executable)
-			save(&saving, segments[i].file_off, segments[i].file_size);
-	return saving.id;
+		    section_is_needed(&section, elf_strptr(elf, names, section.sh_name)))
+			save(saved, section.sh_offset, section.sh_size);
 }
 
 static void put_symbol(const struct saved_file *saved, const struct symbol *symbol)
@@ -101,39 +52,24 @@ static void put_symbol(const struct saved_file *saved, const struct symbol *symb
 		     symbol->name);
 }
 
-/* Go's table of functions cannot be read without the file's data, which stays out. */
-static void put_go_symbols(const struct saved_file *saved)
-{
-	size_t len = 0;
-	const struct symbol *symbols =
-		image_has_go(saved->file->image) ? image_symbols(saved->file->image, &len) : NULL;
-
-	for (size_t i = 0; i < len; i++)
-		put_symbol(saved, &symbols[i]);
-}
-
 void saved_file_init(struct saved_file *saved, struct notes *notes, struct code_file *file,
-		     const char *name, bool whole)
+		     const char *name)
 {
-	AUTO(image_free) struct image *debug = NULL;
-	struct image_section symbols;
-	const char *debug_path = !whole || image_section(file->image, ".symtab", &symbols) ?
-					 NULL :
-					 image_debug_path(file->image);
+	size_t size;
+	const u8 *bytes = image_bytes(file->image, &size);
 
-	*saved = (struct saved_file){ notes, file, save_image(notes, file->image, name, 0, whole),
-				      whole };
-	if (debug_path && !image_open(debug_path, NULL, &debug))
-		save_image(notes, debug, debug_path, saved->id, true);
-	if (!whole)
-		return;
-	put_go_symbols(saved);
-	saved_file_add_probes(saved);
+	*saved = (struct saved_file){
+		notes, file,
+		notes_image(notes, 0, (struct note_image){ 0, SAVED_FUNCTIONS, size }, name)
+	};
+	save_headers(saved, bytes, size);
 }
 
 void saved_file_fini(struct saved_file *saved)
 {
 	table_fini(&saved->names);
+	table_fini(&saved->code);
+	table_fini(&saved->calls);
 }
 
 /* A piece such as NAME.cold is shown as part of NAME, which a reader finds by that name. */
@@ -159,13 +95,51 @@ int saved_file_add_name(struct saved_file *saved, u64 vaddr)
 {
 	struct symbol symbol;
 
-	if (saved->whole || !image_find_symbol(saved->file->image, vaddr, &symbol) ||
+	if (!image_find_symbol(saved->file->image, vaddr, &symbol) ||
 	    table_get(&saved->names, symbol.vaddr))
 		return 0;
 	if (table_put(&saved->names, symbol.vaddr, saved) || add_wholes(saved, &symbol))
 		return -ENOMEM;
 	put_symbol(saved, &symbol);
 	return 0;
+}
+
+int saved_file_add_code(struct saved_file *saved, u64 vaddr, u64 size)
+{
+	struct image *image = saved->file->image;
+
+	for (u64 end = vaddr + size, offset; vaddr < end;) {
+		struct symbol range;
+
+		if (!image_find_symbol(image, vaddr, &range) || range.vaddr + range.size <= vaddr)
+			range = (struct symbol){ vaddr, end - vaddr };
+
+		/* Two runs of instructions outside any function may start at one address. */
+		u64 key = range.vaddr ^ range.size << 44;
+
+		if (!table_get(&saved->code, key) &&
+		    image_vaddr_to_offset(image, range.vaddr, &offset)) {
+			if (table_put(&saved->code, key, saved) ||
+			    saved_file_add_name(saved, vaddr))
+				return -ENOMEM;
+			save(saved, offset, range.size);
+		}
+		vaddr = range.vaddr + range.size;
+	}
+	return 0;
+}
+
+int saved_file_add_call(struct saved_file *saved, u64 vaddr)
+{
+	if (table_get(&saved->calls, vaddr))
+		return 0;
+
+	u64 pad_vaddr = image_landing_pad(saved->file->image, vaddr);
+
+	if (pad_vaddr)
+		notes_landing(saved->notes,
+			      (struct note_landing){ saved->id, 0, vaddr, pad_vaddr });
+	return table_put(&saved->calls, vaddr, saved);
 }
 
 void saved_file_add_probes(struct saved_file *saved)

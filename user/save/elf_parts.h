@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Saves the parts of an ELF file that are needed. Its data, and its DWARF, stay out. */
+/* Saves an ELF file's headers, and those of its functions that are needed. All else stays out. */
 #pragma once
 
 #include "maps/files.h"
@@ -9,17 +9,22 @@ struct saved_file {
 	struct notes *notes;
 	struct code_file *file;
 	u32 id; /* of its image in the capture */
-	bool whole;
 	size_t probes_len;
-	struct table names; /* the functions whose symbols are saved, by address */
+	struct table names, code, calls; /* what has been saved, each by its address */
 };
 
-/* Saves the headers of @file, as @name; with @whole, also its code, symbols and unwind tables. */
+/* Saves the headers of @file, as @name. */
 void saved_file_init(struct saved_file *saved, struct notes *notes, struct code_file *file,
-		     const char *name, bool whole);
+		     const char *name);
 void saved_file_fini(struct saved_file *saved);
 
-/* Saves the symbol of the function that holds the file's own @vaddr. Returns 0 or -ENOMEM. */
+/* These take the file's own addresses, and return 0 or -ENOMEM. */
+
+/* Saves the symbol of the function that holds @vaddr. */
 int saved_file_add_name(struct saved_file *saved, u64 vaddr);
+/* Saves the functions that hold these instructions or, if none is known, only those. */
+int saved_file_add_code(struct saved_file *saved, u64 vaddr, u64 size);
+/* Saves where an exception from the call that returns to @vaddr lands. */
+int saved_file_add_call(struct saved_file *saved, u64 vaddr);
 /* Tells of the probes that have been set in the file since the last call. */
 void saved_file_add_probes(struct saved_file *saved);

@@ -1,77 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads kernel text from /proc/kcore, where /proc/kallsyms says that there is some. */
+/*
+ * Holds the kernel's code as regions, of which a later one covers an earlier. The kernel proper and
+ * BPF programs are read at once, as they may be patched or gone when a window needs them. Modules
+ * are read a page at a time, as the trace reaches them.
+ */
 #include "save/kernel_code.h"
 
 #include <elf.h>
 
 #include "base/diag.h"
 #include "base/sysfile.h"
+#include "base/table.h"
 
 #define PAGE_BYTES 4096
-/* Outside the kernel proper, nothing tells where a function ends but the next symbol. */
+/* Nothing tells where a function ends but the next symbol. */
 #define FUNCTION_SIZE_MAX (64 << 10)
 #define KCORE_SEGMENTS_MAX 256
 #define IMAGE_NAME "[kernel.kallsyms]"
 
+struct region {
+	u64 from_ns, vaddr, size;
+	u8 *bytes;
+	u32 image; /* or 0, while nothing of it is saved */
+};
+
 struct kernel_code {
 	struct notes *notes;
+	struct kernel_names *names;
 	int kcore_fd;
-	u64 saved_ns;
+	u64 start_ns;
+	VEC(struct region) regions;
+	struct table saved; /* by image and address */
 	size_t segments_len;
 	Elf64_Phdr segments[KCORE_SEGMENTS_MAX];
 };
-
-struct kernel_symbol {
-	u64 vaddr;
-	bool is_text;
-};
-
-struct kallsyms {
-	byte_vec text; /* the lines of functions */
-	VEC(struct kernel_symbol) loaded; /* the symbols of modules, BPF and trampolines */
-	u64 text_start, text_end;
-};
-
-static void kallsyms_fini(struct kallsyms *kallsyms)
-{
-	vec_fini(&kallsyms->text);
-	vec_fini(&kallsyms->loaded);
-}
-
-/* Each line is "ADDRESS TYPE NAME", and then a tab and "[MODULE]" outside the kernel proper. */
-static int read_kallsyms(struct kallsyms *kallsyms)
-{
-	AUTO(fclose) FILE *file = sysfile_open(AT_FDCWD, "/proc/kallsyms");
-	static char buffer[64 << 10];
-	AUTO(free) char *line = NULL;
-	size_t size;
-	ssize_t len;
-
-	if (!file)
-		return fail_errno(-errno, "cannot read /proc/kallsyms");
-	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-	while ((len = getline(&line, &size, file)) > 19) {
-		struct kernel_symbol symbol = { .is_text = strchr("tTwW", line[17]) };
-		bool loaded = line[len - 2] == ']';
-
-		if (symbol.is_text && vec_append(&kallsyms->text, line, len))
-			return -ENOMEM;
-		if (!loaded && line[19] != '_')
-			continue;
-		symbol.vaddr = strtoull(line, NULL, 16);
-		if (strcmp(line + 19, "_stext\n") == 0)
-			kallsyms->text_start = symbol.vaddr;
-		if (strcmp(line + 19, "_etext\n") == 0)
-			kallsyms->text_end = symbol.vaddr;
-		if (loaded && vec_push(&kallsyms->loaded, symbol))
-			return -ENOMEM;
-	}
-	if (kallsyms->text_start && kallsyms->text_end)
-		return 0;
-	diag("the kernel hides its addresses, so its code cannot be saved");
-	diag_hint("set kernel.kptr_restrict to 1 or 0, or leave out --kernel");
-	return -EPERM;
-}
 
 static int open_kcore(struct kernel_code *code)
 {
@@ -93,86 +55,47 @@ static int open_kcore(struct kernel_code *code)
 	return 0;
 }
 
-static void save_bytes(struct kernel_code *code, u64 vaddr, const u8 *bytes, size_t size,
-		       u64 time_ns)
+/* Takes over the bytes of @region. */
+static int add_region(struct kernel_code *code, struct region region)
 {
-	u32 image = notes_whole_image(code->notes, 0, SAVED_MEMORY, IMAGE_NAME, bytes, size);
-
-	notes_mapping(code->notes,
-		      (struct note_mapping){ NOTE_KERNEL_PID, image, time_ns, vaddr, size });
+	if (region.bytes && !vec_push(&code->regions, region))
+		return 0;
+	free(region.bytes);
+	return -ENOMEM;
 }
 
-static int save_range(struct kernel_code *code, u64 start, u64 end, u64 time_ns)
+static int read_region(struct kernel_code *code, u64 time_ns, u64 vaddr, u64 size)
 {
-	for (size_t i = 0; i < code->segments_len && start < end; i++) {
+	for (size_t i = 0; size && i < code->segments_len; i++) {
 		const Elf64_Phdr *segment = &code->segments[i];
-		u64 offset = start - segment->p_vaddr;
+		u64 offset = vaddr - segment->p_vaddr;
 
 		if (segment->p_type != PT_LOAD || offset >= segment->p_filesz)
 			continue;
+		size = MIN(size, segment->p_filesz - offset);
 
-		size_t size = MIN(end - start, segment->p_filesz - offset);
-		AUTO(free) u8 *bytes = malloc(size);
+		u8 *bytes = malloc(size);
+		ssize_t len =
+			bytes ? pread(code->kcore_fd, bytes, size, segment->p_offset + offset) : 0;
 
-		if (!bytes)
-			return -ENOMEM;
-
-		ssize_t len = pread(code->kcore_fd, bytes, size, segment->p_offset + offset);
-
-		if (len > 0)
-			save_bytes(code, start, bytes, len, time_ns);
-		break;
+		return add_region(code, (struct region){ time_ns, vaddr, MAX(len, 0), bytes });
 	}
 	return 0;
 }
 
-static int compare_symbols(const void *left, const void *right)
-{
-	const struct kernel_symbol *a = left, *b = right;
-
-	return (a->vaddr > b->vaddr) - (a->vaddr < b->vaddr);
-}
-
-static int save_loaded(struct kernel_code *code, struct kallsyms *kallsyms)
-{
-	const struct kernel_symbol *symbols = kallsyms->loaded.at;
-	size_t len = kallsyms->loaded.len;
-	u64 start = 0, end = 0;
-	int err = 0;
-
-	if (len)
-		qsort(kallsyms->loaded.at, len, sizeof(*symbols), compare_symbols);
-	for (size_t i = 0; !err && i < len; i++) {
-		u64 vaddr = symbols[i].vaddr, limit = vaddr + FUNCTION_SIZE_MAX;
-
-		if (!symbols[i].is_text || (s64)vaddr >= 0)
-			continue;
-		if (vaddr > end) {
-			err = save_range(code, start, end, code->saved_ns);
-			start = MAX(end, vaddr - vaddr % PAGE_BYTES);
-		}
-		end = i + 1 < len ? MIN(limit, symbols[i + 1].vaddr) : limit;
-	}
-	return err ?: save_range(code, start, end, code->saved_ns);
-}
-
-int kernel_code_new(struct notes *notes, u64 time_ns, struct kernel_code **out)
+int kernel_code_new(struct notes *notes, struct kernel_names *names, u64 time_ns,
+		    struct kernel_code **out)
 {
 	AUTO(kernel_code_free) struct kernel_code *code = malloc(sizeof(*code));
-	SCOPED(kallsyms_fini) struct kallsyms kallsyms = { 0 };
+	u64 start, end;
 
 	if (!code)
 		return -ENOMEM;
-	*code = (struct kernel_code){ notes, -1, time_ns };
+	*code = (struct kernel_code){ notes, names, -1, time_ns };
+	kernel_names_text(names, &start, &end);
 
-	int err = open_kcore(code) ?: read_kallsyms(&kallsyms);
+	int err = open_kcore(code) ?: read_region(code, time_ns, start, end - start);
 
-	if (err)
-		return err;
-	notes_whole_image(notes, 0, SAVED_KALLSYMS, "/proc/kallsyms", kallsyms.text.at,
-			  kallsyms.text.len);
-	err = save_range(code, kallsyms.text_start, kallsyms.text_end, time_ns) ?:
-		      save_loaded(code, &kallsyms);
 	if (!err)
 		*out = TAKE(code);
 	return err;
@@ -180,8 +103,13 @@ int kernel_code_new(struct notes *notes, u64 time_ns, struct kernel_code **out)
 
 void kernel_code_free(struct kernel_code *code)
 {
-	if (code)
-		close_auto(&code->kcore_fd);
+	if (!code)
+		return;
+	close_auto(&code->kcore_fd);
+	vec_for_each(region, &code->regions)
+		free(region->bytes);
+	vec_fini(&code->regions);
+	table_fini(&code->saved);
 	free(code);
 }
 
@@ -195,13 +123,109 @@ int kernel_code_apply(struct kernel_code *code, const struct perf_event_header *
 		u8 bytes[];
 	} *poke = (const void *)record;
 
-	if (time_ns < code->saved_ns)
+	if (time_ns < code->start_ns)
 		return 0;
-	if (record->type == PERF_RECORD_TEXT_POKE && poke->new_size)
-		save_bytes(code, poke->vaddr, poke->bytes + poke->old_size, poke->new_size,
-			   time_ns);
+	if (record->type == PERF_RECORD_TEXT_POKE && poke->new_size) {
+		u8 *bytes = malloc(poke->new_size);
+
+		if (bytes)
+			memcpy(bytes, poke->bytes + poke->old_size, poke->new_size);
+		return add_region(code,
+				  (struct region){ time_ns, poke->vaddr, poke->new_size, bytes });
+	}
 	if (record->type == PERF_RECORD_KSYMBOL &&
 	    !(symbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
-		return save_range(code, symbol->vaddr, symbol->vaddr + symbol->size, time_ns);
+		return read_region(code, time_ns, symbol->vaddr, symbol->size);
 	return 0;
+}
+
+void kernel_code_span(const struct kernel_code *code, u64 time_ns, u64 *from_ns, u64 *until_ns)
+{
+	*from_ns = 0;
+	*until_ns = UINT64_MAX;
+	vec_for_each(region, &code->regions) {
+		if (region->from_ns <= MAX(time_ns, code->start_ns))
+			*from_ns = MAX(*from_ns, region->from_ns);
+		else
+			*until_ns = MIN(*until_ns, region->from_ns);
+	}
+}
+
+/* The region at @vaddr, or NULL. *@end is where another takes over. */
+static struct region *region_at(const struct kernel_code *code, u64 time_ns, u64 vaddr, u64 *end)
+{
+	struct region *found = NULL;
+
+	*end = UINT64_MAX;
+	vec_for_each(region, &code->regions) {
+		if (region->from_ns > MAX(time_ns, code->start_ns))
+			continue;
+		if (region->vaddr > vaddr)
+			*end = MIN(*end, region->vaddr);
+		else if (vaddr - region->vaddr < region->size &&
+			 (!found || region->from_ns >= found->from_ns))
+			found = region;
+	}
+	if (found)
+		*end = MIN(*end, found->vaddr + found->size);
+	return found;
+}
+
+int kernel_code_locate(struct kernel_code *code, u64 time_ns, u64 vaddr, struct code_place *place)
+{
+	u64 end;
+
+	if (!region_at(code, time_ns, vaddr, &end) &&
+	    read_region(code, code->start_ns, vaddr - vaddr % PAGE_BYTES, PAGE_BYTES))
+		return -ENOMEM;
+
+	const struct region *region = region_at(code, time_ns, vaddr, &end);
+
+	if (region) {
+		place->bytes = region->bytes + (vaddr - region->vaddr);
+		place->size = end - vaddr;
+	}
+	return 0;
+}
+
+static int save_part(struct kernel_code *code, struct region *region, u64 start, u64 end)
+{
+	if (!region->image) {
+		region->image = notes_image(code->notes, 0,
+					    (struct note_image){ 0, SAVED_MEMORY, region->size },
+					    IMAGE_NAME);
+		notes_mapping(code->notes, (struct note_mapping){ NOTE_KERNEL_PID, region->image,
+								  region->from_ns, region->vaddr,
+								  region->size });
+	}
+
+	u64 key = hash_bytes(HASH_START, (u64[]){ region->image, start, end }, 3 * sizeof(u64));
+
+	if (!table_get(&code->saved, key))
+		notes_image_bytes(code->notes, region->image, start - region->vaddr,
+				  region->bytes + (start - region->vaddr), end - start);
+	return table_put(&code->saved, key, code);
+}
+
+int kernel_code_save(struct kernel_code *code, u64 time_ns, u64 vaddr, u64 size)
+{
+	int err = 0;
+
+	for (u64 last = vaddr + size, next; !err && vaddr < last; vaddr = next) {
+		struct region *region = region_at(code, time_ns, vaddr, &next);
+		u64 start = vaddr, end = last;
+
+		if (!region)
+			break;
+		kernel_names_bounds(code->names, vaddr, &start, &end);
+		if (end - start > FUNCTION_SIZE_MAX) {
+			start = vaddr;
+			end = last;
+		}
+		next = MIN(next, end);
+		err = kernel_names_need(code->names, vaddr) ?:
+			      save_part(code, region, MAX(start, region->vaddr),
+					MIN(end, region->vaddr + region->size));
+	}
+	return err;
 }

@@ -1,16 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Puts the kernel's code, as it is patched while the probes are attached, in the capture. */
+/* The kernel's code as it changes, and putting the functions that ran in the capture. */
 #pragma once
 
-#include "save/notes.h"
+#include "code/source.h"
+#include "save/kernel_names.h"
 
 struct kernel_code;
 
-/* Saves the symbols, and the text of the kernel, its modules and BPF programs. Reports errors. */
-int kernel_code_new(struct notes *notes, u64 time_ns, struct kernel_code **out);
+/* Reads the kernel's text as it is at @time_ns. Reports its errors. */
+int kernel_code_new(struct notes *notes, struct kernel_names *names, u64 time_ns,
+		    struct kernel_code **out);
 void kernel_code_free(struct kernel_code *code);
 DEFINE_AUTO(kernel_code_free)
 
-/* Saves the change that a TEXT_POKE or KSYMBOL record tells of. */
+/* The rest return 0 or -ENOMEM. */
+
+/* Follows a TEXT_POKE or KSYMBOL record. */
 int kernel_code_apply(struct kernel_code *code, const struct perf_event_header *record,
 		      u64 time_ns);
+/* Gives the times around @time_ns between which the code stayed as it was, as far as is known. */
+void kernel_code_span(const struct kernel_code *code, u64 time_ns, u64 *from_ns, u64 *until_ns);
+/* Sets the bytes and size of @place. */
+int kernel_code_locate(struct kernel_code *code, u64 time_ns, u64 vaddr, struct code_place *place);
+/* Saves the functions that hold located code. */
+int kernel_code_save(struct kernel_code *code, u64 time_ns, u64 vaddr, u64 size);

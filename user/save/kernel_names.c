@@ -126,6 +126,22 @@ const struct symbol *kernel_names_find(struct kernel_names *names, u64 vaddr)
 	return symbols_find(&names->symbols, vaddr);
 }
 
+void kernel_names_bounds(struct kernel_names *names, u64 vaddr, u64 *start, u64 *end)
+{
+	const struct symbol *symbol = kernel_names_find(names, vaddr);
+
+	if (symbol) {
+		*start = symbol->vaddr;
+		*end = symbols_next(&names->symbols, vaddr);
+	}
+}
+
+void kernel_names_text(const struct kernel_names *names, u64 *start, u64 *end)
+{
+	*start = names->text_start;
+	*end = names->text_end;
+}
+
 int kernel_names_need(struct kernel_names *names, u64 vaddr)
 {
 	const struct symbol *symbol = kernel_names_find(names, vaddr);

@@ -14,6 +14,10 @@ DEFINE_AUTO(kernel_names_free)
 
 /* The function that holds @vaddr, or NULL. It lasts until the next call of any function here. */
 const struct symbol *kernel_names_find(struct kernel_names *names, u64 vaddr);
+/* Gives the range of that function, if there is one. */
+void kernel_names_bounds(struct kernel_names *names, u64 vaddr, u64 *start, u64 *end);
+/* Gives the range of the kernel proper. */
+void kernel_names_text(const struct kernel_names *names, u64 *start, u64 *end);
 /* Notes that the name at @vaddr is needed. Returns 0 or -ENOMEM. */
 int kernel_names_need(struct kernel_names *names, u64 vaddr);
 /* Writes those that are needed and not yet in the capture. */

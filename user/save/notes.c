@@ -189,6 +189,11 @@ void notes_symbol(struct notes *notes, struct note_symbol symbol, const char *na
 		 { "", 1 });
 }
 
+void notes_landing(struct notes *notes, struct note_landing landing)
+{
+	PUT_NOTE(notes, 0, NOTE_LANDING, PART(landing));
+}
+
 void notes_probe(struct notes *notes, u32 image, u64 offset)
 {
 	struct note_probe probe = { .image = image, .offset = offset };

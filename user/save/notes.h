@@ -30,6 +30,7 @@ struct kept_window {
 	struct note_stretch *stretches;
 	size_t stretches_len;
 	const u8 *bytes;
+	bool has_gaps; /* as its tracer finds while saving it */
 };
 
 struct kept_sample {
@@ -54,6 +55,7 @@ void notes_image_bytes(struct notes *notes, u32 id, u64 offset, const void *byte
 u32 notes_whole_image(struct notes *notes, u32 pid, enum saved_image_kind kind, const char *name,
 		      const void *bytes, size_t size);
 void notes_symbol(struct notes *notes, struct note_symbol symbol, const char *name);
+void notes_landing(struct notes *notes, struct note_landing landing);
 void notes_probe(struct notes *notes, u32 image, u64 offset);
 void notes_mapping(struct notes *notes, struct note_mapping mapping);
 /* Tells perf of @mapping. */

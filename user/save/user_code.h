@@ -2,23 +2,40 @@
 /* Puts a process's code, or only its names, in the capture, before the window that needs them. */
 #pragma once
 
+#include "code/source.h"
 #include "maps/files.h"
-#include "save/notes.h"
+#include "save/pages.h"
 
-/* Set the first two, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct user_code {
 	struct notes *notes;
 	struct code_files *files;
+	struct processes *processes;
+	bool needs_code; /* and not only names */
+	struct reading reading; /* of the window that is being saved */
 	struct table saved_files; /* by the address of their code_file */
-	u32 uprobes_image;
-	bool needs_perf_map;
+	struct table runtimes; /* what is known of generated code, by pid */
 };
 
-/* Saves what @process had mapped during a window. Changing code is read once in each @round. */
-int user_code_save(struct user_code *code, struct traced_process *process, u64 start_ns, u64 end_ns,
-		   u64 round);
+/* Instructions that run one after the other. */
+struct code_run {
+	u64 time_ns, vaddr, size;
+	bool ends_in_call;
+};
+
+/* Those that return an int give 0 or -ENOMEM. */
+
+/* Sets the bytes and size of @place, and is_probe_page. Returns 1 for generated code. */
+int user_code_locate(struct user_code *code, struct traced_process *process, u64 time_ns, u64 vaddr,
+		     struct code_place *place);
+/* Saves code that was located. Raises *@stable_ns to the time since which it cannot have changed.
+ */
+int user_code_save(struct user_code *code, struct traced_process *process,
+		   const struct code_run *run, u64 *stable_ns);
 /* Saves the name of the function that @process had at @vaddr at @time_ns. */
 int user_code_name(struct user_code *code, struct traced_process *process, u64 time_ns, u64 vaddr);
-/* Saves the names of generated code, if the calls above have met any. */
-void user_code_finish_window(struct user_code *code, struct traced_process *process);
+/* Saves the names of generated code that the calls above have met, as far as they are known. */
+int user_code_finish_window(struct user_code *code, struct traced_process *process);
+/* The same for every process, and forgets those that have been forgotten. */
+int user_code_review(struct user_code *code);
 void user_code_fini(struct user_code *code);

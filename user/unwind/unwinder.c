@@ -6,7 +6,6 @@
 #include "unwind/cursor.h"
 
 #define KNOWN_RULES 8191
-#define BREAKPOINT 0xcc
 #define CALL_OPCODE 0xe8
 #define CALL_SIZE 5
 

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Follows a perf map as it grows. */
+#include "save/jit_names.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define PERF_MAP_SIZE_MAX (256 << 20)
+
+int jit_names_want(struct jit_names *names, u64 vaddr)
+{
+	names->has_new_wanted = true;
+	return vaddr ? table_put(&names->wanted, vaddr, (void *)(uintptr_t)vaddr) : 0;
+}
+
+/* Returns 1 if the file has changed, 0 if not, or -ENOMEM. */
+static int read_file(struct jit_names *names, struct traced_process *process)
+{
+	AUTO(close) int fd = perf_map_open(&process->perf_map, process->pid);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
+	    (u64)status.st_size == names->text.len || status.st_size > PERF_MAP_SIZE_MAX)
+		return 0;
+	names->text.len = names->symbols.len = 0;
+	if (vec_reserve(&names->text, (size_t)status.st_size + 1))
+		return -ENOMEM;
+
+	ssize_t len = pread(fd, names->text.at, status.st_size, 0);
+	const char *last = len > 0 ? memrchr(names->text.at, '\n', len) : NULL;
+
+	names->text.len = last ? last + 1 - names->text.at : 0;
+	return symbols_from_perf_map(names->text.at, names->text.len, &names->symbols) ?: 1;
+}
+
+static int add_line(struct jit_names *names, const struct symbol *symbol, FILE *lines)
+{
+	u64 key = hash_bytes(symbol->vaddr, symbol->name, strlen(symbol->name));
+
+	if (!table_get(&names->saved, key))
+		fprintf(lines, "%" PRIx64 " %" PRIx64 " %s\n", symbol->vaddr, symbol->size,
+			symbol->name);
+	return table_put(&names->saved, key, names);
+}
+
+static int add_lines(struct jit_names *names, FILE *lines)
+{
+	struct table still_wanted = { 0 };
+	size_t cursor = 0;
+	int err = 0;
+
+	for (void *wanted; !err && (wanted = table_next(&names->wanted, &cursor));) {
+		const struct symbol *symbol = symbols_find(&names->symbols, (uintptr_t)wanted);
+
+		err = symbol ? add_line(names, symbol, lines) :
+			       table_put(&still_wanted, (uintptr_t)wanted, wanted);
+	}
+	table_fini(&names->wanted);
+	names->wanted = still_wanted;
+	return err;
+}
+
+int jit_names_save(struct jit_names *names, struct traced_process *process, struct notes *notes)
+{
+	int changed = names->wanted.len ? read_file(names, process) : 0;
+	AUTO(free) char *text = NULL;
+	size_t size = 0;
+
+	if (changed < 0 || !names->symbols.len || !(changed || names->has_new_wanted))
+		return MIN(changed, 0);
+	names->has_new_wanted = false;
+
+	FILE *lines = open_memstream(&text, &size);
+	int err = lines ? add_lines(names, lines) : -ENOMEM;
+
+	if (lines && fclose(lines))
+		return -ENOMEM;
+	if (size)
+		notes_whole_image(notes, process->pid, SAVED_PERF_MAP, "perf map", text, size);
+	return err;
+}
+
+void jit_names_fini(struct jit_names *names)
+{
+	vec_fini(&names->text);
+	vec_fini(&names->symbols);
+	table_fini(&names->wanted);
+	table_fini(&names->saved);
+}
