@@ -7,9 +7,9 @@ SHELL_FILES = $(sort $(filter %.sh %.bash %.bats,$(TRACKED)) \
 	$(shell awk 'FNR == 1 && /^\#!.*sh$$/ { print FILENAME } { nextfile }' $(TRACKED)))
 TIDY_FLAGS = $(PT_CPPFLAGS) -std=gnu11
 
-.PHONY: lint format check-format check-includes checkpatch tidy shellcheck
+.PHONY: lint format check-format check-includes checkpatch tidy shellcheck pyflakes
 
-lint: check-format check-includes shellcheck tidy
+lint: check-format check-includes shellcheck pyflakes tidy
 
 format:
 	@clang-format -i $(FILES)
@@ -27,6 +27,10 @@ checkpatch:
 
 shellcheck:
 	@shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
+
+# Only tests are written in Python.
+pyflakes:
+	@pyflakes3 $(filter %.py,$(TRACKED))
 
 # A folder that needs other flags sets TIDY_FLAGS for its tidy/ targets.
 tidy: $(addprefix tidy/,$(filter %.c %.cc,$(FILES)))

@@ -53,5 +53,5 @@ $(PROBES)/daemon.1 $(PROBES)/daemon.2: $(PROBES)/daemon.%: tests/probes/daemon.c
 $(PROBES)/generics.v0: RUST_MANGLING = -C symbol-mangling-version=v0
 $(PROBES)/generics.v0 $(PROBES)/generics.default: tests/probes/generics.rs
 	@mkdir -p $@.tmp
-	$(RUSTC) -O -g --crate-name app $(RUST_MANGLING) --out-dir $@.tmp $<
+	MAKEFLAGS= $(RUSTC) -O -g --crate-name app $(RUST_MANGLING) --out-dir $@.tmp $<
 	@mv $@.tmp/app $@ && rm -r $@.tmp

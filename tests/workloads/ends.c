@@ -142,22 +142,26 @@ TRACED void *run_each_fiber(void *nothing)
 	return nothing;
 }
 
+static void prepare(struct fiber *fiber)
+{
+	void **top = (void **)(fiber->stack + STACK_SIZE);
+
+	getcontext(&fiber->context);
+	fiber->context.uc_stack = (stack_t){ .ss_sp = fiber->stack, .ss_size = STACK_SIZE };
+	makecontext(&fiber->context, run_fiber, 0);
+	if (by_hand) {
+		top[-2] = run_fiber;
+		fiber->sp = top - 8;
+	}
+}
+
 /* Each round has a thread of its own. */
 static void run_fibers(void)
 {
 	pthread_t thread;
 
-	for (struct fiber *fiber = fibers; fiber < scheduler; fiber++) {
-		void **top = (void **)(fiber->stack + STACK_SIZE);
-
-		getcontext(&fiber->context);
-		fiber->context.uc_stack = (stack_t){ .ss_sp = fiber->stack, .ss_size = STACK_SIZE };
-		makecontext(&fiber->context, run_fiber, 0);
-		if (by_hand) {
-			top[-2] = run_fiber;
-			fiber->sp = top - 8;
-		}
-	}
+	for (struct fiber *fiber = fibers; fiber < scheduler; fiber++)
+		prepare(fiber);
 	running = scheduler;
 	for (int round = 0; round <= FIBERS; round++, nap(20))
 		if (pthread_create(&thread, NULL, run_each_fiber, NULL) ||

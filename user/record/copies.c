@@ -2,7 +2,9 @@
 /* Finds the probe sites of a process that are no longer in their file's mapping. */
 #include "record/copies.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 
 #include "base/diag.h"
 #include "base/reader.h"
@@ -147,15 +149,16 @@ static void warn(u32 pid, const struct site *site)
 	diag_hint("turn off its huge pages for code, or trigger on a function of another file");
 }
 
-static void examine(struct traced_code *code, struct traced_process *process, bool is_stopped)
+/* Through @stopped_tid, or 0 if the process runs. */
+static void examine(struct traced_code *code, struct traced_process *process, u32 stopped_tid)
 {
 	SCOPED(patient_fini) struct patient patient;
 	site_vec unfilled = { 0 };
 	bool has_warned = false;
 
-	patient_init(&patient, process->pid);
+	patient_init(&patient, stopped_tid ?: process->pid);
 	vec_for_each(mapping, &process->mappings) {
-		if ((is_stopped ? mapping->is_copy : !mapping->is_copy) ||
+		if ((stopped_tid ? mapping->is_copy : !mapping->is_copy) ||
 		    !has_probes(code, mapping, process->pid))
 			continue;
 		vec_for_each(offset, &mapping->file->probe_offsets) {
@@ -177,7 +180,7 @@ static void examine(struct traced_code *code, struct traced_process *process, bo
 			has_warned = mapping->was_copied = true;
 		}
 	}
-	if (is_stopped)
+	if (stopped_tid)
 		mend_sources(&patient, &unfilled);
 	vec_fini(&unfilled);
 }
@@ -199,7 +202,7 @@ void copies_survey(struct traced_code *code, struct programs *programs)
 							       mapping->vaddr + mapping->size };
 		}
 		if (has_copy)
-			examine(code, process, false);
+			examine(code, process, 0);
 	}
 }
 
@@ -219,13 +222,36 @@ static void await_stop(const struct bell *bell)
 	}
 }
 
+struct visit {
+	struct traced_code *code;
+	const struct bell *bell;
+};
+
+/* Many kernels let only a debugger write to code. It is one until this thread ends. */
+static void *visit_as_debugger(void *context)
+{
+	const struct visit *visit = context;
+	struct traced_process *process = processes_find(&visit->code->processes, visit->bell->pid);
+
+	ptrace(PTRACE_SEIZE, visit->bell->tid, 0, 0);
+	if (process)
+		examine(visit->code, process, visit->bell->tid);
+	return NULL;
+}
+
 void copies_mend(struct traced_code *code, struct programs *programs, const struct bell *bell)
 {
-	struct traced_process *process = processes_find(&code->processes, bell->pid);
+	struct visit visit = { code, bell };
+	pthread_t debugger;
 
 	await_stop(bell);
-	if (process)
-		examine(code, process, true);
+
+	int err = pthread_create(&debugger, NULL, visit_as_debugger, &visit);
+
+	if (err)
+		diag_errno(-err, "cannot take the breakpoints out of process %u", bell->pid);
+	else
+		pthread_join(debugger, NULL);
 	programs_release_copier(programs, bell->pid);
 	kill(bell->pid, SIGCONT);
 }
