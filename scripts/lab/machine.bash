@@ -16,13 +16,14 @@ quote() {
 # Writes the job that scripts/lab/init reads.
 write_job() {
 	local folder environment
+	local modules=${kernel_image%/boot/*}/lib/modules/${kernel_image##*/vmlinuz-}
 
 	# perf keeps the vDSO and the kernel's symbols there, and decoding needs them later.
 	! mkdir -p "$HOME/.debug" 2>/dev/null || writable+=("$HOME/.debug")
 	mapfile -d '' environment < <(env -0 -u _ -u SHLVL -u OLDPWD)
 	{
 		echo "module=$(quote "$module")"
-		echo "modules=$(quote "${kernel_image%/boot/*}/lib/modules/${kernel_image##*/vmlinuz-}")"
+		echo "modules=$(quote "$modules")"
 		echo "folder=$(quote "$(pwd -P)")"
 		echo 'share_folders() { :'
 		for folder in "${writable[@]}"; do
@@ -30,7 +31,8 @@ write_job() {
 		done
 		echo '}'
 		echo "set -- $(quote "${environment[@]}" "PATH=$root$emulator/bin:$(lab_path):/usr/sbin:/sbin" \
-			PTSNAP_LAB=1 "PTSNAP_LAB_MODULE=${module:+/run/lab$module}" /bin/sh -c 'exec "$@"' ptsnap-lab "${command[@]}")"
+			PTSNAP_LAB=1 "PTSNAP_LAB_MODULE=${module:+/run/lab$module}" "PTSNAP_LAB_MODULES=/run/lab$modules" \
+			/bin/sh -c 'exec "$@"' ptsnap-lab "${command[@]}")"
 	} >"$run/job"
 	cp "$scripts/init" "$scripts/shims/virtiofsd" "$run"
 }

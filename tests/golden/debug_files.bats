@@ -27,8 +27,8 @@ has_all_functions() {
 # same_frames OURS THEIRS: at each call that the second program makes, with some frames inlined.
 same_frames() {
 	objdump -d --section=.text "$2" | sed -n '/<_start>:/,/<frame_dummy>:/!s/^ *\([0-9a-f]*\):\t.*\tcall.*/0x\1/p' >addresses
-	llvm-symbolizer --obj="$2" --output-style=GNU --basenames --functions=short <addresses |
-		sed 's/ (discriminator.*//' | paste -d' ' - - >theirs
+	llvm-symbolizer --obj="$2" --output-style=GNU --functions=short <addresses |
+		sed 's/ (discriminator.*//; s|.*/||' | paste -d' ' - - >theirs
 	xargs show_symbols "$1" <addresses | diff theirs -
 	(($(wc -l <theirs) > $(wc -l <addresses)))
 }

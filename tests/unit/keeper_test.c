@@ -28,6 +28,8 @@ static int set_up(void **state)
 
 	fixture->fd = memfd_create("capture", 0);
 	fixture->plan.rules.windows_len = 2;
+	for (int i = 0; i < 2; i++)
+		fixture->plan.rules.windows[i].timeout_ns = 1000;
 	fixture->plan.windows[0].name = "outer";
 	fixture->plan.windows[1].name = "inner";
 	fixture->look_back.lanes = &fixture->rig.drain.lanes;

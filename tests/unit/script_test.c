@@ -336,20 +336,21 @@ static void an_unknown_retval_is_neither_true_nor_false(void **state)
 	}
 }
 
-static void a_rule_says_whether_its_timeout_was_given(void **state)
+static void a_rule_says_whether_it_awaits_the_end_of_the_call(void **state)
 {
 	static const struct {
 		const char *clauses;
 		u64 timeout_ns;
-		bool has_timeout, closes_on_return;
+		bool awaits_end, closes_on_return;
 	} cases[] = {
 		{ "open f; close return", DEFAULT_TIMEOUT_NS, false, true },
-		{ "open f; close return; timeout 10s", DEFAULT_TIMEOUT_NS, true, true },
-		{ "open f; for 7ns; timeout 9ns", 7, true, false },
+		{ "open f; close return; timeout 10s", DEFAULT_TIMEOUT_NS, false, true },
+		{ "open f; close return; keep duration > 1s", DEFAULT_TIMEOUT_NS, true, true },
+		{ "open f; for 7ns; timeout 9ns", 7, false, false },
 		{ "at f; before 1ms", 0, false, false },
-		{ "at f; before 1ms; after 3ns", 3, true, false },
-		{ "at f; before 1ms; keep retval", DEFAULT_TIMEOUT_NS, false, true },
-		{ "at f; before 1ms; note t = duration; timeout 5ns", 5, true, true },
+		{ "at f; before 1ms; after 3ns", 3, false, false },
+		{ "at f; before 1ms; keep retval", INT64_MAX, true, true },
+		{ "at f; before 1ms; note t = duration", INT64_MAX, true, true },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -358,7 +359,7 @@ static void a_rule_says_whether_its_timeout_was_given(void **state)
 		snprintf(text, sizeof(text), "window { %s }", cases[i].clauses);
 		lower(text, &rules);
 		assert_int_equal(rules.windows[0].timeout_ns, cases[i].timeout_ns);
-		assert_int_equal(rules.windows[0].has_timeout, cases[i].has_timeout);
+		assert_int_equal(rules.windows[0].awaits_end, cases[i].awaits_end);
 		assert_int_equal(rules.windows[0].closes_on_return, cases[i].closes_on_return);
 	}
 }
@@ -446,7 +447,8 @@ int main(void)
 				       use_longs),
 		cmocka_unit_test_setup(a_note_of_an_unknown_type_is_the_register, use_longs),
 		cmocka_unit_test_setup(an_unknown_retval_is_neither_true_nor_false, use_longs),
-		cmocka_unit_test_setup(a_rule_says_whether_its_timeout_was_given, use_longs),
+		cmocka_unit_test_setup(a_rule_says_whether_it_awaits_the_end_of_the_call,
+				       use_longs),
 		cmocka_unit_test_setup(times_are_nanoseconds, use_longs),
 		cmocka_unit_test_setup(statements_run_in_order_if_the_predicate_holds, use_longs),
 		cmocka_unit_test_setup(spelling_changes_no_rule, use_longs),

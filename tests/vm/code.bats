@@ -18,7 +18,7 @@ calls() {
 		gcc -O2 -D_GNU_SOURCE -z $link -o $link "$workloads/generator.c"
 		for tracer in --tracer=pt --rate=200; do
 			record "$tracer" --trigger=./$link:run -- env KEY=SECRET_environment ./$link
-			same "$(stats '[.windows.kept, .gaps]') $(grep -c SECRET_ ptsnap.data)" '[1,0] 0'
+			same "$(stats '[.windows.kept, .tracer == "pt" and .gaps > 0]') $(grep -c SECRET_ ptsnap.data)" '[1,false] 0'
 		done
 	done
 }
@@ -72,7 +72,7 @@ calls() {
 
 @test "a perf map that is written only at exit still names the code" {
 	scenario <<-'END'
-		ptsnap --trigger=run --timeout=600s -- bash -c 'generator & wait $!; sleep 0.1
+		ptsnap --trigger="$(command -v generator):run" --timeout=600s -- bash -c 'generator & wait $!; sleep 0.1
 			echo "0 7fffffffffff late_name" >/tmp/perf-$!.map'
 	END
 	same "$(calls)" '["run late_name? alpha"]'
@@ -80,9 +80,11 @@ calls() {
 
 @test "a module that is loaded during the recording is decoded" {
 	scenario <<-'END'
-		defer rmmod msr
+		module=$PTSNAP_LAB_MODULES/msr.ko
+		rmmod msr
+		defer "[[ -e /sys/module/msr ]] || insmod $module"
 		ptsnap --kernel --trigger=libc:read --keep='arg2 == 8' --timeout=600s -- \
-			sh -c 'modprobe msr && dd if=/dev/cpu/0/msr of=/dev/null bs=8 skip=2 count=1 status=none'
+			sh -c "insmod $module && dd if=/dev/cpu/0/msr of=/dev/null bs=8 skip=2 count=1 status=none"
 	END
 	same "$(stats '[calls("msr_read"), .gaps]')" '[1,0]'
 }
@@ -90,7 +92,7 @@ calls() {
 @test "a program that copies its own code survives, and is told that its probes are gone" {
 	for tracer in --tracer=pt --rate=200; do
 		for how in mmap munmap mremap rwx; do
-			run -3 record "$tracer" --trigger=work -- copier $how
+			run -3 --separate-stderr record "$tracer" --trigger=work -- copier $how
 			same "$how $output" "$how finished 9"
 			contains "$(<summary)" 'in which no probe can be set'
 		done
@@ -102,7 +104,7 @@ calls() {
 	echo 'int copy(int, char **); int main(int c, char **v) { return copy(c, v); }' |
 		gcc -xc - -xnone -o host "$PWD/libcopier.so"
 	for how in mmap mremap; do
-		run -3 record --trigger=work -- ./host $how
+		run -3 --separate-stderr record --trigger=work -- ./host $how
 		same "$output" 'finished 9'
 	done
 }

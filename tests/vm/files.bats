@@ -40,21 +40,55 @@ warnings() {
 	[[ $(warnings) ]]
 }
 
-@test "a full disk stops the recorder and not the command, and the file opens" {
+@test "the recorder stops before the disk is full; if it may fill it, the command runs on and the file opens" {
 	scenario <<-'END'
 		ptsnap --trigger=f --timeout=600s -o small.data -- rounds -n1 2>summary
 		mkdir /dev/shm/disk
 		mount -t tmpfs -o size=$(($(stat -c %s small.data) + 65536)) none /dev/shm/disk
 		defer 'umount /dev/shm/disk; rmdir /dev/shm/disk'
-		exits_with 1 ptsnap --trigger=f --timeout=600s -o /dev/shm/disk/full.data -- \
+		ptsnap --trigger=f --timeout=600s -o /dev/shm/disk/early.data -- rounds -n500 -j100 2>early
+		mv /dev/shm/disk/early.data .
+		exits_with 1 ptsnap --trigger=f --timeout=600s --max-size=1G -o /dev/shm/disk/full.data -- \
 			rounds -n500 -j100 2>summary | cat >output
 		cp /dev/shm/disk/full.data ptsnap.data
 	END
+	contains "$(<early)" 'stopped before the disk is full'
+	same "$(windows '[length > 0, length < 500, (map([.gaps, called("leaf")]) | unique[])]' early.data)" \
+		'[true,true,[0,10]]'
 	contains "$(<summary)" 'No space left'
 	same "$(<output)" '500 calls'
 	same "$(windows '[length > 0, length < 500, (map([.gaps, called("leaf")]) | unique[])]')" \
 		'[true,true,[0,10]]'
 	[[ $(warnings) ]]
+}
+
+@test "a capture without windows never displaces one with windows, and a renaming is reported" {
+	record --trigger=f -- rounds -n3
+	for _ in 1 2; do
+		run -3 record --trigger=f --slower-than=500s -- rounds -n3
+		contains "$(<summary)" 'the earlier ptsnap.data is left as it was'
+	done
+	same "$(echo ptsnap.data*)" ptsnap.data
+	whole_windows 3
+	record --trigger=f -- rounds -n2
+	contains "$(<summary)" 'the earlier ptsnap.data is now ptsnap.data.old'
+	whole_windows 2
+	whole_windows 3 ptsnap.data.old
+}
+
+@test "SIGUSR2 and SIGHUP end the recording as Ctrl-C does" {
+	for signal in USR2 HUP; do
+		scenario $signal <<-'END'
+			start_target rounds -w -n10
+			start_recorder --trigger=f --timeout=600s -p "$target"
+			round
+			kill "-$1" "$recorder"
+			wait "$recorder"
+		END
+		contains "$(<summary)" "(SIG$signal)"
+		whole_windows 10
+		same "$(warnings)" ''
+	done
 }
 
 @test "a failed start leaves an existing file as it was" {

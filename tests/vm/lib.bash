@@ -7,7 +7,8 @@
 #   lab_options='--no-module --emulator=profile=skylake'
 # Tests with equal settings share one machine, so put back what you change. Files that run at the
 # same time never share one. The emulator's habits (`guest pt-emulator set ...`) are reset for each
-# test. $PTSNAP_LAB_MODULE, in the guest, is the path of ptsnap.ko.
+# test. $PTSNAP_LAB_MODULE, in the guest, is the path of ptsnap.ko, and $PTSNAP_LAB_MODULES the
+# folder of msr.ko.
 #
 # A test starts in $BATS_TEST_TMPDIR, which both sides can write. The guest caches files: once it
 # has seen one, it will not notice the host changing it. Use a new name.

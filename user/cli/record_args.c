@@ -122,6 +122,8 @@ static void settle_tracer(struct argp_state *state, struct record_args *args)
 	if (args->rate_hz && args->tracer == TRACER_PT)
 		argp_error(state, "--rate is for samples, and --tracer=pt, --gate and --aux-size "
 				  "ask for PT; leave out one or the other");
+	if (args->rate_hz)
+		args->tracer = TRACER_SAMPLES;
 }
 
 static int parse_ready_fd(struct argp_state *state, const char *arg)

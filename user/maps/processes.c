@@ -262,12 +262,12 @@ int processes_apply(struct processes *processes, const struct perf_event_header 
 	bool is_within = old && mapping.vaddr + mapping.size <= old->vaddr + old->size;
 
 	/* A compiler changes the protection of its memory again and again. */
-	if (!mapping.inode && is_within && (!old->inode || old->is_copy)) {
+	if (!mapping.inode && is_within && (old->is_copy || !strcmp(old->name, mapping.name))) {
 		old->is_writable |= mapping.is_writable;
 		old->protected_ns = time_ns;
 		return 0;
 	}
-	if (!mapping.inode && is_within)
+	if (!mapping.inode && is_within && old->inode)
 		take_for_copy(&mapping, old);
 	if (!mapping.inode)
 		perf_map_locate(&process->perf_map, process->pid);
