@@ -78,6 +78,11 @@ calls() {
 	same "$(calls)" '["run late_name? alpha"]'
 }
 
+@test "an address that a perf map gives to a second function is not put down to that alone" {
+	record --trigger=run -- generator renamed
+	same "$(calls)" '["run first or second? alpha","run first or second? beta"]'
+}
+
 @test "a module that is loaded during the recording is decoded" {
 	scenario <<-'END'
 		module=$PTSNAP_LAB_MODULES/msr.ko

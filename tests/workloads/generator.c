@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * run() calls generated code, which calls alpha(). Then, by the argument: `exit` ends at once;
- * `rewrite` makes that code call beta(), which never runs; `both` runs it again after that.
+ * `rewrite` makes that code call beta(), which never runs; `both` runs it again after that;
+ * `renamed` does so too, and names it "first" and then "second" in a perf map.
  * "SECRET_" lies wherever a program keeps data, also right beside the generated code.
  */
 #include <stdint.h>
@@ -48,6 +49,18 @@ static void plant(volatile char *place)
 		place[i] = variable[i];
 }
 
+static void announce(const char *code, const char *name)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+
+	FILE *map = fopen(path, "a");
+
+	if (!map || fprintf(map, "%lx 8 %s\n", (uintptr_t)code, name) < 0 || fclose(map))
+		abort();
+}
+
 int main(int argc, char **argv)
 {
 	const char *then = argc > 1 ? argv[1] : "";
@@ -59,11 +72,15 @@ int main(int argc, char **argv)
 	plant(mmap(NULL, SIZE, ANY_USE, PRIVATE, -1, 0));
 	plant(stack);
 	generate(code, alpha);
+	if (!strcmp(then, "renamed"))
+		announce(code, "first");
 	run((void *)code);
 	if (!strcmp(then, "exit"))
 		_exit(0);
 	generate(code, beta);
-	if (!strcmp(then, "both"))
+	if (!strcmp(then, "renamed"))
+		announce(code, "second");
+	if (!strcmp(then, "both") || !strcmp(then, "renamed"))
 		run((void *)code);
 	return 0;
 }

@@ -157,6 +157,11 @@ static int serve_marks(struct loop *loop)
 	return err;
 }
 
+static int save_late_names(struct loop *loop)
+{
+	return user_code_review(&loop->recording->code.user, tracer_now_ns(loop->drain->tracer));
+}
+
 static int do_chores(struct loop *loop)
 {
 	if (loop->drain->drained_ns - loop->chores_ns < CHORES_NS)
@@ -168,8 +173,7 @@ static int do_chores(struct loop *loop)
 	/* In case the kernel skipped the program that sees the exec. */
 	loop->shared->phase = PHASE_RECORDING;
 
-	int err = user_code_review(&loop->recording->code.user) ?:
-			  cpus_follow_hotplug(&loop->recording->cpus);
+	int err = save_late_names(loop) ?: cpus_follow_hotplug(&loop->recording->cpus);
 	struct note_counts counts = keeper_counts(loop->keeper);
 
 	if (err || memcmp(&counts, &loop->written, sizeof(counts)) == 0)
@@ -270,7 +274,7 @@ static int stop(struct loop *loop)
 	loop->shared->phase = PHASE_STOPPED;
 	cpus_sync_gates(&loop->recording->cpus);
 	err = err ?: run_round(loop);
-	return err ?: user_code_review(&loop->recording->code.user) ?: flush(loop, true);
+	return err ?: save_late_names(loop) ?: flush(loop, true);
 }
 
 int record(const struct record_options *options, struct target *target,

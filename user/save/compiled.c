@@ -15,6 +15,10 @@
 /* The functions that have had a part of one page, oldest first. */
 typedef VEC(struct compiled_function *) function_vec;
 
+struct sighting {
+	u64 vaddr, mapped_ns, first_ns, last_ns;
+};
+
 static void open_dump(struct compiled *compiled, const struct traced_process *process)
 {
 	char path[PATH_MAX];
@@ -154,6 +158,46 @@ void compiled_save(struct compiled_function *function, struct notes *notes, u32 
 						    function->vaddr, function->size });
 }
 
+int compiled_await(struct compiled *compiled, u64 time_ns, u64 vaddr, u64 mapped_ns)
+{
+	struct sighting *seen = table_get(&compiled->unlisted, vaddr);
+
+	if (!compiled->is_open)
+		return 0;
+	if (!seen) {
+		seen = malloc(sizeof(*seen));
+		if (!seen || table_put(&compiled->unlisted, vaddr, seen)) {
+			free(seen);
+			return -ENOMEM;
+		}
+		*seen = (struct sighting){ vaddr, mapped_ns, time_ns };
+	}
+	seen->last_ns = time_ns;
+	return 0;
+}
+
+void compiled_save_awaited(struct compiled *compiled, struct notes *notes, u32 pid, bool with_code)
+{
+	size_t cursor = 0;
+
+	for (const struct sighting *seen; (seen = table_next(&compiled->unlisted, &cursor));) {
+		struct compiled_function *first =
+			compiled_find(compiled, seen->first_ns, seen->vaddr);
+		struct compiled_function *last =
+			compiled_find(compiled, seen->last_ns, seen->vaddr);
+
+		if (first)
+			compiled_save(first, notes, pid, seen->mapped_ns, with_code);
+		while (last && last != first && last->time_ns > seen->first_ns) {
+			struct compiled_function *before =
+				compiled_find(compiled, last->time_ns - 1, seen->vaddr);
+
+			compiled_save(last, notes, pid, seen->mapped_ns, with_code);
+			last = before == last ? NULL : before;
+		}
+	}
+}
+
 void compiled_fini(struct compiled *compiled)
 {
 	size_t cursor = 0;
@@ -161,6 +205,10 @@ void compiled_fini(struct compiled *compiled)
 	for (function_vec *functions; (functions = table_next(&compiled->by_page, &cursor));
 	     free(functions))
 		vec_fini(functions);
+	cursor = 0;
+	for (void *seen; (seen = table_next(&compiled->unlisted, &cursor));)
+		free(seen);
+	table_fini(&compiled->unlisted);
 	vec_for_each(part, &compiled->parts)
 		free(*part);
 	vec_fini(&compiled->parts);

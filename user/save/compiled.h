@@ -20,6 +20,7 @@ struct compiled {
 	u64 seen_size, read_size; /* the second counts only whole records */
 	VEC(u8 *) parts; /* the functions, and the pieces of the file that they point into */
 	struct table by_index, by_page;
+	struct table unlisted; /* by address: code that ran before the file listed it */
 };
 
 /* Reads what has been added, if @process has such a file. It is @now_ns. Returns 0 or -ENOMEM. */
@@ -28,4 +29,7 @@ int compiled_refresh(struct compiled *compiled, const struct traced_process *pro
 struct compiled_function *compiled_find(const struct compiled *compiled, u64 time_ns, u64 vaddr);
 void compiled_save(struct compiled_function *function, struct notes *notes, u32 pid, u64 mapped_ns,
 		   bool with_code);
+/* A runtime may buffer the file until it exits. The first returns 0 or -ENOMEM. */
+int compiled_await(struct compiled *compiled, u64 time_ns, u64 vaddr, u64 mapped_ns);
+void compiled_save_awaited(struct compiled *compiled, struct notes *notes, u32 pid, bool with_code);
 void compiled_fini(struct compiled *compiled);

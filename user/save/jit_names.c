@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #define PERF_MAP_SIZE_MAX (256 << 20)
+#define JOINT_NAME_MAX 1024
 
 int jit_names_want(struct jit_names *names, u64 vaddr)
 {
@@ -33,14 +34,41 @@ static int read_file(struct jit_names *names, struct traced_process *process)
 	return symbols_from_perf_map(names->text.at, names->text.len, &names->symbols) ?: 1;
 }
 
+static int write_line(struct jit_names *names, FILE *lines, u64 vaddr, u64 end, char *name)
+{
+	if (!name || vec_push(&names->written, (struct symbol){ vaddr, end - vaddr, name })) {
+		free(name);
+		return -ENOMEM;
+	}
+	fprintf(lines, "%" PRIx64 " %" PRIx64 " %s\n", vaddr, end - vaddr, name);
+	return 0;
+}
+
+/* A perf map has no times, so where two functions have run, each address names both. */
 static int add_line(struct jit_names *names, const struct symbol *symbol, FILE *lines)
 {
 	u64 key = hash_bytes(symbol->vaddr, symbol->name, strlen(symbol->name));
+	u64 end = symbol->vaddr + symbol->size;
+	size_t earlier = names->written.len;
 
-	if (!table_get(&names->saved, key))
-		fprintf(lines, "%" PRIx64 " %" PRIx64 " %s\n", symbol->vaddr, symbol->size,
-			symbol->name);
-	return table_put(&names->saved, key, names);
+	if (table_get(&names->saved, key))
+		return 0;
+
+	int err = write_line(names, lines, symbol->vaddr, end, strdup(symbol->name));
+
+	for (u64 covered = end; !err && earlier--;) {
+		struct symbol old = names->written.at[earlier];
+		u64 start = MAX(old.vaddr, symbol->vaddr);
+		char *both;
+
+		if (old.vaddr + old.size <= start || start >= end || start == covered)
+			continue;
+		if (asprintf(&both, "%.*s or %s", JOINT_NAME_MAX, old.name, symbol->name) < 0)
+			return -ENOMEM;
+		err = write_line(names, lines, start, MAX(end, old.vaddr + old.size), both);
+		covered = start;
+	}
+	return err ?: table_put(&names->saved, key, names);
 }
 
 static int add_lines(struct jit_names *names, FILE *lines)
@@ -84,6 +112,9 @@ void jit_names_fini(struct jit_names *names)
 {
 	vec_fini(&names->text);
 	vec_fini(&names->symbols);
+	vec_for_each(symbol, &names->written)
+		free((char *)symbol->name);
+	vec_fini(&names->written);
 	table_fini(&names->wanted);
 	table_fini(&names->saved);
 }

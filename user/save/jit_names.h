@@ -13,6 +13,7 @@ struct jit_names {
 	struct table wanted; /* the addresses that have no name yet */
 	bool has_new_wanted;
 	struct table saved; /* by address and name */
+	symbol_vec written; /* the lines of the capture, which own their names */
 };
 
 /* These return 0 or -ENOMEM. */

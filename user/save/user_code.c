@@ -130,13 +130,14 @@ static int save_generated(struct user_code *code, struct traced_process *process
 	if (!runtime)
 		return -ENOMEM;
 
-	struct compiled_function *function = compiled_find(
-		&runtime->compiled, run->size ? window->end_ns : run->time_ns, run->vaddr);
+	u64 time_ns = run->size ? window->end_ns : run->time_ns;
+	struct compiled_function *function = compiled_find(&runtime->compiled, time_ns, run->vaddr);
 
 	if (!function) {
 		pages_save(&runtime->pages, code->notes, mapping, window, run->vaddr, run->size,
 			   stable_ns);
-		return jit_names_want(&runtime->names, run->vaddr);
+		return compiled_await(&runtime->compiled, time_ns, run->vaddr, mapping->from_ns) ?:
+			       jit_names_want(&runtime->names, run->vaddr);
 	}
 	compiled_save(function, code->notes, process->pid, mapping->from_ns, code->needs_code);
 	if (function->replaces_another)
@@ -181,7 +182,16 @@ int user_code_finish_window(struct user_code *code, struct traced_process *proce
 		       0;
 }
 
-int user_code_review(struct user_code *code)
+static int save_late_names(struct user_code *code, struct runtime *runtime,
+			   struct traced_process *process, u64 now_ns)
+{
+	int err = compiled_refresh(&runtime->compiled, process, now_ns);
+
+	compiled_save_awaited(&runtime->compiled, code->notes, runtime->pid, code->needs_code);
+	return err ?: jit_names_save(&runtime->names, process, code->notes);
+}
+
+int user_code_review(struct user_code *code, u64 now_ns)
 {
 	struct runtime *forgotten = NULL;
 	size_t cursor = 0;
@@ -191,14 +201,14 @@ int user_code_review(struct user_code *code)
 		struct traced_process *process = processes_find(code->processes, runtime->pid);
 
 		if (process)
-			err = jit_names_save(&runtime->names, process, code->notes);
+			err = save_late_names(code, runtime, process, now_ns);
 		else
 			forgotten = runtime;
 	}
 	if (err || !forgotten)
 		return err;
 	runtime_free(table_remove(&code->runtimes, forgotten->pid));
-	return user_code_review(code);
+	return user_code_review(code, now_ns);
 }
 
 void user_code_fini(struct user_code *code)

@@ -37,5 +37,5 @@ int user_code_name(struct user_code *code, struct traced_process *process, u64 t
 /* Saves the names of generated code that the calls above have met, as far as they are known. */
 int user_code_finish_window(struct user_code *code, struct traced_process *process);
 /* The same for every process, and forgets those that have been forgotten. */
-int user_code_review(struct user_code *code);
+int user_code_review(struct user_code *code, u64 now_ns);
 void user_code_fini(struct user_code *code);
