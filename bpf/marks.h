@@ -59,7 +59,7 @@ struct shared {
 	__u32 frozen;
 	__u32 closing; /* no more windows may open */
 	__u64 open_windows;
-	__u64 hits, opened, discarded;
+	__u64 hits, opened, discarded, lost;
 	__u64 nested; /* hits that opened no window, as one was open */
 	__u64 stray_closes; /* hits of a closing probe on a thread without its window */
 	__u64 parkings;

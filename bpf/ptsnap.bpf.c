@@ -28,10 +28,15 @@ static __always_inline void close_windows_left(void *ctx, struct hit *hit, struc
 
 static __always_inline void open_at_hit(void *ctx, struct hit *hit, __u32 window)
 {
-	struct thread *thread = window_admit(window) ? thread_get(hit->pid, hit->tid) : NULL;
-
-	if (!thread || !thread_try_lock(thread))
+	if (!window_admit(window))
 		return;
+
+	struct thread *thread = thread_get(hit->pid, hit->tid);
+
+	if (!thread || !thread_try_lock(thread)) {
+		count_lost(1);
+		return;
+	}
 	if (!window_opens_in_turn(window) || look_back_take_turn()) {
 		frame_remember(hit, thread, window);
 		if ((__s64)thread->mark.vaddr < 0)
@@ -39,6 +44,8 @@ static __always_inline void open_at_hit(void *ctx, struct hit *hit, __u32 window
 		window_open(ctx, thread, window, hit->hook);
 		if ((hook_at(hit->hook)->flags & HOOK_AT_RETURN) || !rule_of(window)->timeout_ns)
 			window_close(ctx, hit, thread, window, BY_RETURN);
+	} else {
+		count_lost(1);
 	}
 	thread_unlock(thread);
 }
@@ -109,8 +116,12 @@ int on_probe(__u64 *regs)
 
 	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP], .hook = hook };
 
-	/* A window that opens here would include the wait. */
+	/*
+	 * A window that opens here would include the wait. Samples need no code, but for the vDSO
+	 * of a 32-bit process.
+	 */
 	hit.may_wait = (__s64)regs[PT_IP] > 0 &&
+		       (settings.gate != GATE_TIMER || regs[PT_SP] >> 32 == 0) &&
 		       (hook_at(hook)->role != HOOK_OPEN ||
 			(hook_at(hook)->flags & HOOK_AT_RETURN) || settings.looks_back);
 	run_hook(regs, &hit);

@@ -94,7 +94,8 @@ static __always_inline void strand_park(void *ctx, struct hit *hit, struct threa
 		announce_move(ctx, thread, thread, holder, windows);
 		return;
 	}
-	/* They count as lost. */
+	count_lost(__builtin_popcount(windows));
+	__sync_fetch_and_add(&shared.open_windows, -__builtin_popcount(windows));
 	bpf_map_delete_elem(&threads, &tid);
 	thread->open &= ~windows;
 	sync_gate(ctx);

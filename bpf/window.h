@@ -23,6 +23,11 @@ static __always_inline struct slot *slot_of(struct thread *thread, __u32 window)
 	return &thread->slots[at % MAX_WINDOWS];
 }
 
+static __always_inline void count_lost(__u64 windows)
+{
+	__sync_fetch_and_add(&shared.lost, windows);
+}
+
 static __always_inline bool window_is_spent(__u32 window)
 {
 	__u64 count = rule_of(window)->count;
@@ -84,7 +89,6 @@ __noinline int window_admit(__u32 window)
 		if (nth < skip || (every && (nth - skip) % every))
 			return 0;
 	}
-	/* From here on, a window that is neither kept nor discarded counts as lost. */
 	__sync_fetch_and_add(&shared.opened, 1);
 	return 1;
 }
@@ -224,6 +228,8 @@ static __noinline void window_close(void *ctx, struct hit *hit, struct thread *t
 	if (announce(ctx, mark, keep ? long_mark_size(window) : sizeof(*mark)) && keep)
 		return;
 
+	if (is_wanted)
+		count_lost(1);
 	/* Let another window take the place of one that was lost. */
 	if (is_wanted && rule_of(window)->count)
 		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);

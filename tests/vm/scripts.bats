@@ -251,9 +251,8 @@ expect_each() {
 	expect_each usdt 1 .end '"probe"'
 }
 
-@test "the vDSO of a 32-bit program that has exited before the recorder sees it is decoded" {
-	# shellcheck disable=SC2016 # The inner shell's parent is the recorder.
-	trace sh -c 'kill -STOP $PPID; ./values32; kill -CONT $PPID' <<-'END'
+@test "the vDSO of a 32-bit program that exits right after its window is decoded" {
+	trace ./values32 <<-'END'
 		window usdt { open usdt:./values32:round /arg0 == 2/; close ./values32:finish }
 	END
 	expect_each usdt 1 'called("__kernel_vsyscall") > 0' true

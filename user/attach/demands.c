@@ -44,6 +44,8 @@ int demands_of(const struct plan *plan, struct demands *demands)
 	int err = 0;
 
 	*demands = (struct demands){ .settings.recorder_pid = getpid() };
+	/* With one CPU, the recorder could not run while a thread spins for it. */
+	settings->holds = sysconf(_SC_NPROCESSORS_ONLN) > 1;
 	vec_for_each(attachment, &plan->attachments)
 		err = err   ?:
 			      add_attachment(demands, attachment,

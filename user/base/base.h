@@ -66,3 +66,17 @@ static inline void close_auto(const int *fd)
 	if (*fd >= 0)
 		close(*fd);
 }
+
+/* On x86-64 and arm64 alike, the kernel has the upper half of the address space. */
+#define KERNEL_START (1ULL << 63)
+
+static inline bool is_kernel_vaddr(u64 vaddr)
+{
+	return vaddr >= KERNEL_START;
+}
+
+/* 0 stands for no address at all. */
+static inline bool is_user_vaddr(u64 vaddr)
+{
+	return vaddr && !is_kernel_vaddr(vaddr);
+}

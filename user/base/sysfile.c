@@ -4,6 +4,8 @@
 
 #include <stdarg.h>
 
+#define READ_SIZE 65536
+
 int sysfile_read(int dir_fd, const char *path, char *text, size_t size)
 {
 	AUTO(close) int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
@@ -13,6 +15,26 @@ int sysfile_read(int dir_fd, const char *path, char *text, size_t size)
 		len--;
 	text[MAX(len, 0)] = '\0';
 	return len < 0 ? -errno : 0;
+}
+
+int sysfile_read_all(int dir_fd, const char *path, byte_vec *text)
+{
+	AUTO(close) int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+
+	for (;;) {
+		if (vec_reserve(text, READ_SIZE))
+			return -ENOMEM;
+
+		ssize_t len = read(fd, text->at + text->len, READ_SIZE);
+
+		if (len < 0 && errno != EINTR)
+			return -errno;
+		if (!len)
+			return vec_push(text, '\0');
+		text->len += MAX(len, 0);
+	}
 }
 
 s64 sysfile_number(int dir_fd, const char *path, int base, s64 fallback)

@@ -5,12 +5,14 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/base.h"
+#include "base/vec.h"
 
 DEFINE_AUTO(fclose)
 
 /* Reads the start of the file into @text, without its last newline. */
 int sysfile_read(int dir_fd, const char *path, char *text, size_t size);
+/* Appends the whole file to @text, and a NUL. */
+int sysfile_read_all(int dir_fd, const char *path, byte_vec *text);
 /* The number in the file, or @fallback. */
 s64 sysfile_number(int dir_fd, const char *path, int base, s64 fallback);
 /* Appends one command, with a single write. */

@@ -33,6 +33,11 @@ static void print_command(const char *name, const int *status)
 
 static void print_losses(const struct record_result *result, const struct tracer *tracer)
 {
+	const struct note_counts *counts = &result->counts;
+
+	if (counts->opened > counts->kept + counts->discarded + counts->lost)
+		diag("%" PRIu64 " more windows were on their way to the file, and are lost",
+		     counts->opened - counts->kept - counts->discarded - counts->lost);
 	if (result->missed_hits)
 		diag("the kernel skipped %" PRIu64
 		     " probe hits, of any process, that came inside BPF",

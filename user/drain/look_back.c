@@ -117,7 +117,7 @@ int look_back_fill(struct look_back *look_back, struct windows *windows, struct 
 {
 	const struct past *past = table_get(&look_back->by_tid, window->tid);
 	/* The kernel's code is the thread's own, unless it runs for a uprobe. */
-	bool is_user = (s64)window->opening.vaddr > 0;
+	bool is_user = is_user_vaddr(window->opening.vaddr);
 	u64 event_ns = trigger_ns;
 	int err = past ? find_last_ran(look_back, past, is_user, &event_ns) : 0;
 	u64 wanted_ns = event_ns - MIN(before_ns, event_ns);

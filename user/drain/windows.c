@@ -210,7 +210,7 @@ static void settle_callers(struct open_window *window, const struct note_window 
 	const __u64 *seen = window->opening.callers;
 	struct callers *callers = &window->callers;
 
-	if ((s64)note->probe_vaddr < 0) {
+	if (is_kernel_vaddr(note->probe_vaddr)) {
 		for (callers->len = 0; callers->len < MAX_CALLERS && seen[callers->len];
 		     callers->len++)
 			callers->at[callers->len] = seen[callers->len];

@@ -45,20 +45,16 @@ struct etm_decoder {
 	u64 time_ns;
 };
 
-static bool is_kernel(u64 vaddr)
-{
-	return vaddr >> 63;
-}
-
 static struct block_graph *graph_of(struct etm_decoder *decoder, u64 vaddr)
 {
-	__typeof__(decoder->spaces[0]) *space = &decoder->spaces[is_kernel(vaddr)];
+	__typeof__(decoder->spaces[0]) *space = &decoder->spaces[is_kernel_vaddr(vaddr)];
 	u64 time_ns = decoder->time_ns;
 
 	if (!space->graph || time_ns >= space->until_ns) {
 		space->until_ns = UINT64_MAX;
-		space->graph = decoder->source->graph_at(decoder->source->context, is_kernel(vaddr),
-							 time_ns, &space->until_ns);
+		space->graph =
+			decoder->source->graph_at(decoder->source->context, is_kernel_vaddr(vaddr),
+						  time_ns, &space->until_ns);
 	}
 	if (!space->graph)
 		decoder->err = -ENOMEM;
@@ -70,7 +66,7 @@ static size_t read_code(void *context, u64 vaddr, u8 *bytes, size_t size)
 	struct etm_decoder *decoder = context;
 
 	/* Other threads are followed through the kernel, which keeps the return stack right. */
-	if (!decoder->ours && !is_kernel(vaddr))
+	if (!decoder->ours && !is_kernel_vaddr(vaddr))
 		return 0;
 
 	struct block_graph *graph = graph_of(decoder, vaddr);

@@ -21,11 +21,6 @@ static inline bool block_starts_function(const struct block *block)
 	return block->is_entry && !block->function->parent;
 }
 
-static inline bool is_kernel_vaddr(u64 vaddr)
-{
-	return (s64)vaddr < 0;
-}
-
 /* No symbol covers it, although the unwind table may give its bounds: "libc.so.6+0x3be80". */
 static inline bool function_is_nameless(const struct function *function)
 {

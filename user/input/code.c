@@ -13,11 +13,6 @@ struct view {
 	struct block_graph *graph;
 };
 
-static bool is_kernel_address(u64 vaddr)
-{
-	return vaddr >> 63;
-}
-
 /* A bare trace has one address space, which is that of the unknown thread. */
 static struct process *space_of(struct trace *trace, const struct trace_thread *thread, bool kernel)
 {
@@ -195,7 +190,7 @@ static const struct function *function_in(struct trace *trace, const struct proc
 const struct function *trace_function_at(struct trace *trace, const struct trace_thread *thread,
 					 u64 time_ns, u64 vaddr)
 {
-	struct process *process = space_of(trace, thread, is_kernel_address(vaddr));
+	struct process *process = space_of(trace, thread, is_kernel_vaddr(vaddr));
 	const struct function *function = NULL;
 
 	pthread_mutex_lock(&trace->lock);
@@ -210,7 +205,7 @@ const struct function *trace_function_at(struct trace *trace, const struct trace
 static const struct module *elf_of(struct trace *trace, const struct trace_thread *thread,
 				   u64 time_ns, u64 vaddr, u64 *own)
 {
-	struct process *process = space_of(trace, thread, is_kernel_address(vaddr));
+	struct process *process = space_of(trace, thread, is_kernel_vaddr(vaddr));
 	const struct mapping *mapping = NULL;
 
 	pthread_mutex_lock(&trace->lock);

@@ -7,8 +7,8 @@
 #include <linux/bpf.h>
 #include <stdio.h>
 
-#include "input/kcore.h"
 #include "input/mmaps.h"
+#include "symbols/kernel.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define MODULE_SIZE_MAX (1 << 30)
@@ -105,9 +105,13 @@ static int map_cached_copy(struct trace *trace, const struct mmap_event *kernel,
 static int map_live(struct trace *trace, const struct mmap_event *kernel)
 {
 	SCOPED(mapped_fini) struct mapped kallsyms = { 0 };
+	SCOPED(byte_vec_fini) byte_vec text = { 0 };
 
-	if (!trace->catalog.same_kernel || access("/proc/kcore", R_OK) ||
-	    kallsyms_read_live(&kallsyms) || !is_same_boot(kernel, &kallsyms))
+	if (!trace->catalog.same_kernel || access("/proc/kcore", R_OK) || kallsyms_read(&text) ||
+	    mapped_zeros(text.len, &kallsyms))
+		return 0;
+	memcpy(kallsyms.bytes, text.at, text.len);
+	if (!is_same_boot(kernel, &kallsyms))
 		return 0;
 	vec_for_each(event, &trace->mmaps->kernel) {
 		struct module *module = module_new(&trace->catalog, MODULE_KCORE,

@@ -6,9 +6,8 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
+#include "base/proc_maps.h"
 #include "symbols/jitdump.h"
-
-#define DELETED " (deleted)"
 
 struct listed_file {
 	struct build_id id;
@@ -197,9 +196,8 @@ static struct module *file_module(struct trace *trace, const struct mmap_event *
 		return module_get(&trace->catalog, MODULE_UNKNOWN, name, id);
 
 	/* Whatever has the path now is another file, unless the build id says otherwise. */
-	size_t len = strlen(name) - strlen(DELETED);
-	if (id->size && len < sizeof(name) && !strcmp(name + len, DELETED))
-		name[len] = '\0';
+	if (id->size)
+		cut_deleted(name);
 	return module_get(&trace->catalog, MODULE_FILE, name, id);
 }
 

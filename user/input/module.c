@@ -3,7 +3,7 @@
 #include "input/module.h"
 
 #include "base/diag.h"
-#include "input/kcore.h"
+#include "symbols/kernel.h"
 
 /* A saved image leaves out runs of zeros. Those up to this long may lie within code. */
 #define HOLE_MAX 4096
@@ -182,9 +182,9 @@ static void load_saved(struct module *module)
 	module->bytes = module->memory.bytes;
 
 	u64 stored = merge_chunks(module);
-	if (is_first && module->is_elf &&
-	    !image_from_memory(module->name, module->memory.bytes, module->size, &module->image))
-		image_limit_sections(module->image, stored);
+	if (is_first && module->is_elf)
+		image_from_sparse(module->name, module->memory.bytes, module->size, stored,
+				  &module->image);
 }
 
 static void attach_debug(struct module *module, struct module *debug)
@@ -208,7 +208,10 @@ static void load(struct catalog *catalog, struct module *module)
 	} else if (module->kind == MODULE_FILE) {
 		module_find_file(catalog, module);
 	} else if (module->kind == MODULE_KCORE) {
-		if (!kcore_read_live(module->kcore_vaddr, module->size, &module->memory))
+		AUTO(kcore_free) struct kcore *kcore = NULL;
+
+		if (!kcore_new(&kcore) && !mapped_zeros(module->size, &module->memory) &&
+		    kcore_read(kcore, module->kcore_vaddr, module->memory.bytes, module->size))
 			module->bytes = module->memory.bytes;
 		else
 			diag("cannot read %s from /proc/kcore, so its code is not decoded",

@@ -4,6 +4,7 @@
 
 #include "input/module.h"
 #include "perfdata/capture_format.h"
+#include "symbols/kernel.h"
 
 /* Where a symbol comes from: its neighbours, and the functions made of them so far. */
 struct origin {
@@ -99,7 +100,7 @@ static struct function *function_get(const struct origin *origin, const struct s
 	function->start = symbol->vaddr;
 	function->end = symbol->vaddr + symbol->size;
 	function->image = origin->module;
-	function->is_generated = !origin->module->image && (s64)symbol->vaddr >= 0;
+	function->is_generated = !origin->module->image && !is_kernel_vaddr(symbol->vaddr);
 	function->roles = symbol->flags & SYMBOL_PLT ?
 				  ROLE_HIDDEN :
 				  function_roles(symbol->name, origin->catalog->hides_probes);
@@ -141,7 +142,7 @@ static int place_unnamed(struct catalog *catalog, struct module *module, u64 vad
 			return -ENOMEM;
 		module->unnamed->roles = ROLE_UNNAMED | (place->is_probe_page ? ROLE_HIDDEN : 0);
 		module->unnamed->image = module;
-		module->unnamed->is_generated = !module->image && (s64)vaddr >= 0;
+		module->unnamed->is_generated = !module->image && !is_kernel_vaddr(vaddr);
 	}
 	place->function = module->unnamed;
 	place->start_vaddr = vaddr;
@@ -179,7 +180,7 @@ static int parse_names(struct catalog *catalog, struct name_list *names)
 	if (!names->is_kallsyms) {
 		if (symbols_from_perf_map(names->text.at, names->text.len, symbols))
 			return -ENOMEM;
-	} else if (symbols_from_kallsyms(names->text.at, names->text.len, symbols) ||
+	} else if (vec_push(&names->text, '\0') || symbols_from_kallsyms(names->text.at, symbols) ||
 		   vec_append(symbols, names->extra.at, names->extra.len)) {
 		return -ENOMEM;
 	} else {

@@ -36,7 +36,6 @@ static int configure(struct tracer *tracer, const struct tracer_demands *demands
 		return fail(-ENOTSUP, "looking back with PT needs cycle-accurate trace (Skylake or "
 				      "later); use --tracer=samples");
 	settings->gate = pt->gate;
-	settings->holds = sysconf(_SC_NPROCESSORS_ONLN) > 1;
 	settings->freezes = settings->looks_back;
 	snprintf(settings->resume_token, sizeof(settings->resume_token), "ptsnap %d on", getpid());
 	snprintf(settings->pause_token, sizeof(settings->pause_token), "ptsnap %d off", getpid());

@@ -4,9 +4,9 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 
 #include "base/sysfile.h"
-#include "maps/vdso.h"
 #include "rules.h"
 
 #define PAGE_BYTES 4096
@@ -68,17 +68,35 @@ static struct code_file *open_file(struct code_files *files, const struct mappin
 	return file;
 }
 
+/* The vDSO is in no file. It is the same in every process of one width, so ours serves for 64 bits.
+ */
 static struct code_file *open_vdso(struct code_files *files, const struct mapping *mapping, u32 pid)
 {
-	struct code_file *file = &files->vdsos[vdso_is_narrow(mapping->vaddr)];
+	bool is_32bit = mapping->vaddr <= UINT32_MAX;
+	struct code_file *file = &files->vdsos[is_32bit];
 
 	if (file->image || mapping->size > VDSO_SIZE_MAX)
 		return file;
 	free(file->vdso);
 	file->vdso = malloc(mapping->size);
-	if (file->vdso && vdso_read(pid, mapping->vaddr, file->vdso, mapping->size))
+
+	AUTO(close) int fd = process_file_open(is_32bit ? pid : (u32)getpid(), "mem");
+
+	if (file->vdso &&
+	    pread(fd, file->vdso, mapping->size,
+		  is_32bit ? mapping->vaddr : getauxval(AT_SYSINFO_EHDR)) == (ssize_t)mapping->size)
 		image_from_memory(mapping->name, file->vdso, mapping->size, &file->image);
 	return file;
+}
+
+void code_files_read_vdso(struct code_files *files, struct traced_process *process)
+{
+	if (process->vdso_version == process->version)
+		return;
+	process->vdso_version = process->version;
+	vec_for_each(mapping, &process->mappings)
+		if (!strcmp(mapping->name, "[vdso]"))
+			open_vdso(files, mapping, process->pid);
 }
 
 /* Whether the file has @bytes at @offset, but for breakpoints. */

@@ -35,6 +35,8 @@ struct code_at {
 struct code_file *code_files_get(struct code_files *files, struct mapping *mapping, u32 pid);
 struct code_at code_files_locate(struct code_files *files, struct traced_process *process,
 				 u64 time_ns, u64 vaddr);
+/* Reads the vDSO of @process while that still runs: a 32-bit one can be had nowhere else. */
+void code_files_read_vdso(struct code_files *files, struct traced_process *process);
 /* Says that there is a uprobe at @file_off of the file at @path. Returns 0 or -ENOMEM. */
 int code_files_add_probe(struct code_files *files, const char *path, u64 file_off);
 void code_files_fini(struct code_files *files);

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "base/proc_maps.h"
 #include "base/sysfile.h"
 
 #define STILL_MAPPED UINT64_MAX
-#define DELETED " (deleted)"
 
 struct traced_process *processes_find(const struct processes *processes, u32 pid)
 {
@@ -56,13 +56,10 @@ static int add_mapping(struct processes *processes, struct traced_process *proce
 		return -ENOMEM;
 	}
 
-	size_t len = strlen(mapping.name);
-
 	/* Without a file, the kernel's record gives an address there. */
 	if (!mapping.inode)
 		mapping.offset = 0;
-	if (len > strlen(DELETED) && strcmp(mapping.name + len - strlen(DELETED), DELETED) == 0)
-		mapping.name[len - strlen(DELETED)] = '\0';
+	cut_deleted(mapping.name);
 	vec_for_each(old, &process->mappings)
 		if (old->until_ns == STILL_MAPPED && old->vaddr >= mapping.vaddr &&
 		    old->vaddr + old->size <= mapping.vaddr + mapping.size)
@@ -109,31 +106,6 @@ bool process_generates_code(const struct traced_process *process)
 	return false;
 }
 
-/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME" */
-const char *mapping_parse(char *line, struct mapping *mapping)
-{
-	char *at;
-
-	*mapping = (struct mapping){ strtoull(line, &at, 16) };
-	mapping->size = strtoull(at + 1, &at, 16) - mapping->vaddr;
-	if (strlen(at) < 6 || (s64)mapping->vaddr < 0)
-		return "----";
-
-	const char *permissions = at + 1;
-
-	mapping->is_writable = permissions[1] == 'w' || permissions[3] == 's';
-	mapping->offset = strtoull(at + 5, &at, 16);
-
-	u32 major = strtoul(at, &at, 16), minor = strtoul(at + 1, &at, 16);
-
-	mapping->device = makedev(major, minor);
-	mapping->inode = strtoull(at, &at, 10);
-	at += strspn(at, " ");
-	at[strcspn(at, "\n")] = '\0';
-	mapping->name = *at ? at : ANONYMOUS_NAME;
-	return permissions;
-}
-
 /* Loaders put a program's code in huge pages by copying it, to the same address. */
 static void take_for_copy(struct mapping *anonymous, const struct mapping *file)
 {
@@ -147,18 +119,26 @@ static void take_for_copy(struct mapping *anonymous, const struct mapping *file)
 
 int processes_read(struct processes *processes, u32 pid, u64 time_ns)
 {
-	AUTO(fclose) FILE *maps = sysfile_open(AT_FDCWD, "/proc/%u/maps", pid);
+	SCOPED(byte_vec_fini) byte_vec maps = { 0 };
 	struct traced_process *process = process_get(processes, pid);
-	AUTO(free) char *line = NULL;
-	AUTO(free) char *last_line = NULL;
 	struct mapping found, last = { 0 };
-	int err = process ? 0 : -ENOMEM;
-	size_t size = 0;
+	struct maps_line line;
+	int err = 0;
 
-	if (process)
-		perf_map_locate(&process->perf_map, pid);
-	for (; !err && maps && getline(&line, &size, maps) > 0; last = found) {
-		bool is_code = mapping_parse(line, &found)[2] == 'x';
+	if (!process || proc_maps_read(pid, &maps) == -ENOMEM)
+		return -ENOMEM;
+	perf_map_locate(&process->perf_map, pid);
+	for (char *rest = (char *)maps.at; !err && proc_maps_next(&rest, &line); last = found) {
+		found = (struct mapping){ line.vaddr,
+					  line.size,
+					  line.offset,
+					  line.device,
+					  line.inode,
+					  .name = *line.name ? line.name : ANONYMOUS_NAME,
+					  .is_writable =
+						  line.access[1] == 'w' || line.access[3] == 's' };
+
+		bool is_code = line.access[2] == 'x' && !is_kernel_vaddr(line.vaddr);
 		const struct mapping *known =
 			is_code ? process_mapping_at(process, STILL_MAPPED - 1, found.vaddr) : NULL;
 
@@ -168,8 +148,6 @@ int processes_read(struct processes *processes, u32 pid, u64 time_ns)
 		if (is_code && (!known || known->vaddr != found.vaddr || known->size < found.size ||
 				known->inode != found.inode))
 			err = add_mapping(processes, process, &found, time_ns);
-		free(last_line);
-		last_line = TAKE(line);
 	}
 	return err;
 }

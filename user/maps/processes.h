@@ -32,6 +32,7 @@ struct traced_process {
 	u64 gone_ns; /* when it was found to have exited, or 0 */
 	u64 program_ns; /* of its fork or its last exec, or 0 */
 	u64 version; /* changes with its mappings, and is no other process's */
+	u64 vdso_version; /* `version`, when its vDSO was last looked for */
 	struct perf_map perf_map;
 };
 
@@ -62,7 +63,5 @@ bool process_generates_code(const struct traced_process *process);
 void process_span(const struct traced_process *process, u64 time_ns, u64 *from_ns, u64 *until_ns);
 /* The mapping that held @vaddr at @time_ns or, as clocks differ a little, the next to; or NULL. */
 struct mapping *process_mapping_at(struct traced_process *process, u64 time_ns, u64 vaddr);
-/* Parses a line of /proc/PID/maps, into which @mapping then points. Gives its permissions. */
-const char *mapping_parse(char *line, struct mapping *mapping);
 /* Gives a path that leads to the very file that @mapping maps, even if it was deleted. */
 bool mapping_find_file(const struct mapping *mapping, u32 pid, char path[PATH_MAX]);

@@ -11,7 +11,7 @@
 
 /* What a mere warning may cost, in bytes of entries: to walk, and to decompress. */
 #define WALKED_MAX (2 << 20)
-#define COMPRESSED_MAX (2 << 20)
+#define COMPRESSED_MAX (6 << 20)
 
 struct search {
 	struct image *image;
@@ -99,7 +99,7 @@ static void search_all_units(struct search *search, Dwarf *dwarf)
 
 	while (dwarf && search->len <= CALLERS_MAX &&
 	       !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL)) {
-		root = debug_unit_root(&root);
+		root = dwarf_unit_root(&root);
 		search_children(search, &root, 0);
 	}
 }
@@ -150,15 +150,11 @@ void inlined_callers(struct module *module, const char *name, const place_vec *e
 {
 	SCOPED(search_fini) struct search search = search_of(module, name);
 	bool is_compressed;
-	u64 stored = debug_size(module, &is_compressed);
+	u64 dwarf_size = image_dwarf_size(module->image, &is_compressed);
 
-	if (!entries->len) {
-		search_all_units(&search, debug_open(module));
-	} else if (stored && (!is_compressed || stored <= COMPRESSED_MAX) && debug_open(module)) {
-		if (debug_size(module, &is_compressed) <= WALKED_MAX)
-			search_all_units(&search, debug_open(module));
-		else
-			search_own_units(&search, module, entries);
-	}
+	if (!entries->len || dwarf_size <= WALKED_MAX)
+		search_all_units(&search, image_dwarf(module->image, false));
+	else if (!is_compressed || dwarf_size <= COMPRESSED_MAX)
+		search_own_units(&search, module, entries);
 	write_callers(&search, text, size);
 }

@@ -3,12 +3,9 @@
 #include "probe/kernel.h"
 
 #include <bpf/btf.h>
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "probe/name.h"
-
-#define READ_SIZE 65536
 
 #define IN_PERF "it is part of the perf core or the trace driver, which a probe would re-enter"
 #define IN_PROBES "it is part of the machinery that runs probes"
@@ -74,47 +71,6 @@ const char *tracepoint_refusal(const char *group, const char *name)
 	return refusal_of(refused_tracepoints, ARRAY_SIZE(refused_tracepoints), full);
 }
 
-int kernel_file_read(int folder_fd, const char *path, byte_vec *text)
-{
-	AUTO(close) int fd = openat(folder_fd, path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return -errno;
-
-	for (;;) {
-		if (vec_reserve(text, READ_SIZE))
-			return -ENOMEM;
-
-		ssize_t len = read(fd, text->at + text->len, READ_SIZE);
-
-		if (len < 0 && errno != EINTR)
-			return -errno;
-		if (!len)
-			return vec_push(text, '\0');
-		text->len += MAX(len, 0);
-	}
-}
-
-/* @line is "ADDRESS TYPE NAME", and then "\t[MODULE]" if it is in one. */
-static bool parse_function(char *line, struct kernel_function *out)
-{
-	char *type = strchr(line, ' ');
-
-	if (!type || !type[1] || !strchr("tTwW", type[1]) || type[2] != ' ')
-		return false;
-
-	char *name = type + 3, *module = strchr(name, '\t');
-
-	if (!strncmp(name, "__pfx_", 6) || !strncmp(name, "__cfi_", 6))
-		return false;
-	*out = (struct kernel_function){ name, "", strtoull(line, NULL, 16) };
-	if (module && module[1] == '[') {
-		*module = '\0';
-		out->module = module + 2;
-		*strchrnul(module + 2, ']') = '\0';
-	}
-	return true;
-}
-
 int kernel_symbols_read(struct kernel_symbols *kernel)
 {
 	struct kernel_function function;
@@ -123,11 +79,10 @@ int kernel_symbols_read(struct kernel_symbols *kernel)
 		return 0;
 	kernel->text.len = 0;
 
-	int err = kernel_file_read(AT_FDCWD, "/proc/kallsyms", &kernel->text);
+	int err = kallsyms_read(&kernel->text);
 
-	for (char *rest = (char *)kernel->text.at, *line; !err && (line = strsep(&rest, "\n"));)
-		if (parse_function(line, &function))
-			err = vec_push(&kernel->functions, function);
+	for (char *rest = (char *)kernel->text.at; !err && kallsyms_next(&rest, &function);)
+		err = vec_push(&kernel->functions, function);
 	return err;
 }
 

@@ -2,15 +2,11 @@
 /* The running kernel's functions and tracepoints, and which of them may be probed. */
 #pragma once
 
+#include "base/sysfile.h"
 #include "script/codegen.h"
+#include "symbols/kernel.h"
 
 struct btf;
-
-struct kernel_function {
-	const char *name;
-	const char *module; /* "" in the kernel proper */
-	u64 vaddr; /* 0 without privilege */
-};
 
 /* A zeroed one has not been read yet. */
 struct kernel_symbols {
@@ -28,9 +24,6 @@ bool kernel_has(struct kernel_symbols *kernel, const char *pattern);
 /* Why a probe there could hang or crash the machine, or NULL. */
 const char *kernel_function_refusal(const struct kernel_function *function);
 const char *tracepoint_refusal(const char *group, const char *name);
-
-/* Appends the file at @path, relative to @folder_fd, to @text, and a NUL. Reports nothing. */
-int kernel_file_read(int folder_fd, const char *path, byte_vec *text);
 
 typedef int tracepoint_visitor(void *context, const char *group, const char *name);
 /* Visits the tracepoints that match both globs, in order of name, until @visit returns nonzero. */

@@ -54,7 +54,7 @@ static int find_functions(struct planner *planner, const struct use *use, enum n
 	const char *pattern = use->probe->name, *refusal = NULL;
 	bool as_glob = is_glob(pattern);
 
-	if (as_glob && kernel_file_read(planner->modules.target->tracefs_fd,
+	if (as_glob && sysfile_read_all(planner->modules.target->tracefs_fd,
 					"available_filter_functions", &traceable))
 		traceable.len = 0;
 	vec_for_each(function, &planner->kernel.functions) {

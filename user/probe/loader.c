@@ -38,27 +38,9 @@ static const char *string_at(const u8 *bytes, u64 size, u64 offset)
 	return (const char *)bytes + offset;
 }
 
-/* The string of the next entry with @tag in the dynamic section, from entry *@index on. */
-static const char *dynamic_string(const struct module *module, u64 tag, size_t *index)
+static const char *dynamic_string(const struct module *module, s64 tag)
 {
-	size_t word = module_is_32bit(module) ? 4 : 8;
-	struct image_section dynamic, strings;
-
-	if (!image_section(module->image, ".dynamic", &dynamic) ||
-	    !image_section(module->image, ".dynstr", &strings))
-		return NULL;
-	while (*index < dynamic.size / (2 * word)) {
-		const u8 *entry = dynamic.bytes + (*index)++ * 2 * word;
-		u64 found = 0, value = 0;
-
-		memcpy(&found, entry, word);
-		memcpy(&value, entry + word, word);
-		if (found == DT_NULL)
-			break;
-		if (found == tag)
-			return string_at(strings.bytes, strings.size, value);
-	}
-	return NULL;
+	return image_next_dynamic_string(module->image, tag, &(int){ 0 });
 }
 
 static void try_file(struct search *search, const char *path)
@@ -138,14 +120,14 @@ int loader_search(struct modules *modules, const struct module *from, const char
 		  enum module_rank rank, module_vec *found)
 {
 	struct search search = { modules, from, from ? from->root : "", name, rank, found };
-	const char *runpath = from ? dynamic_string(from, DT_RUNPATH, &(size_t){ 0 }) : NULL;
+	const char *runpath = from ? dynamic_string(from, DT_RUNPATH) : NULL;
 
 	if (strchr(name, '/')) {
 		try_folders(&search, *name == '/' ? "/" : ".", NULL);
 		return search.err;
 	}
 	for (const struct module *module = from; module && !runpath; module = module->loader)
-		try_folders(&search, dynamic_string(module, DT_RPATH, &(size_t){ 0 }), module);
+		try_folders(&search, dynamic_string(module, DT_RPATH), module);
 	try_folders(&search, getenv("LD_LIBRARY_PATH"), NULL);
 	try_folders(&search, runpath, from);
 	try_cache(&search);
@@ -167,13 +149,12 @@ int loader_add_libraries(struct modules *modules, struct module *module)
 	SCOPED(module_vec_fini) module_vec needed = { 0 };
 	enum module_rank rank = MAX(module->rank, RANK_LIBRARY);
 	const char *name;
-	size_t index = 0;
-	int err = 0;
+	int index = 0, err = 0;
 
 	if (module->has_libraries || !module_is_x86(module))
 		return 0;
 	module->has_libraries = true;
-	while (!err && (name = dynamic_string(module, DT_NEEDED, &index)))
+	while (!err && (name = image_next_dynamic_string(module->image, DT_NEEDED, &index)))
 		err = loader_search(modules, module, name, rank, &needed);
 	return err ?: add_libraries_of_each(modules, &needed);
 }
@@ -189,47 +170,21 @@ int loader_add_preloads(struct modules *modules, struct module *executable)
 	return err ?: add_libraries_of_each(modules, &preloads);
 }
 
-static const char *dynamic_symbol_name(const struct image *image, u64 index)
-{
-	struct image_section symbols, strings;
-	Elf64_Sym symbol;
-
-	if (!image_section(image, ".dynsym", &symbols) ||
-	    !image_section(image, ".dynstr", &strings) || index >= symbols.size / sizeof(symbol))
-		return NULL;
-	memcpy(&symbol, symbols.bytes + index * sizeof(symbol), sizeof(symbol));
-	return string_at(strings.bytes, strings.size, symbol.st_name);
-}
-
-static bool find_relocation(const struct image *image, const char *table_name, u64 vaddr,
-			    Elf64_Rela *out)
-{
-	struct image_section table;
-
-	if (!image_section(image, table_name, &table))
-		return false;
-	for (u64 i = 0; i < table.size / sizeof(*out); i++) {
-		memcpy(out, table.bytes + i * sizeof(*out), sizeof(*out));
-		if (out->r_offset == vaddr)
-			return true;
-	}
-	return false;
-}
-
 bool loader_binding(const struct module *module, u64 slot_vaddr, struct binding *out)
 {
 	const struct image *image = module->image;
+	struct relocation entry = { 0 };
 	struct image_section got;
-	Elf64_Rela entry;
 
-	if (module_is_32bit(module) || (!find_relocation(image, ".rela.plt", slot_vaddr, &entry) &&
-					!find_relocation(image, ".rela.dyn", slot_vaddr, &entry)))
-		return false;
-	*out = (struct binding){ .vaddr = entry.r_addend };
-	switch (ELF64_R_TYPE(entry.r_info)) {
+	do
+		if (module_is_32bit(module) || !image_next_relocation(image, &entry))
+			return false;
+	while (entry.vaddr != slot_vaddr);
+	*out = (struct binding){ .vaddr = entry.addend };
+	switch (entry.type) {
 	case R_X86_64_JUMP_SLOT:
 	case R_X86_64_GLOB_DAT:
-		out->name = dynamic_symbol_name(image, ELF64_R_SYM(entry.r_info));
+		out->name = entry.name;
 		return out->name;
 	case R_X86_64_IRELATIVE:
 		out->is_resolver = true;

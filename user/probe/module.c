@@ -7,8 +7,7 @@
 
 static void module_free(struct module *module)
 {
-	if (module->debug)
-		module_debug_free(module->debug);
+	function_index_fini(&module->debug);
 	if (module->image)
 		image_free(module->image);
 	free(module->path);

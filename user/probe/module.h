@@ -4,10 +4,10 @@
 
 #include <sys/stat.h>
 
+#include "base/table.h"
 #include "base/vec.h"
 #include "symbols/image.h"
 
-struct module_debug;
 struct plan_target;
 
 /* In the order in which a bare name is looked up. */
@@ -16,6 +16,12 @@ enum module_rank {
 	RANK_LIBRARY,
 	RANK_ARGUMENT, /* named in the command's arguments, as a wrapper's program is */
 	RANK_NAMED, /* only a probe names it */
+};
+
+/* What debug.c has read so far. */
+struct function_index {
+	struct table units; /* by the address of their entry */
+	struct table functions; /* each a Dwarf_Die, by the start of its code */
 };
 
 struct module {
@@ -29,7 +35,7 @@ struct module {
 	const struct module *loader; /* the first module that needed it */
 	bool has_libraries; /* those that it needs have been added */
 	bool is_replaced; /* a probe's path once led to it, and the user has been told */
-	struct module_debug *debug; /* see debug.h */
+	struct function_index debug;
 };
 
 /* Each file is here once, whatever its paths. */
@@ -43,7 +49,7 @@ struct modules {
 typedef VEC(struct module *) module_vec;
 
 void modules_fini(struct modules *modules);
-void module_debug_free(struct module_debug *debug);
+void function_index_fini(struct function_index *index);
 
 /* Adds or finds the file at @path, which starts with @root. Reports nothing. */
 int modules_open(struct modules *modules, const char *root, const char *path, enum module_rank rank,

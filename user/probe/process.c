@@ -9,20 +9,13 @@
 #include <stdio.h>
 
 #include "base/diag.h"
-#include "probe/kernel.h"
+#include "base/proc_maps.h"
+#include "base/sysfile.h"
 #include "probe/plan.h"
 
-#define DELETED " (deleted)"
 #define GENERATIONS_MAX 16
 
 DEFINE_AUTO(closedir)
-
-/* One executable mapping of a file. */
-struct mapping {
-	u64 start, end, inode;
-	char *file; /* as the process sees it, and without DELETED */
-	bool is_deleted;
-};
 
 /* A search for what was once at a path. */
 struct search {
@@ -92,46 +85,29 @@ static int read_proc(pid_t tid, const char *name, byte_vec *text)
 {
 	char path[PROC_PATH_SIZE];
 
-	return kernel_file_read(AT_FDCWD, proc_path(path, tid, name), text);
+	return sysfile_read_all(AT_FDCWD, proc_path(path, tid, name), text);
 }
 
-/* Takes lines "START-END ACCESS OFFSET DEVICE INODE PATH" from *@rest, up to one with code. */
-static bool next_mapping(char **rest, struct mapping *out)
+/* The next executable mapping of a file. */
+static bool next_mapping(char **rest, struct maps_line *out)
 {
-	for (char *line; (line = strsep(rest, "\n"));) {
-		char *file = strchr(line, '/'), *at;
-
-		out->start = strtoull(line, &at, 16);
-		if (!file)
-			continue;
-		out->end = strtoull(at + 1, &at, 16);
-		if (at[3] != 'x')
-			continue;
-
-		size_t len = strlen(file);
-
-		out->inode = strtoull(strchrnul(strchrnul(at, ':'), ' '), NULL, 10);
-		out->file = file;
-		out->is_deleted =
-			len > strlen(DELETED) && !strcmp(file + len - strlen(DELETED), DELETED);
-		if (out->is_deleted)
-			file[len - strlen(DELETED)] = '\0';
-		return true;
-	}
+	while (proc_maps_next(rest, out))
+		if (*out->name == '/' && out->access[2] == 'x')
+			return true;
 	return false;
 }
 
 /* A file that is gone or hidden is reached by its mapping, or without privilege as the program. */
 static int open_mapping(struct modules *modules, const struct process *process,
-			const struct mapping *mapping, enum module_rank rank, struct module **out)
+			const struct maps_line *mapping, enum module_rank rank, struct module **out)
 {
 	char by_range[96], program[PROC_PATH_SIZE], rooted[PATH_MAX + PROC_PATH_SIZE];
 	const char *path = rooted;
 	struct stat status;
 
 	snprintf(by_range, sizeof(by_range), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-		 process->tid, mapping->start, mapping->end);
-	snprintf(rooted, sizeof(rooted), "%s%s", process->root, mapping->file);
+		 process->tid, mapping->vaddr, mapping->vaddr + mapping->size);
+	snprintf(rooted, sizeof(rooted), "%s%s", process->root, mapping->name);
 	proc_path(program, process->tid, "exe");
 	if (!access(by_range, F_OK))
 		path = same_file(by_range, rooted) ? rooted : by_range;
@@ -147,7 +123,7 @@ static int open_mapping(struct modules *modules, const struct process *process,
 		return err;
 
 	free((*out)->name);
-	(*out)->name = strdup(basename(mapping->file));
+	(*out)->name = strdup(basename(mapping->name));
 	return (*out)->name ? 0 : -ENOMEM;
 }
 
@@ -155,9 +131,9 @@ int process_add_modules(struct modules *modules, pid_t pid)
 {
 	SCOPED(byte_vec_fini) byte_vec maps = { 0 };
 	struct process process = process_of(pid);
-	struct mapping mapping;
+	struct maps_line mapping;
 
-	int err = read_proc(process.tid, "maps", &maps);
+	int err = proc_maps_read(process.tid, &maps);
 	if (err == -ENOENT || err == -ESRCH)
 		return fail(-ESRCH, "there is no process %d", pid);
 	if (err) {
@@ -219,7 +195,7 @@ static bool was_started_as(const struct process *process, const char *path)
 }
 
 static int add_replaced(const struct search *search, const struct process *process,
-			const struct mapping *mapping)
+			const struct maps_line *mapping)
 {
 	struct module *module;
 	int err = open_mapping(search->modules, process, mapping, RANK_NAMED, &module);
@@ -241,12 +217,11 @@ static int search_process(const struct search *search, pid_t pid)
 	SCOPED(byte_vec_fini) byte_vec maps = { 0 };
 	struct process process = process_of(pid);
 	char path[PATH_MAX], rooted[PATH_MAX + PROC_PATH_SIZE], link[PROC_PATH_SIZE];
-	struct mapping mapping, likely = { 0 };
+	struct maps_line mapping, likely = { 0 };
 	struct stat now, program;
 	bool is_mapped = false;
 
-	if (!resolve_folder(&process, search->path, path) ||
-	    read_proc(process.tid, "maps", &maps) ||
+	if (!resolve_folder(&process, search->path, path) || proc_maps_read(process.tid, &maps) ||
 	    stat(proc_path(link, process.tid, "exe"), &program))
 		return 0;
 	snprintf(rooted, sizeof(rooted), "%s%s", process.root, path);
@@ -256,18 +231,18 @@ static int search_process(const struct search *search, pid_t pid)
 
 	for (char *rest = (char *)maps.at; next_mapping(&rest, &mapping);) {
 		if (mapping.is_deleted &&
-		    (!strcmp(mapping.file, path) || (target && !strcmp(mapping.file, target)))) {
+		    (!strcmp(mapping.name, path) || (target && !strcmp(mapping.name, target)))) {
 			if (add_replaced(search, &process, &mapping))
 				return -ENOMEM;
 			is_mapped = true;
 		}
 		is_mapped |= exists && mapping.inode == now.st_ino;
-		if (is_renamed(mapping.file, path) ||
+		if (is_renamed(mapping.name, path) ||
 		    (is_program && mapping.inode == program.st_ino))
 			likely = mapping;
 	}
 	/* A file that was moved, or that a link no longer names, does not say where it was. */
-	return is_mapped || !likely.file ? 0 : add_replaced(search, &process, &likely);
+	return is_mapped || !likely.name ? 0 : add_replaced(search, &process, &likely);
 }
 
 static int search_family(const struct search *search, pid_t pid, int generation)

@@ -108,7 +108,7 @@ int tracepoint_fields(int tracefs_fd, const char *group, const char *name, field
 
 	snprintf(path, sizeof(path), "events/%s/%s/format", group, name);
 
-	int err = kernel_file_read(tracefs_fd, path, &text);
+	int err = sysfile_read_all(tracefs_fd, path, &text);
 
 	for (char *rest = (char *)text.at, *line; !err && (line = strsep(&rest, "\n"));)
 		if (*line == '\t' && parse_field(line, !strcmp(group, "syscalls"), &field))

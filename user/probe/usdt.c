@@ -38,21 +38,12 @@ static bool parse_note(const struct module *module, const u8 *bytes, size_t size
 
 bool usdt_next(const struct module *module, size_t *cursor, struct usdt_note *out)
 {
-	struct image_section notes;
-	Elf64_Nhdr header;
+	const u8 *note;
+	size_t size;
 
-	if (!image_section(module->image, ".note.stapsdt", &notes))
-		return false;
-	while (*cursor + sizeof(header) <= notes.size) {
-		memcpy(&header, notes.bytes + *cursor, sizeof(header));
-
-		size_t start = *cursor + sizeof(header) + roundup((size_t)header.n_namesz, 4);
-
-		*cursor = start + roundup((size_t)header.n_descsz, 4);
-		if (header.n_type == NT_STAPSDT && start + header.n_descsz <= notes.size &&
-		    parse_note(module, notes.bytes + start, header.n_descsz, out))
+	while ((note = image_next_note(module->image, ".note.stapsdt", NT_STAPSDT, cursor, &size)))
+		if (parse_note(module, note, size, out))
 			return true;
-	}
 	return false;
 }
 

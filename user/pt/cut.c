@@ -230,7 +230,7 @@ u64 pt_cutter_last_flow_ns(const struct pt_cutter *cutter, u64 start_ns, u64 end
 	skip_periods(cutter, &place, start_ns);
 	while (read_next(cutter, &place, &packet) && clock_ns(&place.clock) <= end_ns) {
 		/* Entering or leaving the kernel always takes a packet with the new address. */
-		bool is_user = (s64)place.last_ip > 0;
+		bool is_user = is_user_vaddr(place.last_ip);
 
 		if ((place.enabled || packet.type == PT_TIP_PGD) &&
 		    (!user_only || is_user || was_user))

@@ -241,7 +241,7 @@ HOT const u8 *take_packets(struct pt_decoder *decoder, struct cursor *cursor, co
 
 HOT const u8 *decode(struct pt_decoder *decoder, const u8 *at, const u8 *last, bool detailed)
 {
-	const struct graph_lease *lease = &decoder->leases[ip_is_kernel(decoder->block->vaddr)];
+	const struct graph_lease *lease = &decoder->leases[is_kernel_vaddr(decoder->block->vaddr)];
 	step_vec *steps = decoder->steps;
 	struct cursor cursor = {
 		.block = decoder->block,

@@ -25,7 +25,7 @@ u8 probe_interrupt(struct pt_decoder *decoder)
 {
 	const struct block *block = decoder->block;
 
-	if (!block || ip_is_kernel(block->vaddr))
+	if (!block || is_kernel_vaddr(block->vaddr))
 		return 0;
 	if (decoder->trap.phase == TRAP_STEPPING) {
 		/* An interrupt or a fault may come before the copy has run. */
@@ -97,7 +97,7 @@ void probe_arrive(struct pt_decoder *decoder, struct step step, u64 ip)
 	enum trap_phase phase = decoder->trap.phase;
 	u64 diverted = decoder->trap.diverted_site;
 
-	if (to && !ip_is_kernel(ip)) {
+	if (to && !is_kernel_vaddr(ip)) {
 		if (phase == TRAP_ENTERED || phase == TRAP_STEPPED) {
 			step.flags |= STEP_PROBE;
 			to = leave_trap(decoder, step, to);

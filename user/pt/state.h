@@ -95,11 +95,6 @@ struct pt_decoder {
 	u8 detail; /* VARIANT_DETAILED or 0 */
 };
 
-static inline bool ip_is_kernel(u64 ip)
-{
-	return ip >> 63;
-}
-
 static inline u64 decoder_time_ns(const struct pt_decoder *decoder)
 {
 	return MAX(clock_ns(&decoder->now.clock), decoder->floor_ns);

@@ -79,7 +79,7 @@ static bool can_split(const u8 *bytes, size_t size, bool probes)
 	while (preview_next(&preview)) {
 		switch (preview.packet.type) {
 		case PT_PSBEND:
-			return !probes || ((s64)ip > 0 && runs_freely(&preview));
+			return !probes || (is_user_vaddr(ip) && runs_freely(&preview));
 		case PT_FUP:
 			packet_ip(&preview.packet, &ip);
 			break;

@@ -50,15 +50,15 @@ static void unbind_returns(struct pt_decoder *decoder)
 
 const struct block *walk_block_at(struct pt_decoder *decoder, u64 ip)
 {
-	struct graph_lease *lease = &decoder->leases[ip_is_kernel(ip)];
+	struct graph_lease *lease = &decoder->leases[is_kernel_vaddr(ip)];
 	u64 time_ns = decoder_time_ns(decoder);
 
 	if (time_ns >= lease->until_ns) {
 		const struct block_graph *old = lease->graph;
 
 		lease->until_ns = UINT64_MAX;
-		lease->graph = decoder->source.graph_at(decoder->source.context, ip_is_kernel(ip),
-							time_ns, &lease->until_ns);
+		lease->graph = decoder->source.graph_at(
+			decoder->source.context, is_kernel_vaddr(ip), time_ns, &lease->until_ns);
 		if (old && old != lease->graph)
 			unbind_returns(decoder);
 	}

@@ -7,6 +7,7 @@
 #include <sys/ptrace.h>
 
 #include "base/diag.h"
+#include "base/proc_maps.h"
 #include "base/reader.h"
 #include "base/sysfile.h"
 
@@ -26,27 +27,27 @@ typedef VEC(struct site) site_vec;
 struct patient {
 	u32 pid;
 	int memory_fd;
-	VEC(struct mapping) now; /* as /proc has them, without their names */
+	byte_vec maps;
+	VEC(struct maps_line) now; /* its readable mappings, from that text */
 };
 
 static void patient_fini(struct patient *patient)
 {
 	close_auto(&patient->memory_fd);
 	vec_fini(&patient->now);
+	vec_fini(&patient->maps);
 }
 
 static void patient_init(struct patient *patient, u32 pid)
 {
-	AUTO(fclose) FILE *maps = sysfile_open(AT_FDCWD, "/proc/%u/maps", pid);
-	AUTO(free) char *line = NULL;
-	struct mapping mapping;
+	struct maps_line line;
 	char path[32];
-	size_t size;
 
 	snprintf(path, sizeof(path), "/proc/%u/mem", pid);
 	*patient = (struct patient){ pid, open(path, O_RDWR | O_CLOEXEC) };
-	while (maps && getline(&line, &size, maps) > 0)
-		if (*mapping_parse(line, &mapping) == 'r' && vec_push(&patient->now, mapping))
+	proc_maps_read(pid, &patient->maps);
+	for (char *rest = (char *)patient->maps.at; proc_maps_next(&rest, &line);)
+		if (*line.access == 'r' && vec_push(&patient->now, line))
 			break;
 }
 
@@ -122,8 +123,8 @@ static void mend_sources(const struct patient *patient, const site_vec *sites)
 	u64 searched = 0;
 
 	vec_for_each(now, &patient->now)
-		for (u64 done = 0; bytes && (!now->inode || now->is_writable) && done < now->size &&
-				   searched < SEARCHED_SIZE_MAX;
+		for (u64 done = 0; bytes && (!now->inode || now->access[1] == 'w') &&
+				   done < now->size && searched < SEARCHED_SIZE_MAX;
 		     done += SEARCH_STEP, searched += SEARCH_STEP)
 			mend_sources_in(patient, sites, now->vaddr + done, bytes,
 					MIN(now->size - done, SEARCH_STEP));

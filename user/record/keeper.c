@@ -15,7 +15,7 @@ static const struct window_rule *rule_of(const struct keeper *keeper, const stru
 /* Whether the call that @opening began may return where no probe is. */
 static bool may_escape(const struct keeper *keeper, const struct long_mark *opening)
 {
-	return rule_of(keeper, &opening->head)->leaves_indirectly && (s64)opening->vaddr > 0;
+	return rule_of(keeper, &opening->head)->leaves_indirectly && is_user_vaddr(opening->vaddr);
 }
 
 static int open_window(struct keeper *keeper, const struct long_mark *mark, u64 time_ns)
@@ -25,6 +25,8 @@ static int open_window(struct keeper *keeper, const struct long_mark *mark, u64 
 	int err = windows_open(&keeper->windows, mark, time_ns) ?:
 			  processes_get(&keeper->code->processes, mark->head.pid, &process);
 
+	if (!err)
+		code_files_read_vdso(&keeper->code->files, process);
 	if (!err && may_escape(keeper, mark))
 		err = return_probes_add(keeper->returns, process, time_ns, mark->callers[0],
 					keeper->shared->closing ? NO_HOOK : hook);
@@ -143,6 +145,7 @@ static int close_window(struct keeper *keeper, const struct long_mark *mark, u64
 	keeper->ends.unsure += window && window->is_unsure;
 	keeper->ends.closed_by_probe += mark->head.end == BY_PROBE;
 	keeper->timed_out += window_timed_out(rule_of(keeper, &mark->head), &mark->head);
+	keeper->lost += keep && !window;
 	/* Another window takes the place of one that is lost. */
 	if (keep && !window && keeper->plan->rules.windows[index].count)
 		__atomic_fetch_sub(&keeper->shared->kept[index], 1, __ATOMIC_RELAXED);
@@ -234,7 +237,7 @@ struct note_counts keeper_counts(const struct keeper *keeper)
 	counts.nested = keeper->shared->nested;
 	counts.timed_out = keeper->timed_out;
 	counts.lost_stacks = keeper->shared->lost_stacks;
-	counts.lost = counts.opened - counts.kept - counts.discarded;
+	counts.lost = keeper->shared->lost + keeper->lost;
 	return counts;
 }
 

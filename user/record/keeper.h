@@ -25,6 +25,7 @@ struct keeper {
 	struct windows windows;
 	bool is_frozen; /* a look-back has been copied, and the trace may wait to be armed again */
 	u64 kept[MAX_WINDOWS];
+	u64 lost; /* kept by BPF, but their opening never arrived */
 	u64 over_size; /* windows that were kept by their rule, but came after max_file_size */
 	u64 damaged, timed_out, lost_records, trace_bytes;
 	struct odd_ends ends;

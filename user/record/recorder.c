@@ -74,6 +74,8 @@ static int flush(struct loop *loop, bool final)
 	bool has_new_windows = counts.kept != loop->written.kept;
 
 	counts.final = final;
+	/* These could not be ended: their threads were stopped within a probe. */
+	counts.lost += final ? loop->shared->open_windows : 0;
 
 	int err = notes_flush(loop->recording->notes, counts);
 
@@ -298,6 +300,7 @@ int record(const struct record_options *options, struct target *target,
 
 	/* After an error, the windows that did not reach the file are lost. */
 	result->counts = keeper_counts(loop.keeper);
+	result->counts.lost += loop.shared->open_windows;
 	result->counts.lost += result->counts.kept - loop.written.kept;
 	result->counts.kept = loop.written.kept;
 	result->output = recording->output.state;

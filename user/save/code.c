@@ -46,7 +46,7 @@ int traced_code_name(struct traced_code *code, u32 pid, u64 time_ns, u64 vaddr)
 {
 	struct traced_process *process = processes_find(&code->processes, pid);
 
-	if ((s64)vaddr < 0)
+	if (is_kernel_vaddr(vaddr))
 		return code->kernel_names ? kernel_names_need(code->kernel_names, vaddr) : 0;
 	return process ? user_code_name(&code->user, process, time_ns, vaddr) : 0;
 }

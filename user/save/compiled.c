@@ -56,7 +56,7 @@ static int add_function(struct compiled *compiled, const struct jit_record *reco
 {
 	const struct compiled_function *moved = table_get(&compiled->by_index, record->index);
 
-	if (!record->size || record->size > FUNCTION_SIZE_MAX || (s64)record->vaddr < 0 ||
+	if (!record->size || record->size > FUNCTION_SIZE_MAX || is_kernel_vaddr(record->vaddr) ||
 	    (!record->code && (!moved || moved->size != record->size)))
 		return 0;
 

@@ -7,8 +7,6 @@
 #include "base/reader.h"
 #include "symbols/unwind.h"
 
-DEFINE_AUTO(elf_end)
-
 static void save(const struct saved_file *saved, u64 offset, u64 size)
 {
 	size_t file_size;
@@ -24,14 +22,14 @@ static bool section_is_needed(const GElf_Shdr *section, const char *name)
 	return section->sh_type == SHT_NOTE || (name && !strcmp(name, ".shstrtab"));
 }
 
-static void save_headers(const struct saved_file *saved, const u8 *bytes, size_t size)
+static void save_headers(const struct saved_file *saved)
 {
-	AUTO(elf_end) Elf *elf = elf_memory((char *)bytes, size);
+	Elf *elf = image_elf(saved->file->image);
 	size_t names, sections_len;
 	GElf_Ehdr header;
 	GElf_Shdr section;
 
-	if (!elf || !gelf_getehdr(elf, &header))
+	if (!gelf_getehdr(elf, &header))
 		return;
 	save(saved, 0, header.e_ehsize);
 	save(saved, header.e_phoff, (u64)header.e_phnum * header.e_phentsize);
@@ -56,13 +54,13 @@ void saved_file_init(struct saved_file *saved, struct notes *notes, struct code_
 		     const char *name)
 {
 	size_t size;
-	const u8 *bytes = image_bytes(file->image, &size);
 
+	image_bytes(file->image, &size);
 	*saved = (struct saved_file){
 		notes, file,
 		notes_image(notes, 0, (struct note_image){ 0, SAVED_FUNCTIONS, size }, name)
 	};
-	save_headers(saved, bytes, size);
+	save_headers(saved);
 }
 
 void saved_file_fini(struct saved_file *saved)

@@ -6,16 +6,12 @@
  */
 #include "save/kernel_code.h"
 
-#include <elf.h>
-
 #include "base/diag.h"
-#include "base/sysfile.h"
 #include "base/table.h"
 
 #define PAGE_BYTES 4096
 /* Nothing tells where a function ends but the next symbol. */
 #define FUNCTION_SIZE_MAX (64 << 10)
-#define KCORE_SEGMENTS_MAX 256
 #define IMAGE_NAME "[kernel.kallsyms]"
 
 struct region {
@@ -27,33 +23,11 @@ struct region {
 struct kernel_code {
 	struct notes *notes;
 	struct kernel_names *names;
-	int kcore_fd;
+	struct kcore *kcore;
 	u64 start_ns;
 	VEC(struct region) regions;
 	struct table saved; /* by image and address */
-	size_t segments_len;
-	Elf64_Phdr segments[KCORE_SEGMENTS_MAX];
 };
-
-static int open_kcore(struct kernel_code *code)
-{
-	Elf64_Ehdr header;
-
-	code->kcore_fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
-	if (code->kcore_fd < 0 || read(code->kcore_fd, &header, sizeof(header)) != sizeof(header)) {
-		int err = fail_errno(-errno, "cannot read the kernel's code from /proc/kcore");
-
-		diag_hint("it needs CAP_SYS_RAWIO and CONFIG_PROC_KCORE; or leave out --kernel");
-		return err;
-	}
-
-	ssize_t len =
-		pread(code->kcore_fd, code->segments,
-		      MIN(header.e_phnum, KCORE_SEGMENTS_MAX) * sizeof(Elf64_Phdr), header.e_phoff);
-
-	code->segments_len = MAX(len, 0) / sizeof(Elf64_Phdr);
-	return 0;
-}
 
 /* Takes over the bytes of @region. */
 static int add_region(struct kernel_code *code, struct region region)
@@ -66,21 +40,12 @@ static int add_region(struct kernel_code *code, struct region region)
 
 static int read_region(struct kernel_code *code, u64 time_ns, u64 vaddr, u64 size)
 {
-	for (size_t i = 0; size && i < code->segments_len; i++) {
-		const Elf64_Phdr *segment = &code->segments[i];
-		u64 offset = vaddr - segment->p_vaddr;
+	AUTO(free) u8 *bytes = malloc(size ?: 1);
 
-		if (segment->p_type != PT_LOAD || offset >= segment->p_filesz)
-			continue;
-		size = MIN(size, segment->p_filesz - offset);
-
-		u8 *bytes = malloc(size);
-		ssize_t len =
-			bytes ? pread(code->kcore_fd, bytes, size, segment->p_offset + offset) : 0;
-
-		return add_region(code, (struct region){ time_ns, vaddr, MAX(len, 0), bytes });
-	}
-	return 0;
+	size = bytes ? kcore_read(code->kcore, vaddr, bytes, size) : 0;
+	return bytes && !size ?
+		       0 :
+		       add_region(code, (struct region){ time_ns, vaddr, size, TAKE(bytes) });
 }
 
 int kernel_code_new(struct notes *notes, struct kernel_names *names, u64 time_ns,
@@ -91,11 +56,16 @@ int kernel_code_new(struct notes *notes, struct kernel_names *names, u64 time_ns
 
 	if (!code)
 		return -ENOMEM;
-	*code = (struct kernel_code){ notes, names, -1, time_ns };
+	*code = (struct kernel_code){ notes, names, NULL, time_ns };
 	kernel_names_text(names, &start, &end);
 
-	int err = open_kcore(code) ?: read_region(code, time_ns, start, end - start);
+	int err = kcore_new(&code->kcore);
 
+	if (err) {
+		diag_errno(err, "cannot read the kernel's code from /proc/kcore");
+		diag_hint("it needs CAP_SYS_RAWIO and CONFIG_PROC_KCORE; or leave out --kernel");
+	}
+	err = err ?: read_region(code, time_ns, start, end - start);
 	if (!err)
 		*out = TAKE(code);
 	return err;
@@ -105,7 +75,7 @@ void kernel_code_free(struct kernel_code *code)
 {
 	if (!code)
 		return;
-	close_auto(&code->kcore_fd);
+	kcore_free(code->kcore);
 	vec_for_each(region, &code->regions)
 		free(region->bytes);
 	vec_fini(&code->regions);

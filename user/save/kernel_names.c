@@ -6,11 +6,9 @@
 #include "base/sysfile.h"
 #include "base/table.h"
 
-#define KERNEL_START (1ULL << 63)
-
 struct kernel_names {
 	struct notes *notes;
-	char *text; /* that the symbols point into */
+	byte_vec text; /* that the symbols point into */
 	symbol_vec symbols;
 	u64 text_start, text_end; /* of the kernel proper */
 	u64 modules_hash;
@@ -19,32 +17,15 @@ struct kernel_names {
 	VEC(char) unsaved;
 };
 
-/* Returns the whole file, to be freed, or NULL. */
-static char *read_text(const char *path, size_t *len)
-{
-	AUTO(fclose) FILE *file = sysfile_open(AT_FDCWD, "%s", path);
-	static char buffer[64 << 10];
-	AUTO(free) char *text = NULL;
-	size_t size = 0;
-
-	if (!file)
-		return NULL;
-	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-
-	ssize_t got = getdelim(&text, &size, '\0', file);
-
-	*len = MAX(got, 0);
-	return *len ? TAKE(text) : NULL;
-}
-
 /* Each line starts with a module's name and ends with its address; its users come and go. */
 static u64 hash_modules(void)
 {
-	size_t len;
-	AUTO(free) char *text = read_text("/proc/modules", &len);
+	SCOPED(byte_vec_fini) byte_vec text = { 0 };
 	u64 hash = HASH_START;
 
-	for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;) {
+	if (sysfile_read_all(AT_FDCWD, "/proc/modules", &text))
+		return hash;
+	for (char *rest = (char *)text.at, *line; (line = strsep(&rest, "\n")) && *line;) {
 		const char *address = strstr(line, " 0x") ?: "";
 
 		hash = hash_bytes(hash_bytes(hash, line, strcspn(line, " ")), address,
@@ -53,28 +34,20 @@ static u64 hash_modules(void)
 	return hash;
 }
 
-static u64 address_of(const char *text, size_t len, const char *line_end)
-{
-	const char *found = memmem(text, len, line_end, strlen(line_end));
-
-	return found && found - text >= 18 ? strtoull(found - 18, NULL, 16) : 0;
-}
-
 static int read_symbols(struct kernel_names *names)
 {
-	size_t len;
-
 	names->modules_hash = hash_modules();
-	names->symbols.len = 0;
-	free(names->text);
-	names->text = read_text("/proc/kallsyms", &len);
-	if (!names->text)
-		return errno ? -errno : -EIO;
-	names->text_start = address_of(names->text, len, " _stext\n");
-	names->text_end = address_of(names->text, len, " _etext\n");
+	names->symbols.len = names->text.len = 0;
 
-	int err = symbols_from_kallsyms(names->text, len, &names->symbols);
+	int err = kallsyms_read(&names->text) ?:
+			  symbols_from_kallsyms((char *)names->text.at, &names->symbols);
 
+	vec_for_each(symbol, &names->symbols) {
+		if (!strcmp(symbol->name, "_stext"))
+			names->text_start = symbol->vaddr;
+		else if (!strcmp(symbol->name, "_etext"))
+			names->text_end = symbol->vaddr;
+	}
 	symbols_sort(&names->symbols);
 	return err;
 }
@@ -102,7 +75,7 @@ void kernel_names_free(struct kernel_names *names)
 {
 	if (!names)
 		return;
-	free(names->text);
+	vec_fini(&names->text);
 	vec_fini(&names->symbols);
 	vec_fini(&names->unsaved);
 	table_fini(&names->saved);
@@ -117,7 +90,7 @@ void kernel_names_doubt(struct kernel_names *names, bool certainly)
 
 const struct symbol *kernel_names_find(struct kernel_names *names, u64 vaddr)
 {
-	if (names->may_be_stale && vaddr >= KERNEL_START &&
+	if (names->may_be_stale && is_kernel_vaddr(vaddr) &&
 	    (vaddr < names->text_start || vaddr >= names->text_end)) {
 		if (names->is_stale || hash_modules() != names->modules_hash)
 			read_symbols(names);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "save/notes.h"
-#include "symbols/table.h"
+#include "symbols/kernel.h"
 
 struct kernel_names;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds an image's separate debug file, where GDB and perf look, and on debuginfod servers. */
+#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -99,17 +100,11 @@ struct image *elf_fetch_debug_file(const char *root, const struct build_id *id)
 
 static bool find_by_link(struct image *image)
 {
-	const struct elf_section *link = elf_section_named(image, ".gnu_debuglink");
-	if (!link)
-		return false;
-
-	struct reader reader = reader_of(link->bytes, link->size);
-	const char *name = reader_string(&reader);
-	reader_take(&reader, -(strlen(name) + 1) & 3);
-	u32 crc = reader_u32(&reader);
+	GElf_Word crc;
+	const char *name = dwelf_elf_gnu_debuglink(image->elf, &crc);
 	AUTO(free) char *folder = *image->root ? strdup(image->path) : realpath(image->path, NULL);
 	char *slash = folder ? strrchr(folder, '/') : NULL;
-	if (reader.failed || !slash)
+	if (!name || !slash)
 		return false;
 
 	*slash = '\0';

@@ -2,7 +2,7 @@
 /* The inside of an image, shared by the files of this folder. */
 #pragma once
 
-#include <elf.h>
+#include <gelf.h>
 #include <pthread.h>
 
 #include "base/mapped.h"
@@ -12,10 +12,11 @@
 #include "symbols/table.h"
 
 struct elf_section {
+	Elf_Scn *handle;
 	const char *name;
 	const u8 *bytes; /* NULL if the file does not hold them */
 	u64 size, vaddr, flags, entry_size;
-	u32 type, link;
+	u32 type, link, name_off;
 };
 
 /* The code that one entry of .eh_frame describes. */
@@ -51,6 +52,7 @@ struct image {
 	char *root; /* NULL for an image from memory */
 	const char *origin_root; /* or NULL */
 	struct mapped file; /* empty for an image from memory */
+	Elf *elf;
 	u8 *bytes;
 	size_t size;
 	bool wide; /* ELFCLASS64 */
@@ -68,12 +70,15 @@ struct image {
 	VEC(struct frame_range) frames; /* by address */
 	struct frame_rules *rules;
 	struct debug_info *debug_info;
+	struct table answers; /* of image_source(), by address */
 };
 
 const struct elf_section *elf_section_named(const struct image *image, const char *name);
+/* The string at @offset of the table that is section number @section, or "". */
+const char *elf_string(const struct image *image, size_t section, u64 offset);
 /* Reads entry @index of a symbol table of either class. The name is "" if it is not valid. */
 bool elf_symbol_at(const struct image *image, const struct elf_section *table, u64 index,
-		   Elf64_Sym *symbol, const char **name);
+		   GElf_Sym *symbol, const char **name);
 /* The separate debug file, or NULL. */
 struct image *elf_debug_image(struct image *image);
 /* The debug file with @id, from under @root, the system's folder or DEBUGINFOD_URLS; or NULL. */
@@ -97,3 +102,4 @@ bool go_frame_at(const struct go_table *table, u64 vaddr, struct go_frame *out);
 
 void frame_rules_free(struct frame_rules *rules);
 void debug_info_free(struct debug_info *info);
+void source_answers_fini(struct table *answers);

@@ -9,7 +9,6 @@
 #define DWARF_RSP 7
 
 struct frame_rules {
-	Elf *elf;
 	Dwarf_CFI *cfi; /* or NULL */
 	struct go_table go; /* or zeros */
 	struct table known; /* by address: an element of `kinds` */
@@ -23,9 +22,7 @@ static struct frame_rules *frame_rules_new(const struct image *image)
 	if (!rules)
 		return NULL;
 
-	elf_version(EV_CURRENT);
-	rules->elf = elf_memory((char *)image->bytes, image->size);
-	rules->cfi = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
+	rules->cfi = dwarf_getcfi_elf(image->elf);
 	elf_go_table(image, &rules->go);
 	return rules;
 }
@@ -35,7 +32,6 @@ void frame_rules_free(struct frame_rules *rules)
 	if (!rules)
 		return;
 	dwarf_cfi_end(rules->cfi);
-	elf_end(rules->elf);
 	table_fini(&rules->known);
 	free(rules);
 }

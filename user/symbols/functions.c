@@ -4,9 +4,9 @@
 
 #define VERSION_HIDDEN 0x8000
 
-static bool is_function(const struct image *image, const Elf64_Sym *symbol, const char *name)
+static bool is_function(const struct image *image, const GElf_Sym *symbol, const char *name)
 {
-	int type = ELF64_ST_TYPE(symbol->st_info);
+	int type = GELF_ST_TYPE(symbol->st_info);
 
 	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS || !*name)
 		return false;
@@ -39,23 +39,23 @@ static int add_table(symbol_vec *symbols, const struct image *image, const char 
 {
 	const struct elf_section *table = elf_section_named(image, table_name);
 	const char *name;
-	Elf64_Sym entry;
+	GElf_Sym entry;
 	u32 unit = 0;
 
 	for (u64 i = 1; table && elf_symbol_at(image, table, i, &entry, &name); i++) {
 		struct symbol symbol = { entry.st_value, entry.st_size, name };
 
-		if (ELF64_ST_TYPE(entry.st_info) == STT_FILE)
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
 			unit = i;
 		if (!is_function(image, &entry, name))
 			continue;
-		if (ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC)
+		if (GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC)
 			symbol.flags |= SYMBOL_IFUNC;
-		if (ELF64_ST_BIND(entry.st_info) == STB_LOCAL) {
+		if (GELF_ST_BIND(entry.st_info) == STB_LOCAL) {
 			symbol.flags |= SYMBOL_LOCAL;
 			symbol.unit = unit;
 		}
-		if (ELF64_ST_BIND(entry.st_info) == STB_WEAK)
+		if (GELF_ST_BIND(entry.st_info) == STB_WEAK)
 			symbol.flags |= SYMBOL_WEAK;
 		if (is_old_version(versions, i, name))
 			symbol.flags |= SYMBOL_OLD_VERSION;

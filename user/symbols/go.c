@@ -20,24 +20,15 @@ static struct reader read_at(const struct image *image, u64 vaddr)
 	return reader_of(bytes, size);
 }
 
-/* lld leaves the pointers of a PIE zero, with their values only in these. */
-static struct reader read_relocations(const struct image *image)
-{
-	const struct elf_section *section =
-		elf_section_named(image, ".rela.dyn") ?: elf_section_named(image, ".rela");
-
-	return section && image->wide ? reader_of(section->bytes, section->size) :
-					(struct reader){ 0 };
-}
-
+/* lld leaves the pointers of a PIE zero, with their values only in relocations. */
 static u64 pointer_at(const struct image *image, u64 vaddr)
 {
-	struct reader word = read_at(image, vaddr), relocations = read_relocations(image);
+	struct reader word = read_at(image, vaddr);
 	u64 value = reader_uint(&word, word_size(image));
 
-	for (Elf64_Rela entry; !value && reader_copy(&relocations, &entry, sizeof(entry));)
-		if (entry.r_offset == vaddr)
-			value = entry.r_addend;
+	for (struct relocation entry = { 0 }; !value && image_next_relocation(image, &entry);)
+		if (entry.vaddr == vaddr)
+			value = entry.addend;
 	return value;
 }
 
@@ -55,16 +46,15 @@ static u64 find_text(const struct image *image, const struct go_table *table)
 {
 	const struct elf_section *data =
 		elf_section_named(image, ".go.module") ?: elf_section_named(image, ".noptrdata");
-	struct reader relocations = read_relocations(image);
 	size_t word = word_size(image);
 	u64 text = pointer_at(image, table->vaddr + 8 + HEADER_TEXT_WORD * word);
 
 	for (u64 at = 0; !text && data && at + word <= data->size; at += word)
 		if (!memcmp(data->bytes + at, &table->vaddr, word))
 			text = text_in_module(image, table, data->vaddr + at);
-	for (Elf64_Rela entry; !text && reader_copy(&relocations, &entry, sizeof(entry));)
-		if ((u64)entry.r_addend == table->vaddr)
-			return text_in_module(image, table, entry.r_offset);
+	for (struct relocation entry = { 0 }; !text && image_next_relocation(image, &entry);)
+		if (entry.addend == table->vaddr)
+			return text_in_module(image, table, entry.vaddr);
 	return text;
 }
 

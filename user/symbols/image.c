@@ -4,164 +4,125 @@
 
 #include "symbols/elf.h"
 
-#define NOTES_MAX 32
-#define SECTIONS_MAX (1 << 17)
+#define NOTES_SIZE_MAX 4096
 
-/* An address or offset, whose size depends on the file's class. */
-static u64 read_word(const struct image *image, struct reader *reader)
+DEFINE_AUTO(elf_end)
+
+static void find_build_id(struct image *image, u64 file_off, u64 size)
 {
-	return reader_uint(reader, image->wide ? 8 : 4);
-}
+	Elf_Data *notes =
+		elf_getdata_rawchunk(image->elf, file_off, MIN(size, NOTES_SIZE_MAX), ELF_T_NHDR);
+	size_t name, id;
+	GElf_Nhdr note;
 
-static struct reader read_from(const struct image *image, u64 file_off)
-{
-	struct reader reader = reader_of(image->bytes, image->size);
-
-	reader_take(&reader, file_off);
-	return reader;
-}
-
-static void find_build_id(struct image *image, struct reader notes)
-{
-	for (int i = 0; i < NOTES_MAX && reader_left(&notes) && !image->build_id.size; i++) {
-		u64 name_size = reader_u32(&notes), size = reader_u32(&notes);
-		u32 type = reader_u32(&notes);
-		const u8 *name = reader_take(&notes, roundup(name_size, 4));
-		const u8 *id = reader_take(&notes, roundup(size, 4));
-
-		if (name && id && type == NT_GNU_BUILD_ID && name_size == 4 &&
-		    !memcmp(name, "GNU", 4)) {
-			image->build_id.size = MIN(size, BUILD_ID_MAX);
-			memcpy(image->build_id.bytes, id, image->build_id.size);
-		}
+	for (size_t at = 0;
+	     notes && !image->build_id.size && (at = gelf_getnote(notes, at, &note, &name, &id));) {
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 ||
+		    memcmp((u8 *)notes->d_buf + name, "GNU", 4) != 0)
+			continue;
+		image->build_id.size = MIN(note.n_descsz, BUILD_ID_MAX);
+		memcpy(image->build_id.bytes, (u8 *)notes->d_buf + id, image->build_id.size);
 	}
 }
 
-static int read_segment(struct image *image, struct reader *reader)
+static int read_segments(struct image *image)
 {
-	u32 type = reader_u32(reader), flags = image->wide ? reader_u32(reader) : 0;
-	struct image_segment segment = { 0 };
+	GElf_Phdr header;
 
-	segment.file_off = read_word(image, reader);
-	segment.vaddr = read_word(image, reader);
-	read_word(image, reader); /* p_paddr */
-	segment.file_size = read_word(image, reader);
-	read_word(image, reader); /* p_memsz */
-	if (!image->wide)
-		flags = reader_u32(reader);
-	read_word(image, reader); /* p_align */
-	if (reader->failed || segment.file_off > image->size)
-		return 0;
+	for (int i = 0; i < PN_XNUM && gelf_getphdr(image->elf, i, &header); i++) {
+		if (header.p_offset > image->size)
+			continue;
 
-	segment.file_size = MIN(segment.file_size, image->size - segment.file_off);
-	segment.executable = flags & PF_X;
-	if (type == PT_NOTE)
-		find_build_id(image, reader_of(image->bytes + segment.file_off, segment.file_size));
-	if (type == PT_GNU_EH_FRAME)
-		image->eh_frame_hdr_vaddr = segment.vaddr;
-	return type == PT_LOAD ? vec_push(&image->segments, segment) : 0;
-}
+		struct image_segment segment = {
+			header.p_vaddr, header.p_offset,
+			MIN(header.p_filesz, image->size - header.p_offset), header.p_flags & PF_X
+		};
 
-/* Returns the offset of the section's name. */
-static u32 read_section(const struct image *image, struct reader *reader, struct elf_section *out)
-{
-	u32 name = reader_u32(reader);
-
-	*out = (struct elf_section){ .type = reader_u32(reader) };
-	out->flags = read_word(image, reader);
-	out->vaddr = read_word(image, reader);
-	u64 file_off = read_word(image, reader);
-	out->size = read_word(image, reader);
-	out->link = reader_u32(reader);
-	reader_u32(reader); /* sh_info */
-	read_word(image, reader); /* sh_addralign */
-	out->entry_size = read_word(image, reader);
-	if (out->type != SHT_NOBITS && out->type != SHT_NULL &&
-	    range_fits(file_off, out->size, image->size))
-		out->bytes = image->bytes + file_off;
-	return name;
-}
-
-static const char *string_at(const struct elf_section *table, u64 offset)
-{
-	struct reader reader = reader_of(table->bytes, table->bytes ? table->size : 0);
-
-	reader_take(&reader, offset);
-	return reader_string(&reader);
-}
-
-static int read_sections(struct image *image, u64 file_off, u64 count, u64 names_index)
-{
-	const u64 entry_size = image->wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
-	struct reader reader = read_from(image, file_off);
-	struct elf_section section, names;
-
-	/* The first section holds the numbers that are too large for the file's header. */
-	read_section(image, &reader, &section);
-	count = MIN(count ?: section.size, SECTIONS_MAX);
-	if (names_index == SHN_XINDEX)
-		names_index = section.link;
-	if (!range_fits(file_off, count * entry_size, image->size))
-		return 0;
-
-	reader = read_from(image, file_off + names_index * entry_size);
-	read_section(image, &reader, &names);
-	reader = read_from(image, file_off);
-	for (u64 i = 0; i < count; i++) {
-		u32 name = read_section(image, &reader, &section);
-
-		section.name = string_at(&names, name);
-		if (section.type == SHT_NOTE && section.bytes)
-			find_build_id(image, reader_of(section.bytes, section.size));
-		if (vec_push(&image->sections, section))
+		if (header.p_type == PT_NOTE)
+			find_build_id(image, segment.file_off, segment.file_size);
+		if (header.p_type == PT_GNU_EH_FRAME)
+			image->eh_frame_hdr_vaddr = segment.vaddr;
+		if (header.p_type == PT_LOAD && vec_push(&image->segments, segment))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int read_headers(struct image *image)
+static int read_sections(struct image *image, u64 stored)
 {
-	struct reader reader = read_from(image, 0);
-	const u8 *ident = reader_take(&reader, EI_NIDENT);
+	GElf_Shdr header;
+	size_t names = 0;
 
-	if (!ident || memcmp(ident, ELFMAG, SELFMAG) != 0 || ident[EI_DATA] != ELFDATA2LSB)
-		return -ENOEXEC;
-	image->wide = ident[EI_CLASS] == ELFCLASS64;
-	reader_u16(&reader); /* e_type */
-	image->machine = reader_u16(&reader);
-	reader_u32(&reader); /* e_version */
-	read_word(image, &reader); /* e_entry */
-	u64 segments_off = read_word(image, &reader), sections_off = read_word(image, &reader);
-	reader_take(&reader, 8); /* e_flags, e_ehsize, e_phentsize */
-	u16 segments = reader_u16(&reader);
-	reader_u16(&reader); /* e_shentsize */
-	u16 sections = reader_u16(&reader), names_index = reader_u16(&reader);
-	if (reader.failed)
-		return -ENOEXEC;
+	for (size_t i = 0; gelf_getshdr(elf_getscn(image->elf, i), &header); i++) {
+		struct elf_section section = { elf_getscn(image->elf, i),
+					       "",
+					       NULL,
+					       header.sh_size,
+					       header.sh_addr,
+					       header.sh_flags,
+					       header.sh_entsize,
+					       header.sh_type,
+					       header.sh_link,
+					       header.sh_name };
 
-	reader = read_from(image, segments_off);
-	for (u16 i = 0; i < segments && !reader.failed; i++)
-		if (read_segment(image, &reader))
+		if (section.type != SHT_NOBITS && section.type != SHT_NULL &&
+		    section.size <= stored &&
+		    range_fits(header.sh_offset, section.size, image->size))
+			section.bytes = image->bytes + header.sh_offset;
+		if (section.type == SHT_NOTE && section.bytes)
+			find_build_id(image, header.sh_offset, section.size);
+		if (vec_push(&image->sections, section))
 			return -ENOMEM;
-	return sections_off ? read_sections(image, sections_off, sections, names_index) : 0;
+	}
+	elf_getshdrstrndx(image->elf, &names);
+	vec_for_each(section, &image->sections)
+		section->name = elf_string(image, names, section->name_off);
+	return 0;
+}
+
+/* Such a file gives the number elsewhere, and libelf would allocate for up to 2^32 of them. */
+static bool has_too_many_sections(const u8 *bytes, size_t size)
+{
+	const Elf32_Ehdr *narrow = (const void *)bytes;
+	const Elf64_Ehdr *wide = (const void *)bytes;
+
+	return size < sizeof(*wide) ||
+	       (bytes[EI_CLASS] == ELFCLASS64 ? wide->e_shoff && !wide->e_shnum :
+						narrow->e_shoff && !narrow->e_shnum);
+}
+
+int image_from_sparse(const char *name, void *bytes, size_t size, u64 stored, struct image **out)
+{
+	if (stored < size && has_too_many_sections(bytes, size))
+		return -ENOEXEC;
+	elf_version(EV_CURRENT);
+
+	AUTO(elf_end) Elf *elf = elf_memory(bytes, size);
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB)
+		return -ENOEXEC;
+
+	AUTO(image_free) struct image *image = malloc(sizeof(*image));
+	if (!image)
+		return -ENOMEM;
+
+	*image = (struct image){ strdup(name),
+				 .elf = TAKE(elf),
+				 .bytes = bytes,
+				 .size = size,
+				 .wide = header.e_ident[EI_CLASS] == ELFCLASS64,
+				 .machine = header.e_machine,
+				 .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP };
+	if (!image->path || read_segments(image) || read_sections(image, stored))
+		return -ENOMEM;
+	*out = TAKE(image);
+	return 0;
 }
 
 int image_from_memory(const char *name, void *bytes, size_t size, struct image **out)
 {
-	AUTO(image_free) struct image *image = calloc(1, sizeof(*image));
-	if (!image)
-		return -ENOMEM;
-
-	image->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-	image->bytes = bytes;
-	image->size = size;
-	image->path = strdup(name);
-	int err = image->path ? read_headers(image) : -ENOMEM;
-	if (err)
-		return err;
-
-	*out = TAKE(image);
-	return 0;
+	return image_from_sparse(name, bytes, size, size, out);
 }
 
 int image_open(const char *path, const char *root, struct image **out)
@@ -184,13 +145,6 @@ int image_open(const char *path, const char *root, struct image **out)
 	return 0;
 }
 
-void image_limit_sections(struct image *image, u64 stored)
-{
-	vec_for_each(section, &image->sections)
-		if (section->size > stored)
-			section->bytes = NULL;
-}
-
 void image_set_origin(struct image *image, const char *root)
 {
 	image->origin_root = root;
@@ -200,6 +154,7 @@ void image_free(struct image *image)
 {
 	if (!image)
 		return;
+	source_answers_fini(&image->answers);
 	debug_info_free(image->debug_info);
 	frame_rules_free(image->rules);
 	image_free(image->debug);
@@ -211,11 +166,17 @@ void image_free(struct image *image)
 	vec_fini(&image->symbols);
 	vec_fini(&image->sections);
 	vec_fini(&image->segments);
+	elf_end(image->elf);
 	mapped_fini(&image->file);
 	pthread_mutex_destroy(&image->lock);
 	free(image->root);
 	free(image->path);
 	free(image);
+}
+
+Elf *image_elf(const struct image *image)
+{
+	return image->elf;
 }
 
 const char *image_path(const struct image *image)
@@ -295,31 +256,6 @@ bool image_section(const struct image *image, const char *name, struct image_sec
 		*out = (struct image_section){ section->bytes, section->size, section->vaddr,
 					       section->bytes - image->bytes };
 	return section;
-}
-
-bool elf_symbol_at(const struct image *image, const struct elf_section *table, u64 index,
-		   Elf64_Sym *symbol, const char **name)
-{
-	size_t size = image->wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-
-	if (!table->bytes || index >= table->size / size || table->link >= image->sections.len)
-		return false;
-	if (image->wide) {
-		memcpy(symbol, table->bytes + index * size, size);
-	} else {
-		Elf32_Sym narrow;
-
-		memcpy(&narrow, table->bytes + index * size, size);
-		*symbol = (Elf64_Sym){ narrow.st_name,	narrow.st_info,	 narrow.st_other,
-				       narrow.st_shndx, narrow.st_value, narrow.st_size };
-	}
-
-	/* A table that ends with a NUL ends all its strings, which then need not be read. */
-	const struct elf_section *names = &image->sections.at[table->link];
-	bool valid =
-		names->bytes && symbol->st_name < names->size && !names->bytes[names->size - 1];
-	*name = valid ? (const char *)names->bytes + symbol->st_name : "";
-	return true;
 }
 
 void build_id_format(const struct build_id *id, char text[2 * BUILD_ID_MAX + 1])

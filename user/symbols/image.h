@@ -47,13 +47,13 @@ struct image;
 int image_open(const char *path, const char *root, struct image **out);
 /* The same from memory that outlives the image, and is writable. No other file is looked for. */
 int image_from_memory(const char *name, void *bytes, size_t size, struct image **out);
+/*
+ * The same where only @stored bytes were filled in, and the rest are zeros. Larger sections are
+ * ignored, so that a damaged header cannot make us walk a terabyte of nothing.
+ */
+int image_from_sparse(const char *name, void *bytes, size_t size, u64 stored, struct image **out);
 /* Takes over @debug as the separate debug file. Call it before asking for any symbol. */
 void image_set_debug(struct image *image, struct image *debug);
-/*
- * Forgets the sections larger than @stored, the number of bytes that a sparse image was given: such
- * a table is only zeros, however long it claims to be. Call it before asking for any symbol.
- */
-void image_limit_sections(struct image *image, u64 stored);
 /*
  * Lets an image from memory take source lines from the file that it was copied from, if that is
  * still at its path under @root with the same GNU or Go build id. @root must outlive the image.
@@ -62,6 +62,7 @@ void image_set_origin(struct image *image, const char *root);
 void image_free(struct image *image);
 DEFINE_AUTO(image_free)
 
+struct Elf *image_elf(const struct image *image);
 const char *image_path(const struct image *image);
 /* The whole file. */
 const u8 *image_bytes(const struct image *image, size_t *size);
@@ -88,6 +89,23 @@ struct image_section {
 
 /* Finds a section that has contents in the file. */
 bool image_section(const struct image *image, const char *name, struct image_section *out);
+
+/* The next three step through a table from a zeroed cursor. Keep them to one thread at a time. */
+
+struct relocation {
+	u64 vaddr, addend;
+	u32 type;
+	const char *name; /* of its symbol, or NULL */
+	u32 section, index; /* the cursor */
+};
+
+/* Each relocation that the dynamic linker applies. */
+bool image_next_relocation(const struct image *image, struct relocation *out);
+/* The string of each dynamic entry with @tag, such as DT_NEEDED; then NULL. */
+const char *image_next_dynamic_string(const struct image *image, s64 tag, int *index);
+/* The body of each note of @type in @section; then NULL. */
+const u8 *image_next_note(const struct image *image, const char *section, u32 type, size_t *cursor,
+			  size_t *size);
 
 /*
  * Every function, by address: from .symtab, .dynsym, the separate debug file, MiniDebugInfo, Go's

@@ -27,7 +27,6 @@ static const char *const section_names[SECT_LIMIT] = {
 
 struct package {
 	struct image *image;
-	Elf *elf;
 	struct reader index, sections[SECT_LIMIT];
 	struct reader all_addresses, all_ranges; /* the program's .debug_addr and .debug_ranges */
 
@@ -90,13 +89,12 @@ struct package *package_open(const char *path, Dwarf *main)
 		return NULL;
 	package->all_addresses = read_section(dwarf_getelf(main), ".debug_addr");
 	package->all_ranges = read_section(dwarf_getelf(main), ".debug_ranges");
-	package->elf = elf_memory((char *)package->image->bytes, package->image->size);
-	package->index = read_section(package->elf, ".debug_cu_index");
+	package->index = read_section(package->image->elf, ".debug_cu_index");
 	for (size_t kind = 0; kind < SECT_LIMIT; kind++)
-		package->sections[kind] = read_section(package->elf, section_names[kind]);
-	hide_section(package->elf, ".debug_cu_index");
-	hide_section(package->elf, ".debug_tu_index");
-	hide_section(package->elf, ".debug_types.dwo");
+		package->sections[kind] = read_section(package->image->elf, section_names[kind]);
+	hide_section(package->image->elf, ".debug_cu_index");
+	hide_section(package->image->elf, ".debug_tu_index");
+	hide_section(package->image->elf, ".debug_types.dwo");
 	return TAKE(package);
 }
 
@@ -105,7 +103,6 @@ void package_free(struct package *package)
 	if (!package)
 		return;
 	dwarf_end(package->dwarf);
-	elf_end(package->elf);
 	image_free(package->image);
 	free(package);
 }
@@ -161,13 +158,13 @@ static void narrow_data(Elf_Data *data, struct reader share)
 static bool open_shares(struct package *package)
 {
 	for (size_t kind = 0; kind < SECT_LIMIT; kind++) {
-		Elf_Scn *section = section_named(package->elf, section_names[kind]);
+		Elf_Scn *section = section_named(package->image->elf, section_names[kind]);
 
 		/* Which of the two libdw asks for depends on its version. */
 		narrow_data(elf_getdata(section, NULL), package->shares[kind]);
 		narrow_data(elf_rawdata(section, NULL), package->shares[kind]);
 	}
-	package->dwarf = dwarf_begin_elf(package->elf, DWARF_C_READ, NULL);
+	package->dwarf = dwarf_begin_elf(package->image->elf, DWARF_C_READ, NULL);
 	return package->dwarf;
 }
 

@@ -4,30 +4,6 @@
 
 #include "symbols/elf.h"
 
-/* Fills @names with the name of the symbol that each relocated slot will hold. */
-static int read_slots(const struct image *image, const struct elf_section *relocations,
-		      struct table *names)
-{
-	struct reader reader = reader_of(relocations->bytes, relocations->size);
-	size_t word = image->wide ? 8 : 4;
-
-	while (reader_left(&reader) && relocations->link < image->sections.len) {
-		u64 slot = reader_uint(&reader, word), info = reader_uint(&reader, word);
-		u64 index = image->wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
-		const char *name;
-		Elf64_Sym symbol;
-
-		if (relocations->type == SHT_RELA)
-			reader_take(&reader, word);
-		if (index &&
-		    elf_symbol_at(image, &image->sections.at[relocations->link], index, &symbol,
-				  &name) &&
-		    table_put(names, slot, (void *)name))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 /* An x86 stub is [endbr] [bnd] jmp *SLOT; mold puts a `mov $index, %r11d` before the jump. */
 static u64 x86_slot(const struct image *image, const u8 *code, size_t size, u64 vaddr)
 {
@@ -98,17 +74,12 @@ static int add_stubs(struct image *image, const struct elf_section *plt, const s
 
 int elf_add_plt_symbols(struct image *image)
 {
-	static const char *const relocations[] = { ".rela.plt", ".rela.dyn", ".rel.plt",
-						   ".rel.dyn" };
 	static const char *const stubs[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	SCOPED(table_fini) struct table names = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(relocations); i++) {
-		const struct elf_section *section = elf_section_named(image, relocations[i]);
-
-		if (section && read_slots(image, section, &names))
+	for (struct relocation slot = { 0 }; image_next_relocation(image, &slot);)
+		if (slot.name && table_put(&names, slot.vaddr, (void *)slot.name))
 			return -ENOMEM;
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(stubs); i++) {
 		const struct elf_section *section = elf_section_named(image, stubs[i]);
 

@@ -110,33 +110,6 @@ static char *take_line(char **text, size_t *size)
 	return line;
 }
 
-/* Labels at the edges of sections and before functions would hide real names. */
-static bool is_kernel_label(const char *name)
-{
-	return *name == '_' &&
-	       (!strncmp(name, "__pfx_", 6) || strstr(name, "text_start") ||
-		strstr(name, "text_end") || !strncmp(name, "__indirect_thunk_", 17) ||
-		!strcmp(name, "__x86_indirect_thunk_array"));
-}
-
-int symbols_from_kallsyms(char *text, size_t size, symbol_vec *symbols)
-{
-	for (char *line; (line = take_line(&text, &size));) {
-		char *type = strchr(line, ' ');
-
-		if (!type || !*++type || !strchr("tTwW", *type) || type[1] != ' ' ||
-		    is_kernel_label(type + 2))
-			continue;
-
-		u32 flags = *type == 't' ? SYMBOL_LOCAL : *type == 'T' ? 0 : SYMBOL_WEAK;
-		struct symbol symbol = { strtoull(line, NULL, 16), 0, type + 2, flags };
-		*strchrnul(type, '\t') = '\0';
-		if (symbol.vaddr && vec_push(symbols, symbol))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 /* Names point into the text, so the higher pointer is from the later line. */
 static int compare_latest_first(const void *left, const void *right)
 {

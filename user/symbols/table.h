@@ -17,9 +17,8 @@ const struct symbol *symbols_find(const symbol_vec *symbols, u64 vaddr);
 /* The address of the first symbol after @vaddr, or UINT64_MAX. */
 u64 symbols_next(const symbol_vec *symbols, u64 vaddr);
 
-/* These parse @size bytes of @text in place; the names point into it. Return 0 or -ENOMEM. */
-
-/* Appends the functions, and leaves the sorting to the caller. */
-int symbols_from_kallsyms(char *text, size_t size, symbol_vec *symbols);
-/* Lines of "START SIZE NAME". A later line replaces an earlier one with the same start. */
+/*
+ * Parses @size bytes of lines "START SIZE NAME" in place; the names point into @text. A later line
+ * replaces an earlier one with the same start. Returns 0 or -ENOMEM.
+ */
 int symbols_from_perf_map(char *text, size_t size, symbol_vec *symbols);
