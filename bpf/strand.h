@@ -44,8 +44,8 @@ __noinline int strand_move(struct thread *from, struct thread *to, __u32 windows
 }
 
 /* @thread is the current one. */
-static __always_inline void announce_move(void *ctx, struct thread *thread, struct thread *from,
-					  struct thread *to, __u32 windows)
+static __noinline void announce_move(void *ctx, struct thread *thread, struct thread *from,
+				     struct thread *to, __u32 windows)
 {
 	struct mark *mark = &thread->mark.head;
 
@@ -71,7 +71,7 @@ static __always_inline void sample_parking(struct thread *thread, __u64 goroutin
 	cpu->lost_sample |= !stack_send(thread, STACK_PARKED, 0);
 }
 
-static __always_inline void strand_park(void *ctx, struct hit *hit, struct thread *thread)
+static __noinline void strand_park(void *ctx, struct hit *hit, struct thread *thread)
 {
 	bool is_go = hook_at(hit->hook)->flags & HOOK_GO;
 	__u32 windows = strand_windows(thread, is_go);
@@ -108,7 +108,7 @@ static long is_free(__u32 try, __u32 *tid)
 	return !holder || !*(volatile __u64 *)&holder->busy;
 }
 
-static __always_inline void holder_forget(struct thread *holder)
+static __noinline void holder_forget(struct thread *holder)
 {
 	__u32 *tid = bpf_map_lookup_elem(&parked, &holder->strand);
 
@@ -117,7 +117,7 @@ static __always_inline void holder_forget(struct thread *holder)
 	bpf_map_delete_elem(&threads, &holder->tid);
 }
 
-static __always_inline struct thread *holder_of(struct hit *hit)
+static __noinline struct thread *holder_of(struct hit *hit)
 {
 	hit_load_arg(hit, 0);
 

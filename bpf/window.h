@@ -248,8 +248,10 @@ static __always_inline void windows_close(void *ctx, struct hit *hit, struct thr
 {
 	__u32 were_overdue = thread->overdue;
 
-	for (__u32 window = 0; window < rules.windows_len; window++) {
-		if (!((thread->open & windows) >> window & 1) ||
+	/* Linux 6.1 refuses some of the shapes that the compiler gives this loop. */
+#pragma unroll
+	for (__u32 window = 0; window < MAX_WINDOWS; window++) {
+		if (window >= rules.windows_len || !((thread->open & windows) >> window & 1) ||
 		    (end == BY_DEADLINE && !window_is_due(thread, window)))
 			continue;
 		if (end == BY_DEADLINE && rule_of(window)->awaits_end)

@@ -11,7 +11,7 @@
 #include "base/table.h"
 #include "code/graph.h"
 #include "flow/flow.h"
-#include "input/trace.h"
+#include "load/load.h"
 
 #define PAGE_BYTES 4096ULL
 /* libipt is fastest with few sections, so pages this close share one. */
@@ -98,18 +98,18 @@ static void write_code(const struct table *pages)
 	}
 }
 
-static void write_trace(const struct trace_info *info)
+static void write_trace(const struct trace *trace)
 {
-	vec_for_each(stream, &info->streams) {
-		AUTO(close) int fd = stream->size ? create(stream - info->streams.at, "pt") : -1;
+	vec_for_each(stream, &trace->streams) {
+		AUTO(close) int fd = stream->size ? create(stream - trace->streams.at, "pt") : -1;
 
 		vec_for_each(span, &stream->spans)
 			put(fd, span->bytes, span->size);
 	}
 
-	AUTO(close) int fd = info->capture ? create(0, "pt") : -1;
+	AUTO(close) int fd = trace->capture ? create(0, "pt") : -1;
 
-	vec_for_each(window, &info->windows)
+	vec_for_each(window, &trace->windows)
 		for (size_t i = 0; i < window->stretches_len; i++)
 			put(fd, window->stretches[i].span.bytes, window->stretches[i].span.size);
 }
@@ -122,11 +122,11 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		error(2, 0, "usage: unpack TRACE FOLDER");
 	if (trace_open(&(struct trace_options){ .path = argv[1] }, &trace) ||
-	    flow_steps(trace, &(struct flow_options){ 0 }, FLOW_DETAILED, save_code, &pages))
+	    flow_steps(trace, &(struct selection){ 0 }, FLOW_DETAILED, save_code, &pages))
 		return 1;
 	if (chdir(argv[2]))
 		error(1, errno, "cannot enter %s", argv[2]);
 	write_code(&pages);
-	write_trace(trace_info(trace));
+	write_trace(trace);
 	return 0;
 }

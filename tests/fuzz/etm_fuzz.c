@@ -6,6 +6,12 @@
 #include "etm/decoder.h"
 #include "etm/frames.h"
 
+static void destroy(void *decoder)
+{
+	etm_decoder_ops.destroy(decoder);
+}
+DEFINE_AUTO(destroy)
+
 #define PAGE 256
 
 enum { OPTION_ETE = 1, OPTION_FORMATTED = 2, OPTION_DETAILED = 4, OPTION_RETURN_STACK = 8 };
@@ -38,21 +44,21 @@ static struct block_graph *graph_at(void *graph, bool kernel, u64 time_ns, u64 *
 static void decode(const struct etm_unit *unit, bool detailed, const u8 *bytes, size_t size)
 {
 	AUTO(block_graph_free) struct block_graph *graph = NULL;
-	AUTO(etm_decoder_free) struct etm_decoder *decoder = NULL;
+	AUTO(destroy) void *decoder = NULL;
 	etm_turn_vec turns = { 0 };
 	step_vec steps = { 0 };
-	int err = block_graph_new(&(struct code_space){ locate }, &graph) ?:
-			  etm_decoder_new(detailed, &decoder)		  ?:
+	int err = block_graph_new(&(struct code_space){ locate }, &graph)  ?:
+			  etm_decoder_ops.create(NULL, detailed, &decoder) ?:
 			  etm_turns_find(unit, bytes, size, &turns);
 	struct code_source source = { graph_at, graph };
 
 	vec_for_each(turn, &turns) {
 		assert(turn->size && turn->offset < size && turn->size <= size - turn->offset);
 		steps.len = 0;
-		err = err									  ?:
-			      etm_decoder_reset(decoder, turn, &source)				  ?:
-			      etm_decoder_feed(decoder, bytes + turn->offset, turn->size, &steps) ?:
-			      etm_decoder_end(decoder, &steps);
+		err = err ?:
+			      etm_decoder_ops.begin(decoder, &(struct trace_span){ .turn = turn }, &source, true) ?:
+			      etm_decoder_ops.feed(decoder, bytes + turn->offset, turn->size, &steps) ?:
+			      etm_decoder_ops.end(decoder, &steps);
 		vec_for_each(step, &steps)
 			assert(step->kind != STEP_RUN || step->insns <= step->to->insns);
 	}

@@ -8,7 +8,7 @@
 
 #include "code/graph.h"
 #include "flow/flow.h"
-#include "input/trace.h"
+#include "load/load.h"
 #include "pt/packet.h"
 
 /* How many threads, and how many of the addresses in a trace's bytes, are looked up. */
@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 static void ask_of_code(struct trace *trace, const struct trace_thread *thread, u64 time_ns,
 			u64 vaddr)
 {
-	const struct code_source *code = trace_thread_code(thread);
+	const struct code_source *code = &thread->space->code;
 	u64 until_ns = UINT64_MAX;
 	struct block_graph *graph = code->graph_at(code->context, vaddr >> 63, time_ns, &until_ns);
 	struct source_frame frames[4];
@@ -32,10 +32,11 @@ static void ask_of_code(struct trace *trace, const struct trace_thread *thread, 
 			block_fill(block);
 		block_graph_read(graph, vaddr, bytes, sizeof(bytes));
 	}
-	if (!trace_function_at(trace, thread, time_ns, vaddr)->name || !trace_comm(thread, time_ns))
+	if (!space_function_at(thread->space, time_ns, vaddr)->name ||
+	    !thread_comm(thread, time_ns))
 		abort();
-	trace_landing_pad(trace, thread, time_ns, vaddr);
-	trace_source_at(trace, thread, time_ns, vaddr, frames, ARRAY_SIZE(frames));
+	space_landing_pad(thread->space, time_ns, vaddr);
+	space_source_at(thread->space, time_ns, vaddr, frames, ARRAY_SIZE(frames));
 }
 
 /* Asks of the addresses that the packets name, and reads every byte. */
@@ -63,7 +64,7 @@ static void ask_of_stream(struct trace *trace, const struct trace_stream *stream
 	u64 until_ns;
 	const struct trace_thread *thread = trace_thread_at(trace, stream, time_ns, &until_ns);
 
-	if (trace_info(trace)->format != TRACE_INTEL_PT)
+	if (trace->format != TRACE_INTEL_PT)
 		return;
 	if (trace_seek(trace, stream, time_ns) > stream->size)
 		abort();
@@ -75,7 +76,7 @@ static void ask_of_window(struct trace *trace, const struct trace_window *window
 {
 	struct trace_caller callers[8];
 
-	trace_window_callers(trace, window, callers, ARRAY_SIZE(callers));
+	trace_window_callers(window, callers, ARRAY_SIZE(callers));
 	ask_of_code(trace, window->thread, window->note.start_ns, window->note.probe_vaddr);
 	for (size_t i = 0; i < window->stretches_len; i++)
 		ask_of_span(trace, window->thread, window->note.start_ns,
@@ -108,13 +109,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (trace_open(&(struct trace_options){ path, .symfs = "/proc/self/fdinfo" }, &trace))
 		return 0;
 
-	const struct trace_info *info = trace_info(trace);
-	for (size_t i = 0; i < MIN(info->streams.len, QUESTIONS); i++)
-		ask_of_stream(trace, &info->streams.at[i]);
-	for (size_t i = 0; i < MIN(info->windows.len, QUESTIONS); i++)
-		ask_of_window(trace, &info->windows.at[i]);
-	if (info->period_ns)
-		flow_trees(trace, &(struct flow_options){ .adds_up = size % 2, .jobs = 1 },
-			   check_tree, NULL);
+	for (size_t i = 0; i < MIN(trace->streams.len, QUESTIONS); i++)
+		ask_of_stream(trace, &trace->streams.at[i]);
+	for (size_t i = 0; i < MIN(trace->windows.len, QUESTIONS); i++)
+		ask_of_window(trace, &trace->windows.at[i]);
+	if (trace->period_ns)
+		flow_trees(trace, &(struct selection){ .adds_up = size % 2, .jobs = 1 }, check_tree,
+			   NULL);
 	return 0;
 }

@@ -10,7 +10,7 @@ long leaf(long value);
 void rare(long value) __attribute__((cold));
 long first(void), second(void);
 
-KEPT static long split(void)
+static long split(void)
 {
 	long sum = 0;
 
@@ -26,10 +26,13 @@ KEPT static long split(void)
 	return sum;
 }
 
+/* This keeps it from being inlined. LLVM would not split it if it were marked noinline. */
+static long (*volatile call_split)(void) = split;
+
 #ifdef SECOND
 long second(void)
 {
-	return split() + 1;
+	return call_split() + 1;
 }
 #else
 volatile long sink;
@@ -57,7 +60,7 @@ KEPT void rare(long value)
 
 KEPT long first(void)
 {
-	return split() + second();
+	return call_split() + second();
 }
 
 int main(void)

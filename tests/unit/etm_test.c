@@ -10,6 +10,12 @@
 #include "code/graph.h"
 #include "etm/decoder.h"
 
+static void destroy(void *decoder)
+{
+	etm_decoder_ops.destroy(decoder);
+}
+DEFINE_AUTO(destroy)
+
 #define USER 0x1000ULL
 #define KERNEL 0xffff000000002000ULL
 
@@ -82,7 +88,7 @@ static void describe(FILE *out, const struct step *step)
 static void check(const u8 *bytes, size_t size, const char *expected)
 {
 	AUTO(block_graph_free) struct block_graph *graph = NULL;
-	AUTO(etm_decoder_free) struct etm_decoder *decoder = NULL;
+	AUTO(destroy) void *decoder = NULL;
 	etm_turn_vec turns = { 0 };
 	step_vec steps = { 0 };
 	char text[512] = "";
@@ -91,7 +97,7 @@ static void check(const u8 *bytes, size_t size, const char *expected)
 	if (!etm_available())
 		skip();
 	assert_int_equal(block_graph_new(&(struct code_space){ locate }, &graph), 0);
-	assert_int_equal(etm_decoder_new(true, &decoder), 0);
+	assert_int_equal(etm_decoder_ops.create(NULL, true, &decoder), 0);
 	assert_int_equal(etm_turns_find(&unit, bytes, size, &turns), 0);
 
 	struct code_source source = { graph_at, graph };
@@ -99,10 +105,13 @@ static void check(const u8 *bytes, size_t size, const char *expected)
 	vec_for_each(turn, &turns) {
 		if (turn->tid != 7)
 			continue;
-		assert_int_equal(etm_decoder_reset(decoder, turn, &source), 0);
+		assert_int_equal(etm_decoder_ops.begin(decoder,
+						       &(struct trace_span){ .turn = turn },
+						       &source, true),
+				 0);
 		for (size_t at = turn->offset; at < turn->offset + turn->size; at++)
-			assert_int_equal(etm_decoder_feed(decoder, bytes + at, 1, &steps), 0);
-		assert_int_equal(etm_decoder_end(decoder, &steps), 0);
+			assert_int_equal(etm_decoder_ops.feed(decoder, bytes + at, 1, &steps), 0);
+		assert_int_equal(etm_decoder_ops.end(decoder, &steps), 0);
 	}
 	vec_for_each(step, &steps)
 		describe(out, step);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The clock of a jitdump file, on made-up runs at the pace of real hardware. */
-#include "input/jit_clock.h"
+#include "load/jit_clock.h"
 
 #include "perf_file.h"
 #include "symbols/jitdump.h"

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "drain_rig.h"
-#include "input/trace.h"
+#include "load/load.h"
 #include "record/keeper.h"
 
 /* Above any that the kernel gives out. */
@@ -89,9 +89,9 @@ static void expect_capture(struct fixture *fixture, const char *windows, const c
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fixture->fd);
 	assert_int_equal(trace_open(&(struct trace_options){ path }, &fixture->trace), 0);
 
-	const struct trace_info *info = trace_info(fixture->trace);
+	const struct trace *trace = fixture->trace;
 
-	vec_for_each(window, &info->windows) {
+	vec_for_each(window, &trace->windows) {
 		at += sprintf(at, "%s %lu-%lu%s: ", window->name, window->note.start_ns,
 			      window->note.end_ns,
 			      window->note.flags & WINDOW_DAMAGED ? " damaged" : "");
@@ -102,7 +102,8 @@ static void expect_capture(struct fixture *fixture, const char *windows, const c
 		at = stpcpy(at, "\n");
 	}
 	assert_string_equal(text, windows);
-	sprintf(text, "%lu %lu %lu", info->counts.kept, info->counts.discarded, info->counts.lost);
+	sprintf(text, "%lu %lu %lu", trace->counts.kept, trace->counts.discarded,
+		trace->counts.lost);
 	assert_string_equal(text, counts);
 	assert_int_equal(fixture->keeper.windows.size, 0);
 }
@@ -134,6 +135,7 @@ static void a_close_is_never_joined_to_an_earlier_calls_opening(void **state)
 	fixture->plan.rules.windows[0].count = fixture->shared.kept[0] = 1;
 	open_at(fixture, 10, 0, 1);
 	fixture->shared.opened++;
+	fixture->shared.lost++; /* by BPF, which could not write the first closing mark */
 	close_at(fixture, 40, KEPT(.serial = 2));
 	open_at(fixture, 50, 0, 3);
 	close_at(fixture, 60, KEPT(.serial = 3));
@@ -169,7 +171,7 @@ static void a_deadline_that_is_noticed_late_ends_the_window_on_time(void **state
 	close_at(fixture, 50, closing);
 	expect_capture(fixture, "outer 10-25: 0:10-30;\n", "1 0 0");
 
-	const struct note_stretch *last = &trace_info(fixture->trace)->windows.at->stretches->note;
+	const struct note_stretch *last = &fixture->trace->windows.at->stretches->note;
 
 	assert_int_equal(last->end_ns, 25);
 	assert_int_equal(last->flags, 0);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "code/source.h"
+#include "load/load.h"
 #include "perf_file.h"
 
 #define PID 7
@@ -34,7 +35,7 @@ static void map_letter(struct perf_file *file, u64 time_ns, u64 vaddr, u64 size,
 
 static struct block_graph *graph_at(struct perf_file *file, s32 tid, u64 time_ns)
 {
-	const struct code_source *code = trace_thread_code(perf_file_thread(file, tid));
+	const struct code_source *code = &perf_file_thread(file, tid)->space->code;
 
 	return code->graph_at(code->context, false, time_ns, &(u64){ UINT64_MAX });
 }
@@ -243,7 +244,7 @@ static void add_kcore(struct perf_file *file)
 		Elf64_Phdr segment;
 		char code[32];
 	} core = {
-		{ ELFMAG "\2\1", .e_phoff = sizeof(Elf64_Ehdr), .e_phnum = 1 },
+		{ ELFMAG "\2\1\1", .e_phoff = sizeof(Elf64_Ehdr), .e_phnum = 1 },
 		{ PT_LOAD, PF_X, sizeof(core) - 32, KERNEL, .p_filesz = 32 },
 		"kkkkXkkk",
 	};
@@ -278,8 +279,8 @@ static void text_pokes_change_the_kernel_over_time(void **state)
 	assert_string_equal(perf_file_name_at(file, PID, 150, KERNEL + 20), "second");
 
 	const struct trace_thread *thread = perf_file_thread(file, PID);
-	assert_ptr_equal(trace_function_at(file->trace, thread, 0, KERNEL + 9)->parent,
-			 trace_function_at(file->trace, thread, 0, KERNEL));
+	assert_ptr_equal(space_function_at(thread->space, 0, KERNEL + 9)->parent,
+			 space_function_at(thread->space, 0, KERNEL));
 }
 
 static void a_missing_kernel_is_reported_with_its_remedy(void **state)

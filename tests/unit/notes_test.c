@@ -57,14 +57,14 @@ static void a_window_has_its_stretches_thread_and_code(void **state)
 	add_window(file, 1, 6);
 	add_counts(file, (struct note_counts){ 9, 3, 1, 2, 0, .final = true });
 
-	const struct trace_info *info = perf_file_open(file);
-	const struct trace_window *window = info->windows.at;
+	const struct trace *trace = perf_file_open(file);
+	const struct trace_window *window = trace->windows.at;
 	assert_string_equal(file->messages, "");
-	assert_int_equal(info->windows.len, 1);
-	assert_int_equal(info->trace_bytes, 11);
-	assert_string_equal(info->gate, "kfunc");
+	assert_int_equal(trace->windows.len, 1);
+	assert_int_equal(trace->trace_bytes, 11);
+	assert_string_equal(trace->gate, "kfunc");
 	assert_string_equal(window->name, "f");
-	assert_string_equal(trace_comm(window->thread, 100), "server");
+	assert_string_equal(thread_comm(window->thread, 100), "server");
 	assert_int_equal(window->stretches[1].span.size, 0);
 	assert_int_equal(window->stretches[2].span.size, 6);
 	assert_memory_equal(window->stretches[2].span.bytes, "second", 6);
@@ -152,12 +152,12 @@ static void a_cut_at_any_byte_leaves_the_whole_windows(void **state)
 			if (err)
 				continue;
 
-			const struct trace_info *info = trace_info(file->trace);
-			const struct note_counts *counts = &info->counts;
-			assert_true(info->cut);
-			assert_int_equal(info->windows.len,
+			const struct trace *trace = file->trace;
+			const struct note_counts *counts = &trace->counts;
+			assert_true(trace->cut);
+			assert_int_equal(trace->windows.len,
 					 (size >= ends[0]) + (size >= ends[1]) + (size >= ends[2]));
-			assert_int_equal(counts->kept, info->windows.len);
+			assert_int_equal(counts->kept, trace->windows.len);
 			assert_int_equal(counts->opened,
 					 counts->kept + counts->discarded + counts->lost);
 		}
@@ -185,8 +185,8 @@ static void a_growing_file_is_read_as_it_grows(void **state)
 		if (size == first_end)
 			assert_int_equal(perf_file_code_at(file, PID, 100, BASE), 'a');
 	}
-	assert_int_equal(trace_info(file->trace)->windows.len, 20);
-	assert_int_equal(trace_info(file->trace)->trace_bytes, 20 * 11);
+	assert_int_equal(file->trace->windows.len, 20);
+	assert_int_equal(file->trace->trace_bytes, 20 * 11);
 	assert_int_equal(perf_file_code_at(file, PID, 200, BASE), 'b');
 	assert_string_equal(file->messages, "");
 }
@@ -250,8 +250,7 @@ static void any_word_may_be_absurd(void **state)
 			if (perf_file_open_part(file, file->bytes.len, (struct trace_options){ 0 }))
 				assert_non_null(strstr(file->messages, "ptsnap: "));
 			else
-				assert_in_range(trace_info(file->trace)->trace_bytes, 0,
-						file->bytes.len);
+				assert_in_range(file->trace->trace_bytes, 0, file->bytes.len);
 		}
 		memcpy(file->bytes.at + at, &saved, 8);
 	}

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "code/graph.h"
+#include "load/load.h"
 
 #define PT_PMU 9
 #define TSC_BIT (1 << 10)
@@ -262,21 +263,21 @@ int perf_file_open_part(struct perf_file *file, size_t size, struct trace_option
 	return err;
 }
 
-const struct trace_info *perf_file_open(struct perf_file *file)
+const struct trace *perf_file_open(struct perf_file *file)
 {
 	perf_file_finish(file);
 	int err = perf_file_open_part(file, file->bytes.len, (struct trace_options){ 0 });
 
 	assert_string_equal(err ? file->messages : "", "");
 	assert_int_equal(err, 0);
-	return trace_info(file->trace);
+	return file->trace;
 }
 
 const struct trace_thread *perf_file_thread(struct perf_file *file, s32 tid)
 {
 	const struct trace_thread *found = NULL;
 
-	vec_for_each(thread, &trace_info(file->trace)->threads)
+	vec_for_each(thread, &file->trace->threads.all)
 		if ((*thread)->tid == tid)
 			found = *thread;
 	assert_non_null(found);
@@ -285,7 +286,7 @@ const struct trace_thread *perf_file_thread(struct perf_file *file, s32 tid)
 
 int perf_file_code_at(struct perf_file *file, s32 tid, u64 time_ns, u64 vaddr)
 {
-	const struct code_source *code = trace_thread_code(perf_file_thread(file, tid));
+	const struct code_source *code = &perf_file_thread(file, tid)->space->code;
 	u64 until_ns = UINT64_MAX;
 	u8 byte;
 
@@ -299,5 +300,5 @@ int perf_file_code_at(struct perf_file *file, s32 tid, u64 time_ns, u64 vaddr)
 
 const char *perf_file_name_at(struct perf_file *file, s32 tid, u64 time_ns, u64 vaddr)
 {
-	return trace_function_at(file->trace, perf_file_thread(file, tid), time_ns, vaddr)->name;
+	return space_function_at(perf_file_thread(file, tid)->space, time_ns, vaddr)->name;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Builds perf.data files record by record, for the tests of user/input. */
+/* Builds perf.data files record by record, for the tests of user/load. */
 #pragma once
 
 #include <setjmp.h>
@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "input/trace.h"
+#include "load/load.h"
 #include "perfdata/records.h"
 
 /* Two events: Intel PT, and one whose samples carry notes or trace. A TSC tick is a nanosecond. */
@@ -56,7 +56,7 @@ const char *perf_file_beside(struct perf_file *file, const char *name, const voi
 /* Opens the first @size bytes as file->trace, and returns what trace_open() does. */
 int perf_file_open_part(struct perf_file *file, size_t size, struct trace_options options);
 /* Finishes the file and opens it, which must work. */
-const struct trace_info *perf_file_open(struct perf_file *file);
+const struct trace *perf_file_open(struct perf_file *file);
 
 const struct trace_thread *perf_file_thread(struct perf_file *file, s32 tid);
 /* The first byte of code at @vaddr, as a decoder gets it, or -1. */

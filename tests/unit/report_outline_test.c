@@ -7,7 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "report/comparison.h"
+#include "analysis/comparison.h"
 
 #include <cmocka.h>
 

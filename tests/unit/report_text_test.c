@@ -4,9 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "report/escape.h"
-#include "report/number.h"
-#include "report/protobuf.h"
+#include "export/protobuf.h"
+#include "output/escape.h"
+#include "output/number.h"
 
 #include <cmocka.h>
 

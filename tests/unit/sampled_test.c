@@ -4,8 +4,10 @@
 
 #include "base/sysfile.h"
 #include "code/function.h"
+#include "load/load.h"
 #include "report/report.h"
 #include "save/notes.h"
+#include "text/text.h"
 
 #define PID 7
 #define BASE 0x400000
@@ -125,7 +127,7 @@ static u64 total_ns(const struct perf_file *file, const char *name)
 	u64 ns = 0;
 
 	assert_int_equal(
-		flow_profile(file->trace, &(struct flow_options){ .adds_up = true }, &profile), 0);
+		flow_profile(file->trace, &(struct selection){ .adds_up = true }, &profile), 0);
 	vec_for_each(function, &profile.functions)
 		ns += strcmp(function->function->name, name) ? 0 : function->total_ns;
 	profile_fini(&profile);
@@ -143,7 +145,7 @@ static u64 kind_ns(const struct perf_file *file, enum node_kind kind)
 {
 	u64 ns[NODE_EVENT + 1] = { 0 };
 
-	assert_int_equal(flow_trees(file->trace, &(struct flow_options){ 0 }, add_kinds, ns), 0);
+	assert_int_equal(flow_trees(file->trace, &(struct selection){ 0 }, add_kinds, ns), 0);
 	return ns[kind];
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "script/codegen.h"
+#include "script/script.h"
 
 /* It needs the headers above. */
 #include <cmocka.h>

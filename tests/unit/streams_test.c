@@ -57,10 +57,10 @@ static void padding_between_buffers_is_dropped(void **state)
 	perf_file_trace(file, 3, "de\0", 3);
 	perf_file_trace(file, 6, "fghijklm", 8);
 
-	const struct trace_info *info = perf_file_open(file);
-	assert_int_equal(info->streams.len, 2);
-	assert_stream(&info->streams.at[0], "other000");
-	assert_stream(&info->streams.at[1], "abcde0fghijklm");
+	const struct trace *trace = perf_file_open(file);
+	assert_int_equal(trace->streams.len, 2);
+	assert_stream(&trace->streams.at[0], "other000");
+	assert_stream(&trace->streams.at[1], "abcde0fghijklm");
 	assert_string_equal(file->messages, "");
 }
 
@@ -134,7 +134,9 @@ static void seek_finds_the_last_psb_before_a_time(void **state)
 	for (u64 time_ns = 0; time_ns < 11000; time_ns += 50) {
 		u64 segment = time_ns <= 100 ? 0 : MIN((time_ns - 1) / 100 - 1, 99);
 
-		assert_int_equal(trace_seek(file->trace, stream, time_ns), segment * SEGMENT);
+		assert_int_equal(
+			file->trace->decoder->seek(&file->trace->pt, &stream->spans, time_ns),
+			segment * SEGMENT);
 	}
 }
 
@@ -148,10 +150,9 @@ static void as_thread(struct perf_file *file, u64 time_ns, s32 pid, s32 tid)
 static const struct trace_thread *assert_runs(struct perf_file *file, u64 time_ns, s32 tid,
 					      u64 until_ns)
 {
-	const struct trace_stream *stream = trace_info(file->trace)->streams.at;
-	u64 found_ns;
-	const struct trace_thread *thread =
-		trace_thread_at(file->trace, stream, time_ns, &found_ns);
+	const struct trace_stream *stream = file->trace->streams.at;
+	u64 found_ns = UINT64_MAX;
+	const struct trace_thread *thread = stream_thread_at(stream, time_ns, &found_ns);
 
 	assert_int_equal(thread->tid, tid);
 	assert_int_equal(found_ns, until_ns);
@@ -175,9 +176,9 @@ static void switches_count_in_the_order_of_time(void **state)
 	perf_file_open(file);
 
 	assert_runs(file, 50, 7, 100);
-	assert_true(assert_runs(file, 100, 7, 200)->marks.at[0].preempted);
+	assert_true(assert_runs(file, 100, 7, 200)->events.at[0].preempted);
 	assert_runs(file, 200, 8, 300);
-	assert_int_equal(assert_runs(file, 399, 8, 400)->marks.len, 2);
+	assert_int_equal(assert_runs(file, 399, 8, 400)->events.len, 2);
 	assert_int_equal(assert_runs(file, 400, 8, UINT64_MAX)->pid, 7);
 }
 
@@ -202,9 +203,9 @@ static void a_reused_id_is_a_new_thread(void **state)
 
 	const struct trace_thread *first = assert_runs(file, 150, 9, 200);
 	const struct trace_thread *second = assert_runs(file, 250, 9, UINT64_MAX);
-	assert_string_equal(trace_comm(first, 105), "shell");
-	assert_string_equal(trace_comm(first, 300), "first");
-	assert_string_equal(trace_comm(second, 300), "second");
+	assert_string_equal(thread_comm(first, 105), "shell");
+	assert_string_equal(thread_comm(first, 300), "first");
+	assert_string_equal(thread_comm(second, 300), "second");
 	assert_ptr_equal(second->parent, perf_file_thread(file, 7));
 }
 
@@ -247,7 +248,7 @@ static void compressed_records_may_straddle(void **state)
 	}
 	compress_from(file, start);
 	perf_file_trace(file, 0, "trace", 5);
-	assert_int_equal(perf_file_open(file)->streams.at->marks.len, 100);
+	assert_int_equal(perf_file_open(file)->streams.at->events->len, 100);
 	assert_runs(file, 995, 99, 1000);
 }
 
@@ -260,7 +261,7 @@ static void a_cut_file_keeps_the_trace_before_the_cut(void **state)
 	perf_file_finish(file);
 	assert_int_equal(
 		perf_file_open_part(file, file->bytes.len - 5, (struct trace_options){ 0 }), 0);
-	assert_stream(trace_info(file->trace)->streams.at, "abcdefghijk");
+	assert_stream(file->trace->streams.at, "abcdefghijk");
 	assert_non_null(strstr(file->messages, "was cut"));
 }
 

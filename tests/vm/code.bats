@@ -71,10 +71,7 @@ calls() {
 }
 
 @test "a perf map that is written only at exit still names the code" {
-	scenario <<-'END'
-		ptsnap --trigger="$(command -v generator):run" --timeout=600s -- bash -c 'generator & wait $!; sleep 0.1
-			echo "0 7fffffffffff late_name" >/tmp/perf-$!.map'
-	END
+	record --trigger=run -- generator late
 	same "$(calls)" '["run late_name? alpha"]'
 }
 

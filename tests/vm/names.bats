@@ -21,7 +21,7 @@ tree_of() {
 	ptsnap show --json "$1" | jq -rs --arg name "$2" '
 		def text: .name + ([.calls[]? | select(.name | startswith("[") | not) | text] |
 			if length > 0 then "(" + join(" ") + ")" else "" end);
-		first(.. | objects | select(.name == $name and has("calls")) | text)'
+		first(.. | objects | select(.name == $name and has("calls") and (has("window") | not)) | text)'
 }
 
 # ends_of FILE: each chain of calls that ends in a function of the test's own, once, on one line.
@@ -50,7 +50,7 @@ build_split_programs() {
 
 @test "nor are they in samples, where two static functions share the name, or for a pattern" {
 	build_split_programs
-	guest ptsnap --tracer=samples --rate=1 --trigger=./{gcc,bolt,sections,outlined}:'split*' -- \
+	guest ptsnap --tracer=samples --rate=1 --trigger="$(printf './%s:split*,' gcc bolt sections)./outlined:split*" -- \
 		sh -c './gcc; ./bolt; ./sections; ./outlined'
 	[ "$(ends_of ptsnap.data)" = 'split;leaf split;rare' ]
 	ptsnap stats --json | jq -e '.windows.kept == 8'
@@ -111,11 +111,12 @@ build_split_programs() {
 	guest env DEBUGINFOD_URLS="file://$PWD/server" DEBUGINFOD_CACHE_PATH="$PWD/downloads" \
 		ptsnap --trigger=second --output=stripped.data -- ./stripped
 	for file in fedora.data stripped.data; do
-		[ "$(tree_of "$file" second)" = 'second(split(leaf rare rare leaf leaf rare rare leaf))' ]
+		run -0 tree_of "$file" second
+		[ "$output" = 'second(split(leaf rare rare leaf leaf rare rare leaf))' ]
 	done
 
 	guest env DEBUGINFOD_URLS="file://$PWD/server" DEBUGINFOD_CACHE_PATH="$PWD/downloads" \
-		ptsnap --tracer=samples --rate=1 --trigger=./{fedora,stripped}:split -- sh -c './fedora; ./stripped'
+		ptsnap --tracer=samples --rate=1 --trigger=./fedora:split,./stripped:split -- sh -c './fedora; ./stripped'
 	[ "$(ends_of ptsnap.data)" = 'split;leaf split;rare' ]
 	ptsnap stats --json | jq -e '.windows.kept == 4'
 }

@@ -70,11 +70,12 @@ no_machinery_in() {
 	[ "$(callers caught "$all" | grep -v run_throw)" = "1 main run_fibers caught" ]
 }
 
-@test "a window keeps its root while fibers take turns inside it" {
+@test "a window keeps its root while fibers take turns, and holds none of their calls" {
 	guest ptsnap --trigger=run_fibers -- "$stacks" fibers
 	[ "$(ptsnap show --json | jq -c '[.end, [.calls[].name]]')" = '["return",["run_fibers"]]' ]
 	[ "$(callers caught ptsnap.data)" = "1 run_fibers caught" ]
-	[ "$(callers landed ptsnap.data | cut -d' ' -f1,3)" = $'100 fiber_a\n100 fiber_b' ]
+	[ "$(callers landed ptsnap.data)" = "" ]
+	ptsnap show | grep -F '[off CPU: parked]'
 }
 
 @test "stacks stay true through the kernel, whose probes are hidden" {

@@ -2,7 +2,8 @@
 /*
  * run() calls generated code, which calls alpha(). Then, by the argument: `exit` ends at once;
  * `rewrite` makes that code call beta(), which never runs; `both` runs it again after that;
- * `renamed` does so too, and names it "first" and then "second" in a perf map.
+ * `renamed` does so too, and names it "first" and then "second" in a perf map;
+ * `late` names it only as it exits.
  * "SECRET_" lies wherever a program keeps data, also right beside the generated code.
  */
 #include <stdint.h>
@@ -55,7 +56,7 @@ static void announce(const char *code, const char *name)
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 
-	FILE *map = fopen(path, "a");
+	FILE *map = fopen(path, strcmp(name, "second") ? "w" : "a");
 
 	if (!map || fprintf(map, "%lx 8 %s\n", (uintptr_t)code, name) < 0 || fclose(map))
 		abort();
@@ -75,7 +76,9 @@ int main(int argc, char **argv)
 	if (!strcmp(then, "renamed"))
 		announce(code, "first");
 	run((void *)code);
-	if (!strcmp(then, "exit"))
+	if (!strcmp(then, "late"))
+		announce(code, "late_name");
+	if (!strcmp(then, "exit") || !strcmp(then, "late"))
 		_exit(0);
 	generate(code, beta);
 	if (!strcmp(then, "renamed"))

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ptsnap diff: why one window took longer than another. */
+#include "analysis/latency.h"
 #include "base/diag.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "report/latency.h"
 
 struct diff_command {
 	struct reading reading;

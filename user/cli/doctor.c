@@ -10,6 +10,7 @@
 #include "base/diag.h"
 #include "cli/commands.h"
 #include "cli/selftest.h"
+#include "intel_pt/events.h"
 #include "intel_pt/intel_pt.h"
 #include "sampler/sampler.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ptsnap export: files for other viewers. */
+#include "export/export.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 

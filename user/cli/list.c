@@ -6,9 +6,9 @@
 #include "attach/tracefs.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "output/escape.h"
 #include "probe/list.h"
 #include "probe/name.h"
-#include "report/escape.h"
 
 struct list_options {
 	const char *pattern, *binary;

@@ -4,10 +4,11 @@
 
 #include <sys/stat.h>
 
+#include "analysis/latency.h"
 #include "base/diag.h"
 #include "cli/commands.h"
-#include "report/latency.h"
-#include "report/progress.h"
+#include "load/load.h"
+#include "output/progress.h"
 
 #define DEFAULT_INPUT "ptsnap.data"
 
@@ -18,7 +19,7 @@ static void on_progress(void *context, u64 done_bytes, u64 total_bytes)
 
 static int choose_windows(struct reading *reading)
 {
-	struct flow_options *selection = &reading->report.selection;
+	struct selection *selection = &reading->report.selection;
 	u64 median, slowest;
 
 	if (selection->first_window)
@@ -80,7 +81,7 @@ int reading_open(struct reading *reading)
 }
 
 /* A mistyped thread or time would otherwise give no output and no reason. */
-static void explain_silence(const struct flow_options *selection)
+static void explain_silence(const struct selection *selection)
 {
 	if (!selection->has_tid && !selection->from_ns && !selection->to_ns)
 		return;

@@ -4,7 +4,8 @@
 
 #include <argp.h>
 
-#include "report/report.h"
+#include "load/load.h"
+#include "text/text.h"
 
 /* The keys of a command's own long options start here. */
 #define READING_KEYS_END 0x200

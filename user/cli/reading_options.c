@@ -66,7 +66,7 @@ u64 reading_parse_number(const struct argp_state *state, const char *what, const
 
 static void parse_windows(const struct argp_state *state, char *text, struct reading *reading)
 {
-	struct flow_options *selection = &reading->report.selection;
+	struct selection *selection = &reading->report.selection;
 
 	selection->first_window = selection->last_window = 0;
 	reading->choice = strcmp(text, "median") == 0  ? CHOOSE_MEDIAN :
@@ -103,7 +103,7 @@ static u64 parse_instant(const struct argp_state *state, const char *text)
 	return ns;
 }
 
-static void parse_times(const struct argp_state *state, char *text, struct flow_options *selection)
+static void parse_times(const struct argp_state *state, char *text, struct selection *selection)
 {
 	const char *from = strsep(&text, ",");
 
@@ -172,7 +172,7 @@ static error_t parse_input_option(int key, char *arg, struct argp_state *state)
 static error_t parse_reading_option(int key, char *arg, struct argp_state *state)
 {
 	struct reading *reading = state->input;
-	struct flow_options *selection = &reading->report.selection;
+	struct selection *selection = &reading->report.selection;
 
 	switch (key) {
 	case 'w':

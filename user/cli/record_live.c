@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "base/diag.h"
-#include "report/live.h"
+#include "text/live.h"
 
 /* Added to the eventfd's count, above any number of wakes. */
 #define FINISHED (1ULL << 48)

@@ -12,7 +12,7 @@
 #include "cli/commands.h"
 #include "code/function.h"
 #include "flow/flow.h"
-#include "input/trace.h"
+#include "load/load.h"
 
 #define CALLS 40 /* with the arguments 1 to CALLS; the even ones are traced */
 #define LEAVES_PER_UNIT 10
@@ -204,7 +204,7 @@ static int check_capture(const char *path)
 	struct findings found = { 0 };
 	int err = trace_open(&(struct trace_options){ .path = path }, &trace);
 
-	err = err ?: flow_trees(trace, &(struct flow_options){ .jobs = 1 }, check_window, &found);
+	err = err ?: flow_trees(trace, &(struct selection){ .jobs = 1 }, check_window, &found);
 	if (err)
 		return err;
 	if (found.windows != CALLS / 2)
@@ -213,7 +213,7 @@ static int check_capture(const char *path)
 	/* A slow machine spends much of a sleep on the way into it, where no sample need fall. */
 	if (found.sleeps <= found.windows / 2)
 		return fail(-EIO, "only %" PRIu64 " windows show their sleep", found.sleeps);
-	if (trace_info(trace)->format == TRACE_SAMPLES && found.leaf_samples <= found.samples / 2)
+	if (trace->format == TRACE_SAMPLES && found.leaf_samples <= found.samples / 2)
 		return fail(-EIO,
 			    "only %" PRIu64 " of %" PRIu64 " samples are in the busy function",
 			    found.leaf_samples, found.samples);

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "code/arena.h"
-#include "code/reader.h"
+#include "code/fetch.h"
 #include "code/step.h"
 
 #define FIRST_INDEX_SLOTS 64
@@ -14,7 +14,7 @@
 struct builder {
 	struct block_graph graph; /* first, so that the two convert */
 	pthread_mutex_t mutex;
-	struct code_reader reader;
+	struct code_fetcher fetcher;
 	size_t counts[VARIANTS];
 	struct arena blocks, offsets, indexes; /* apart, so that each is dense and aligned */
 	VEC(struct block *) chain; /* of the fill under way */
@@ -37,7 +37,7 @@ int block_graph_new(const struct code_space *space, struct block_graph **out)
 	if (!builder)
 		return -ENOMEM;
 	builder->mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-	builder->reader.space = *space;
+	builder->fetcher.space = *space;
 	for (int i = 0; i < VARIANTS; i++)
 		builder->graph.indexes[i] = (struct block_index *)&empty_index;
 	*out = &builder->graph;
@@ -67,7 +67,7 @@ static void index_insert(struct block_index *index, const struct block *block)
 	__atomic_store_n(&index->slots[slot & index->mask], block, __ATOMIC_RELEASE);
 }
 
-/* A collision costs a reader a mispredicted branch, but in a large index space costs more. */
+/* A collision costs a fetcher a mispredicted branch, but in a large index space costs more. */
 static int index_reserve(struct builder *builder, u8 variant)
 {
 	const struct block_index *old = builder->graph.indexes[variant];
@@ -98,7 +98,7 @@ static const struct block *get_block(struct builder *builder, u64 vaddr, u8 vari
 
 	if (found)
 		return found;
-	if (code_locate(&builder->reader, vaddr, &place) || index_reserve(builder, variant))
+	if (code_locate(&builder->fetcher, vaddr, &place) || index_reserve(builder, variant))
 		return NULL;
 
 	struct block *block = arena_take(&builder->blocks, sizeof(*block));
@@ -174,7 +174,7 @@ static int build_block(struct builder *builder, struct block *block)
 {
 	struct draft draft;
 
-	code_read_draft(&builder->reader, block, &draft);
+	code_read_draft(&builder->fetcher, block, &draft);
 	block->next = draft.next;
 	if (!draft.len) {
 		block->ending = draft.failure;
@@ -252,11 +252,11 @@ bool block_graph_is_probe_site(struct block_graph *graph, u64 vaddr)
 {
 	struct builder *builder = builder_of(graph);
 
-	if (!builder->reader.space.is_probe_site)
+	if (!builder->fetcher.space.is_probe_site)
 		return false;
 	pthread_mutex_lock(&builder->mutex);
 
-	bool is_site = builder->reader.space.is_probe_site(builder->reader.space.context, vaddr);
+	bool is_site = builder->fetcher.space.is_probe_site(builder->fetcher.space.context, vaddr);
 
 	pthread_mutex_unlock(&builder->mutex);
 	return is_site;
@@ -267,7 +267,7 @@ size_t block_graph_read(struct block_graph *graph, u64 vaddr, u8 *bytes, size_t 
 	struct builder *builder = builder_of(graph);
 
 	pthread_mutex_lock(&builder->mutex);
-	size = code_read(&builder->reader, vaddr, bytes, size);
+	size = code_read(&builder->fetcher, vaddr, bytes, size);
 	pthread_mutex_unlock(&builder->mutex);
 	return size;
 }

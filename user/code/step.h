@@ -125,3 +125,21 @@ const char *gap_cause_name(enum gap_cause cause);
 const char *event_type_name(enum event_type type);
 /* "INTR", "IRET"... for the low byte of an EVENT_CFE's value; NULL for a reserved type. */
 const char *event_cfe_name(u8 type);
+
+/* The first of @len steps whose time is @time_ns or later, or @len. */
+static inline size_t steps_before(const struct step *steps, size_t len, u64 time_ns)
+{
+	size_t low = 0, high = len;
+
+	if (!len || steps[len - 1].time_ns < time_ns)
+		return len;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (steps[middle].time_ns < time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

@@ -258,7 +258,7 @@ static int on_element(void *context, const struct etm_element *element)
 	return decoder->err;
 }
 
-int etm_decoder_new(bool detailed, struct etm_decoder **out)
+static int create(const void *config, bool detailed, void **out)
 {
 	AUTO(free) struct etm_decoder *decoder = calloc(1, sizeof(*decoder));
 
@@ -275,15 +275,18 @@ int etm_decoder_new(bool detailed, struct etm_decoder **out)
 	return 0;
 }
 
-void etm_decoder_free(struct etm_decoder *decoder)
+static void destroy(void *decoder)
 {
-	etm_parser_free(decoder->parser);
+	etm_parser_free(((struct etm_decoder *)decoder)->parser);
 	free(decoder);
 }
 
-int etm_decoder_reset(struct etm_decoder *decoder, const struct etm_turn *turn,
-		      const struct code_source *source)
+static int begin(void *context, const struct trace_span *span, const struct code_source *source,
+		 bool restarts)
 {
+	struct etm_decoder *decoder = context;
+	const struct etm_turn *turn = span->turn;
+
 	*decoder = (struct etm_decoder){
 		.parser = decoder->parser,
 		.detailed = decoder->detailed,
@@ -296,14 +299,18 @@ int etm_decoder_reset(struct etm_decoder *decoder, const struct etm_turn *turn,
 	return etm_parser_reset(decoder->parser, turn->unit);
 }
 
-int etm_decoder_feed(struct etm_decoder *decoder, const u8 *bytes, size_t size, step_vec *steps)
+static int feed(void *context, const u8 *bytes, size_t size, step_vec *steps)
 {
+	struct etm_decoder *decoder = context;
+
 	decoder->steps = steps;
 	return etm_parser_feed(decoder->parser, bytes, size) ?: decoder->err;
 }
 
-int etm_decoder_end(struct etm_decoder *decoder, step_vec *steps)
+static int end(void *context, step_vec *steps)
 {
+	struct etm_decoder *decoder = context;
+
 	decoder->steps = steps;
 
 	int err = etm_parser_end(decoder->parser);
@@ -311,3 +318,27 @@ int etm_decoder_end(struct etm_decoder *decoder, step_vec *steps)
 	stop(decoder);
 	return err ?: decoder->err;
 }
+
+static int interrupt(void *decoder, bool lost, step_vec *steps)
+{
+	return lost ? vec_push(steps, (struct step){ STEP_GAP, .detail = GAP_LOST }) : 0;
+}
+
+static u64 seek(const void *config, const span_vec *spans, u64 time_ns)
+{
+	size_t count = vec_partition(spans, span, etm_turn_ns(span->turn) < time_ns);
+
+	return count ? spans->at[count - 1].offset : 0;
+}
+
+static u64 resolution_ns(const void *config, const struct timing *timing)
+{
+	return timing->timeless ? 0 : COARSE_RESOLUTION_NS;
+}
+
+/* A byte can give about 50 steps. */
+const struct decoder_ops etm_decoder_ops = {
+	{ 256, 256 }, create,	    destroy,
+	begin,	      feed,	    end,
+	interrupt,    .seek = seek, .resolution_ns = resolution_ns
+};

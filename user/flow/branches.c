@@ -58,9 +58,9 @@ static bool is_unwinding(const struct stack *stack, const struct function *targe
 /* Of the frames of a recursive function, a throw lands in one whose call has this landing pad. */
 static bool expects_landing(const struct stack *stack, const struct frame *frame, u64 vaddr)
 {
-	return stack->trace && frame < stack->top &&
-	       trace_landing_pad(stack->trace, stack->thread, stack->now_ns,
-				 frame[1].return_vaddr) == vaddr;
+	return stack->thread && frame < stack->top &&
+	       space_landing_pad(stack->thread->space, stack->now_ns, frame[1].return_vaddr) ==
+		       vaddr;
 }
 
 /* The frame that goes on at @to after those above it are dropped, or NULL. */

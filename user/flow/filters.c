@@ -12,11 +12,11 @@ static void close_call(struct stack *stack)
 /* Whether the jump @step is known to lead to another function, and not to a piece of this one. */
 static bool is_tail_call(const struct stack *stack, const struct step *step)
 {
-	if (!step->value || !stack->trace)
+	if (!step->value || !stack->thread)
 		return false;
 
 	const struct function *target =
-		trace_function_at(stack->trace, stack->thread, stack->now_ns, step->value);
+		space_function_at(stack->thread->space, stack->now_ns, step->value);
 	return (target->parent ?: target) != stack->top->function;
 }
 

@@ -3,23 +3,20 @@
 #include "flow/flow.h"
 
 #include "flow/run.h"
-#include "flow/unit.h"
 
 static int start(struct run *run)
 {
-	run->resolution_ns = trace_resolution_ns(run->trace);
-
-	int err = trace_info(run->trace)->capture ? run_windows(run) : run_threads(run);
+	int err = run->trace->capture ? run_windows(run) : run_threads(run);
 
 	if (!err && run->profile) {
-		run->profile->resolution_ns = run->resolution_ns;
+		run->profile->resolution_ns = run->trace->resolution_ns;
 		err = tallies_export(&run->tallies, run->profile);
 	}
 	tallies_fini(&run->tallies);
 	return err;
 }
 
-int flow_profile(struct trace *trace, const struct flow_options *options, struct profile *out)
+int flow_profile(struct trace *trace, const struct selection *options, struct profile *out)
 {
 	struct profile profile = { 0 };
 	int err = start(&(struct run){ .trace = trace, .options = options, .profile = &profile });
@@ -37,14 +34,14 @@ void profile_fini(struct profile *profile)
 	vec_fini(&profile->windows);
 }
 
-int flow_trees(struct trace *trace, const struct flow_options *options,
+int flow_trees(struct trace *trace, const struct selection *options,
 	       int (*visit)(void *context, const struct tree *tree), void *context)
 {
 	return start(&(struct run){
 		.trace = trace, .options = options, .visit_tree = visit, .context = context });
 }
 
-int flow_steps(struct trace *trace, const struct flow_options *options, enum flow_detail detail,
+int flow_steps(struct trace *trace, const struct selection *options, enum flow_detail detail,
 	       int (*visit)(void *context, const struct step_batch *batch), void *context)
 {
 	return start(&(struct run){ .trace = trace,

@@ -2,13 +2,14 @@
 /* One run over a trace: what is wanted of it, for the reader of windows or of streams. */
 #pragma once
 
+#include "decode/work.h"
 #include "flow/tally.h"
-#include "flow/unit.h"
+
+struct step_batch;
 
 struct run {
 	struct trace *trace;
-	const struct flow_options *options;
-	u64 resolution_ns;
+	const struct selection *options;
 
 	/* Exactly one of these three is set. */
 	struct profile *profile;
@@ -24,28 +25,10 @@ struct run {
  * Sums of whole periods are as good as sums of estimates, and cost less, so a profile of long
  * streams goes without. A window is short, and its profile should agree with its tree.
  */
-static inline struct unit_options run_decoding(const struct run *run)
+static inline struct decoding run_decoding(const struct run *run)
 {
-	return (struct unit_options){ run->trace, run->resolution_ns, run->detailed,
-				      !run->profile || trace_info(run->trace)->capture };
-}
-
-/* The first of @len steps whose time is @time_ns or later, or @len. */
-static inline size_t steps_before(const struct step *steps, size_t len, u64 time_ns)
-{
-	size_t low = 0, high = len;
-
-	if (!len || steps[len - 1].time_ns < time_ns)
-		return len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (steps[middle].time_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return (struct decoding){ run->trace, run->detailed, run->visit_steps,
+				  !run->profile || run->trace->capture };
 }
 
 int run_windows(struct run *run);

@@ -39,7 +39,7 @@ static struct chain_part find_part(const struct trace_sample *sample, u64 contex
 static const struct function *function_at(const struct sample_path *path, u64 time_ns, u64 vaddr)
 {
 	const struct function *function =
-		trace_function_at(path->trace, path->window->thread, time_ns, vaddr);
+		space_function_at(path->window->thread->space, time_ns, vaddr);
 
 	return function->parent ?: function;
 }
@@ -54,7 +54,7 @@ void sample_path_set_window(struct sample_path *path, const struct trace_window 
 			     function_at(path, note->start_ns, note->probe_vaddr) :
 			     NULL;
 	if (note->start == START_KERNEL_CALL)
-		trace_window_callers(path->trace, window, &caller, 1);
+		trace_window_callers(window, &caller, 1);
 	path->caller_vaddr = caller.return_vaddr - 1;
 }
 
@@ -112,8 +112,8 @@ static int add_part(struct sample_path *path, struct chain_part part, bool at_ro
 			continue;
 		}
 
-		const struct function *function = trace_function_at(
-			path->trace, path->window->thread, part.sample->time_ns, vaddr);
+		const struct function *function =
+			space_function_at(path->window->thread->space, part.sample->time_ns, vaddr);
 		struct frame frame = {
 			.function = function->parent ?: function,
 			.kind = NODE_CALL,

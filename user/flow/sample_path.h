@@ -6,7 +6,6 @@
 
 /* Set `trace`, and zero the rest. Functions return 0 or -ENOMEM. */
 struct sample_path {
-	struct trace *trace;
 	VEC(struct frame) frames; /* outermost first */
 
 	const struct trace_window *window;

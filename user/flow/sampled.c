@@ -63,7 +63,7 @@ static u64 share_of(u64 whole, u64 part, u64 parts)
 static int mark_silence(struct sample_follower *follower, struct busy_period *period, u64 from_ns,
 			u64 to_ns)
 {
-	u64 period_ns = trace_info(follower->stack->trace)->period_ns;
+	u64 period_ns = follower->period_ns;
 
 	if (!has_loss(period->stretch) || to_ns - from_ns <= 2 * period_ns)
 		return 0;
@@ -133,8 +133,7 @@ static int lay_out(struct sample_follower *follower, const struct trace_window *
 
 static bool is_short(const struct sample_follower *follower, u64 busy_ns)
 {
-	return !follower->ticks.len ||
-	       busy_ns / POOLED_PERIODS < trace_info(follower->stack->trace)->period_ns;
+	return !follower->ticks.len || busy_ns / POOLED_PERIODS < follower->period_ns;
 }
 
 static u64 pool_key(const struct trace_window *window)
@@ -312,7 +311,6 @@ int sample_follower_run(struct sample_follower *follower, const struct trace_win
 	struct stack *stack = follower->stack;
 	struct walk walk = { follower };
 
-	follower->path.trace = stack->trace;
 	sample_path_set_window(&follower->path, window);
 	stack_restart(stack, window->thread, note->start_ns);
 

@@ -8,6 +8,7 @@
 /* Set `stack`, and zero the rest. Functions return 0 or -ENOMEM. */
 struct sample_follower {
 	struct stack *stack; /* its `insns` counts samples */
+	u64 period_ns; /* between samples */
 
 	struct sample_path path;
 	VEC(struct busy_period) periods;

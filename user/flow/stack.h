@@ -7,7 +7,7 @@
 
 #include "flow/node_log.h"
 #include "flow/tally.h"
-#include "input/trace.h"
+#include "trace/trace.h"
 
 struct parking;
 
@@ -44,9 +44,8 @@ struct stack {
 	struct tallies *tallies; /* one of these two; tallies may be shared between stacks */
 	struct node_log *log;
 	struct parking *parking; /* the fibers that are not running; may be shared too */
-	struct trace *trace; /* for exception tables. Optional, as is the next. */
-	const struct trace_thread *thread; /* for its switches and execs */
-	bool in_window; /* the caller, not the thread's marks, says when it is off CPU */
+	const struct trace_thread *thread; /* for its code, switches and execs; optional */
+	bool in_window; /* the caller, not the thread's events, says when it is off CPU */
 
 	struct frame *base, *top, *limit; /* *base is a sentinel */
 	u64 now_ns, insns, gaps;
@@ -65,7 +64,7 @@ struct stack {
 	int16_t vector; /* of the interrupt that an event has announced, or -1 */
 	u64 probe_vaddr; /* where the uprobe's trap that is under way will go on, or 0 */
 	u64 searched_insns; /* `insns` at the last search that found nothing */
-	size_t next_mark;
+	size_t next_event;
 };
 
 /* Returns 0 or -ENOMEM. */
@@ -85,8 +84,8 @@ size_t stack_feed(struct stack *stack, struct step *steps, size_t len);
 void stack_wait(struct stack *stack, u64 from_ns, u64 to_ns, int syscall, bool preempted);
 /* Adds the time for which a window's goroutine or fiber did not run. */
 void stack_park(struct stack *stack, u64 from_ns, u64 to_ns);
-/* Adds the time off CPU that the thread's marks show up to @time_ns. */
-void stack_pass_marks(struct stack *stack, u64 time_ns);
+/* Adds the time off CPU that the thread's events show up to @time_ns. */
+void stack_pass_events(struct stack *stack, u64 time_ns);
 /* Closes every frame at `now_ns`, with the NODE_ @flags. */
 void stack_close(struct stack *stack, u8 flags);
 /* Logs the open frames as continuing, hands the log to @use, and starts it again with them. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "code/function.h"
-#include "flow/flow.h"
+#include "flow/profile.h"
 
 struct tally {
 	u64 calls, total_ns, self_ns;

@@ -1,22 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reads a file of perf's: a stack for each thread, and its tree in slices of bounded size. */
+#include "decode/merge.h"
 #include "flow/fibers.h"
-#include "flow/merge.h"
+#include "flow/flow.h"
+#include "flow/run.h"
 
 #define SLICE_NODES (1 << 16)
 /* Of all threads together. */
 #define PENDING_NODES_MAX (1 << 19)
 
 struct follower {
-	struct reader *reader;
+	struct walk *walk;
 	struct stack stack;
 	struct node_log log;
 	u64 slice_start_ns, insns_before, gaps_before;
 };
 
-struct reader {
+struct walk {
 	struct run *run;
-	const struct trace_info *info;
 	struct follower **followers; /* for each thread, then for the idle task of each stream */
 	size_t followers_len;
 	struct follower **active;
@@ -32,37 +33,37 @@ static void follower_free(struct follower *follower)
 	free(follower);
 }
 
-static void reader_fini(struct reader *reader)
+static void walk_fini(struct walk *walk)
 {
-	for (size_t i = 0; reader->followers && i < reader->followers_len; i++)
-		if (reader->followers[i])
-			follower_free(reader->followers[i]);
-	free(reader->followers);
-	free(reader->frequencies);
-	parking_fini(&reader->parking);
+	for (size_t i = 0; walk->followers && i < walk->followers_len; i++)
+		if (walk->followers[i])
+			follower_free(walk->followers[i]);
+	free(walk->followers);
+	free(walk->frequencies);
+	parking_fini(&walk->parking);
 }
 
-static struct follower *follower_new(struct reader *reader, const struct turn *turn)
+static struct follower *follower_new(struct walk *walk, const struct turn *turn)
 {
 	struct follower *follower = calloc(1, sizeof(*follower));
-	struct run *run = reader->run;
+	struct run *run = walk->run;
 
 	if (!follower)
 		return NULL;
-	follower->reader = reader;
-	follower->slice_start_ns = run->resolution_ns ? turn->steps->time_ns :
-							turn->steps->time_ns - turn->steps->insns;
+	follower->walk = walk;
+	follower->slice_start_ns = run->trace->resolution_ns ?
+					   turn->steps->time_ns :
+					   turn->steps->time_ns - turn->steps->insns;
 	follower->stack = (struct stack){ .tallies = run->visit_tree ? NULL : &run->tallies,
 					  .log = run->visit_tree ? &follower->log : NULL,
-					  .parking = &reader->parking,
-					  .trace = run->trace };
+					  .parking = &walk->parking };
 	if (stack_init(&follower->stack)) {
 		free(follower);
 		return NULL;
 	}
 	stack_restart(&follower->stack, turn->thread, follower->slice_start_ns);
-	if (reader->info->timeless || turn->thread->tid <= 0)
-		follower->stack.next_mark = SIZE_MAX;
+	if (walk->run->trace->timeless || turn->thread->tid <= 0)
+		follower->stack.next_event = SIZE_MAX;
 	return follower;
 }
 
@@ -70,18 +71,18 @@ static int visit_slice(void *context)
 {
 	struct follower *follower = context;
 	const struct stack *stack = &follower->stack;
-	struct run *run = follower->reader->run;
+	struct run *run = follower->walk->run;
 	struct tree tree = { .thread = stack->thread,
 			     .pid = stack->thread->pid,
 			     .tid = stack->thread->tid,
-			     .comm = trace_comm(stack->thread, follower->reader->info->timeless ?
-								       0 :
-								       stack->now_ns),
+			     .comm = thread_comm(
+				     stack->thread,
+				     follower->walk->run->trace->timeless ? 0 : stack->now_ns),
 			     .start_ns = follower->slice_start_ns,
 			     .end_ns = stack->now_ns,
 			     .insns = stack->insns - follower->insns_before,
 			     .gaps = stack->gaps - follower->gaps_before,
-			     .resolution_ns = run->resolution_ns };
+			     .resolution_ns = run->trace->resolution_ns };
 
 	follower->slice_start_ns = stack->now_ns;
 	follower->insns_before = stack->insns;
@@ -93,14 +94,14 @@ static int visit_slice(void *context)
 
 static int cut_slice(struct follower *follower)
 {
-	follower->reader->pending_nodes -= follower->log.len;
+	follower->walk->pending_nodes -= follower->log.len;
 	return stack_cut(&follower->stack, visit_slice, follower);
 }
 
-static int cut_every_slice(struct reader *reader)
+static int cut_every_slice(struct walk *walk)
 {
-	for (size_t i = 0; i < reader->followers_len; i++) {
-		struct follower *follower = reader->followers[i];
+	for (size_t i = 0; i < walk->followers_len; i++) {
+		struct follower *follower = walk->followers[i];
 		int err = follower && follower->log.len ? cut_slice(follower) : 0;
 
 		if (err)
@@ -112,13 +113,13 @@ static int cut_every_slice(struct reader *reader)
 }
 
 /* Ends the thread of the active follower. */
-static int retire(struct reader *reader)
+static int retire(struct walk *walk)
 {
-	struct follower *follower = TAKE(*reader->active);
-	struct profile *profile = reader->run->profile;
+	struct follower *follower = TAKE(*walk->active);
+	struct profile *profile = walk->run->profile;
 
-	reader->active = NULL;
-	reader->pending_nodes -= follower->log.len;
+	walk->active = NULL;
+	walk->pending_nodes -= follower->log.len;
 	stack_close(&follower->stack, 0);
 	if (profile) {
 		profile->insns += follower->stack.insns;
@@ -135,61 +136,61 @@ static int retire(struct reader *reader)
 static bool has_exited(const struct follower *follower, u64 time_ns)
 {
 	const struct stack *stack = &follower->stack;
-	const trace_mark_vec *marks = &stack->thread->marks;
+	const thread_event_vec *events = &stack->thread->events;
 
-	for (size_t i = stack->next_mark; i < marks->len; i++)
-		if (marks->at[i].kind != MARK_EXIT || marks->at[i].time_ns > time_ns)
+	for (size_t i = stack->next_event; i < events->len; i++)
+		if (events->at[i].kind != THREAD_EXIT || events->at[i].time_ns > time_ns)
 			return false;
-	return stack->next_mark < marks->len && !follower->reader->info->kernel;
+	return stack->next_event < events->len && !follower->walk->run->trace->kernel;
 }
 
-static void activate(struct reader *reader, struct follower **slot)
+static void activate(struct walk *walk, struct follower **slot)
 {
-	if (reader->active) {
-		stack_set_active(&(*reader->active)->stack, false);
-		node_log_shrink(&(*reader->active)->log);
+	if (walk->active) {
+		stack_set_active(&(*walk->active)->stack, false);
+		node_log_shrink(&(*walk->active)->log);
 	}
-	reader->active = slot;
+	walk->active = slot;
 	stack_set_active(&(*slot)->stack, true);
 }
 
-static int change_thread(struct reader *reader, struct follower **slot, const struct turn *turn)
+static int change_thread(struct walk *walk, struct follower **slot, const struct turn *turn)
 {
-	if (reader->active && has_exited(*reader->active, turn->steps->time_ns)) {
-		int err = retire(reader);
+	if (walk->active && has_exited(*walk->active, turn->steps->time_ns)) {
+		int err = retire(walk);
 		if (err)
 			return err;
 	}
-	*slot = *slot ?: follower_new(reader, turn);
+	*slot = *slot ?: follower_new(walk, turn);
 	if (!*slot)
 		return -ENOMEM;
-	activate(reader, slot);
+	activate(walk, slot);
 	return 0;
 }
 
-static int follow(struct reader *reader, const struct turn *turn)
+static int follow(struct walk *walk, const struct turn *turn)
 {
-	const struct trace_info *info = reader->info;
+	const struct trace *trace = walk->run->trace;
 	/* Every CPU has an idle task of the same id, and an unknown thread of its own. */
 	size_t index = turn->thread->tid > 0 ?
 			       turn->thread->index :
-			       info->threads.len + (turn->stream - info->streams.at);
-	struct follower **slot = &reader->followers[index];
-	int err = slot == reader->active ? 0 : change_thread(reader, slot, turn);
+			       trace->threads.all.len + (turn->stream - trace->streams.at);
+	struct follower **slot = &walk->followers[index];
+	int err = slot == walk->active ? 0 : change_thread(walk, slot, turn);
 	if (err)
 		return err;
 
 	struct follower *follower = *slot;
 	size_t nodes = follower->log.len;
 
-	if (info->kernel)
-		stack_pass_marks(&follower->stack, turn->steps->time_ns);
+	if (trace->kernel)
+		stack_pass_events(&follower->stack, turn->steps->time_ns);
 	stack_feed(&follower->stack, turn->steps, turn->len);
-	reader->pending_nodes += follower->log.len - nodes;
+	walk->pending_nodes += follower->log.len - nodes;
 	if (follower->log.len >= SLICE_NODES + stack_depth(&follower->stack))
 		return cut_slice(follower);
-	return reader->pending_nodes > PENDING_NODES_MAX ? cut_every_slice(reader) :
-							   follower->stack.err;
+	return walk->pending_nodes > PENDING_NODES_MAX ? cut_every_slice(walk) :
+							 follower->stack.err;
 }
 
 /* When @thread next changes its name after @time_ns. */
@@ -201,9 +202,9 @@ static u64 renamed_at(const struct trace_thread *thread, u64 time_ns)
 	return UINT64_MAX;
 }
 
-static int visit_steps(struct reader *reader, const struct turn *turn)
+static int visit_steps(struct walk *walk, const struct turn *turn)
 {
-	u64 *frequency = &reader->frequencies[turn->stream - reader->info->streams.at];
+	u64 *frequency = &walk->frequencies[turn->stream - walk->run->trace->streams.at];
 	struct step *end = turn->steps + turn->len;
 	struct step_batch batch = { .thread = turn->thread,
 				    .pid = turn->thread->pid,
@@ -219,39 +220,40 @@ static int visit_steps(struct reader *reader, const struct turn *turn)
 		*frequency = step->value;
 	}
 	for (batch.steps = turn->steps; !err && batch.steps < end; batch.steps += batch.len) {
-		u64 time_ns = reader->info->timeless ? 0 : batch.steps->time_ns;
+		u64 time_ns = walk->run->trace->timeless ? 0 : batch.steps->time_ns;
 
-		batch.comm = trace_comm(turn->thread, time_ns);
+		batch.comm = thread_comm(turn->thread, time_ns);
 		batch.len =
 			steps_before(batch.steps, end - batch.steps, time_ns ? renamed_at(turn->thread, time_ns) : UINT64_MAX) ?:
 				1;
-		err = reader->run->visit_steps(reader->run->context, &batch);
+		err = walk->run->visit_steps(walk->run->context, &batch);
 	}
 	return err;
 }
 
 int run_threads(struct run *run)
 {
-	const struct trace_info *info = trace_info(run->trace);
-	SCOPED(reader_fini)
-	struct reader reader = {
+	struct decoding decoding = run_decoding(run);
+	const struct trace *trace = run->trace;
+	SCOPED(walk_fini)
+	struct walk walk = {
 		.run = run,
-		.info = info,
-		.followers_len = info->threads.len + info->streams.len,
+		.followers_len = trace->threads.all.len + trace->streams.len,
 	};
 	AUTO(merge_free) struct merge *merge = NULL;
 
-	reader.followers = calloc(reader.followers_len + 1, sizeof(*reader.followers));
-	reader.frequencies = calloc(info->streams.len + 1, sizeof(*reader.frequencies));
+	walk.followers = calloc(walk.followers_len + 1, sizeof(*walk.followers));
+	walk.frequencies = calloc(trace->streams.len + 1, sizeof(*walk.frequencies));
 
-	int err = reader.followers && reader.frequencies ? merge_new(run, &merge) : -ENOMEM;
+	int err = walk.followers && walk.frequencies ? merge_new(&decoding, run->options, &merge) :
+						       -ENOMEM;
 
 	for (struct turn turn; !err && !(err = merge_next(merge, &turn)) && turn.len;)
-		err = run->visit_steps ? visit_steps(&reader, &turn) : follow(&reader, &turn);
-	for (size_t i = 0; !err && i < reader.followers_len; i++) {
-		if (reader.followers[i]) {
-			activate(&reader, &reader.followers[i]);
-			err = retire(&reader);
+		err = run->visit_steps ? visit_steps(&walk, &turn) : follow(&walk, &turn);
+	for (size_t i = 0; !err && i < walk.followers_len; i++) {
+		if (walk.followers[i]) {
+			activate(&walk, &walk.followers[i]);
+			err = retire(&walk);
 		}
 	}
 	if (!err && run->profile)

@@ -120,7 +120,7 @@ void follow_trap_return(struct stack *stack, const struct step *step)
 	if (step->to->vaddr == step->next)
 		return;
 	if (!to_kernel)
-		stack_pass_marks(stack, stack->now_ns);
+		stack_pass_events(stack, stack->now_ns);
 
 	struct frame *trap = find_trap(stack, to_kernel);
 
@@ -245,19 +245,20 @@ void stack_skip_untraced(struct stack *stack, const struct frame *keep, u64 end_
 	close_gap(stack);
 }
 
-void stack_pass_marks(struct stack *stack, u64 time_ns)
+void stack_pass_events(struct stack *stack, u64 time_ns)
 {
-	const trace_mark_vec *marks = stack->thread ? &stack->thread->marks : NULL;
+	const thread_event_vec *events = stack->thread ? &stack->thread->events : NULL;
 
-	while (marks && stack->next_mark < marks->len &&
-	       marks->at[stack->next_mark].time_ns <= time_ns) {
-		const struct trace_mark *mark = &marks->at[stack->next_mark++];
-		u64 back_ns = stack->next_mark < marks->len ? mark[1].time_ns : time_ns;
+	while (events && stack->next_event < events->len &&
+	       events->at[stack->next_event].time_ns <= time_ns) {
+		const struct thread_event *event = &events->at[stack->next_event++];
+		u64 back_ns = stack->next_event < events->len ? event[1].time_ns : time_ns;
 
-		if (mark->kind == MARK_EXEC)
+		if (event->kind == THREAD_EXEC)
 			stack->execed = stack->top > stack->base;
-		if (mark->kind == MARK_SWITCH_OUT && !stack->in_window && stack->top > stack->base)
-			stack_wait(stack, mark->time_ns, MIN(back_ns, time_ns), -1,
-				   mark->preempted);
+		if (event->kind == THREAD_SWITCH_OUT && !stack->in_window &&
+		    stack->top > stack->base)
+			stack_wait(stack, event->time_ns, MIN(back_ns, time_ns), -1,
+				   event->preempted);
 	}
 }

@@ -9,7 +9,6 @@
 #include "attach/checks.h"
 #include "attach/perf_event.h"
 #include "base/diag.h"
-#include "intel_pt/intel_pt.h"
 
 #define AUX_SIZE_DEFAULT (32 << 20)
 /* A look-back ring is searched whole at every trigger. */

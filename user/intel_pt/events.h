@@ -25,6 +25,8 @@ struct pt_events {
 	size_t aux_size;
 };
 
+/* The size of a CPU's trace ring unless the user gives one. */
+size_t pt_default_aux_size(bool looks_back);
 /* The size of the ring of AUX records, and of the ring of marks, beside a trace ring. */
 size_t pt_records_size(size_t aux_size);
 
@@ -53,3 +55,10 @@ static inline void pt_events_release_aux(struct pt_events *events, u64 tail)
 	__atomic_store_n(&events->records.page->aux_tail, tail - tail % getpagesize(),
 			 __ATOMIC_RELEASE);
 }
+
+/* Checks for `ptsnap doctor`. One that fails reports the cause and the remedy. */
+
+/* A trace event can be opened, so no other program holds PT. */
+int pt_check_free(const struct pt_pmu *pmu);
+/* All CPUs' rings can be locked in memory at once. */
+int pt_check_rings(const struct pt_pmu *pmu, size_t aux_size);

@@ -216,8 +216,6 @@ int replay_window(struct replay *replay, struct kept_window *window)
 	replay->runs.len = 0;
 	replay->ran_generated = false;
 	err = err ?: decode(replay, window);
-	if (code->user.reading.hold)
-		*code->user.reading.hold = 0;
 	vec_for_each(found, &replay->runs)
 		err = err ?: save_run(code, found);
 	vec_for_each(view, &replay->views)

@@ -2,7 +2,10 @@
 /* The records of `perf record -z`: one zstd stream, which may be cut anywhere within a record. */
 #pragma once
 
-#include "perfdata/reader.h"
+#include "base/vec.h"
+#include "perfdata/records.h"
+
+struct perf_inflater;
 
 int perf_inflater_new(struct perf_inflater **out);
 void perf_inflater_free(struct perf_inflater *inflater);

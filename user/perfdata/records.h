@@ -7,7 +7,7 @@
 
 #include <linux/perf_event.h>
 
-#include "base/base.h"
+#include "base/reader.h"
 
 #define PERF_FILE_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
 
@@ -168,4 +168,11 @@ struct record_ksymbol {
 	u64 vaddr;
 	u32 size;
 	u16 type, flags;
+};
+
+struct perf_record {
+	struct perf_event_header header;
+	const u8 *bytes; /* header.size of them, the header included */
+	struct reader payload; /* what follows an AUXTRACE record; short in a cut file */
+	bool transient; /* it was compressed: `bytes` lasts only until the next record is read */
 };

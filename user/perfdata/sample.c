@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The fields of samples, and those that trail the kernel's other records (perf_event_open(2)). */
-#include "perfdata/reader.h"
+#include "perfdata/input.h"
 
 #define BRANCH_COUNTERS (1 << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, from Linux 6.8 */
 #define FORMAT_LOST (1 << 4) /* PERF_FORMAT_LOST, from Linux 6.0 */
@@ -21,14 +21,14 @@ static void skip_array(struct reader *body, u64 count, size_t item_size)
 }
 
 /* All the events of a file keep their id in the same place. */
-static const struct perf_event *find_event(const struct perf_reader *reader, struct reader body,
+static const struct perf_event *find_event(const struct perf_input *input, struct reader body,
 					   bool is_sample)
 {
-	const struct perf_event *first = reader->events.at[0];
+	const struct perf_event *first = input->events.at[0];
 	u64 type = first->attr.sample_type;
 	size_t before = 0, after = 0;
 
-	if (reader->events.len == 1 || !(type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) ||
+	if (input->events.len == 1 || !(type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) ||
 	    (!is_sample && !first->attr.sample_id_all))
 		return first;
 	if (!(type & PERF_SAMPLE_IDENTIFIER)) {
@@ -37,7 +37,7 @@ static const struct perf_event *find_event(const struct perf_reader *reader, str
 		after = words_of(type & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
 	}
 	reader_take(&body, is_sample ? before : reader_left(&body) - after - sizeof(u64));
-	return table_get(&reader->events_by_id, reader_u64(&body)) ?: first;
+	return table_get(&input->events_by_id, reader_u64(&body)) ?: first;
 }
 
 /* The fields that both kinds of record have, in the same order. */
@@ -131,7 +131,7 @@ static void read_sample(struct reader *body, const struct perf_event_attr *attr,
 		read_aux(body, attr, out);
 }
 
-bool perf_sample_read(const struct perf_reader *reader, const struct perf_record *record,
+bool perf_sample_read(const struct perf_input *input, const struct perf_record *record,
 		      struct perf_sample *out)
 {
 	struct perf_event_header header;
@@ -139,10 +139,10 @@ bool perf_sample_read(const struct perf_reader *reader, const struct perf_record
 	bool is_sample = header.type == PERF_RECORD_SAMPLE;
 
 	*out = (struct perf_sample){ .pid = -1, .tid = -1, .cpu = -1 };
-	if (!reader->events.len || header.type >= RECORD_ATTR)
+	if (!input->events.len || header.type >= RECORD_ATTR)
 		return true;
 
-	out->event = find_event(reader, body, is_sample);
+	out->event = find_event(input, body, is_sample);
 	const struct perf_event_attr *attr = &out->event->attr;
 	if (is_sample) {
 		read_sample(&body, attr, out);

@@ -32,7 +32,7 @@ static const struct symbol *symbols_at(struct place entry, size_t *len)
 		size_t len;
 	} all;
 
-	all.at = image_symbols(entry.module->image, &all.len);
+	all.at = image_symbols(entry.binary->image, &all.len);
 
 	size_t first = vec_partition(&all, symbol, symbol->vaddr < entry.vaddr);
 
@@ -87,11 +87,11 @@ static bool warn_of_aliases(struct place entry, const char *pattern)
 	return true;
 }
 
-static void warn_of_inlining(struct module *module, const char *pattern, const place_vec *entries)
+static void warn_of_inlining(struct binary *binary, const char *pattern, const place_vec *entries)
 {
 	char callers[512];
 
-	inlined_callers(module, pattern, entries, callers, sizeof(callers));
+	inlined_callers(binary, pattern, entries, callers, sizeof(callers));
 	if (!*callers)
 		return;
 	diag("warning: %s is also inlined into %s, and no probe sees a call that stays there",
@@ -111,8 +111,8 @@ int planner_warn_of_functions(struct planner *planner, const struct use *use,
 		    !strcmp((*known)->file ?: "", probe->file ?: ""))
 			return 0;
 	for (size_t i = 0; strncmp(probe->name, "0x", 2) != 0 && i < entries->len; i++) {
-		if (!i || entries->at[i].module != entries->at[i - 1].module)
-			warn_of_inlining(entries->at[i].module, probe->name, entries);
+		if (!i || entries->at[i].binary != entries->at[i - 1].binary)
+			warn_of_inlining(entries->at[i].binary, probe->name, entries);
 		if (warnings < WARNINGS_MAX)
 			warnings += warn_of_aliases(entries->at[i], probe->name);
 	}

@@ -33,8 +33,8 @@ static int add_function(Dwarf_Die *function, void *functions)
 
 bool debug_find_function(struct place entry, Dwarf_Die *function)
 {
-	struct function_index *debug = &entry.module->debug;
-	struct image *image = entry.module->image;
+	struct function_index *debug = &entry.binary->debug;
+	struct image *image = entry.binary->image;
 	Dwarf_Die unit;
 
 	if (!image_dwarf(image, false) || !image_dwarf_unit(image, entry.vaddr, &unit))

@@ -12,7 +12,7 @@
 /* One run of instructions. */
 struct run {
 	struct exits *exits;
-	struct module *module;
+	struct binary *binary;
 	struct symbol function;
 	bool after_call;
 	bool after_table_load; /* a switch has read an offset from its table */
@@ -20,7 +20,7 @@ struct run {
 
 static u64 key_of(struct place place)
 {
-	return place.vaddr ^ (uintptr_t)place.module * 0x9e3779b97f4a7c15;
+	return place.vaddr ^ (uintptr_t)place.binary * 0x9e3779b97f4a7c15;
 }
 
 /* Returns 1 if @place is new to @set, 0 if not, or -ENOMEM. */
@@ -28,7 +28,7 @@ static int mark(struct table *set, struct place place)
 {
 	if (table_get(set, key_of(place)))
 		return 0;
-	return table_put(set, key_of(place), place.module) ?: 1;
+	return table_put(set, key_of(place), place.binary) ?: 1;
 }
 
 static int jump_to(struct exits *exits, struct place target)
@@ -51,16 +51,17 @@ static int jump_to_function(struct exits *exits, struct place function, bool is_
 	return err;
 }
 
-/* Takes every module's function of that name: which of them binds is the loader's choice. */
-static int jump_to_import(struct exits *exits, const struct module *from, const char *name)
+/* Takes every binary's function of that name: which of them binds is the loader's choice. */
+static int jump_to_import(struct exits *exits, const struct binary *from, const char *name)
 {
 	size_t name_len = strlen(name);
 	bool found = false;
 
-	vec_for_each(module, &exits->modules->all) {
+	vec_for_each(binary, &exits->binaries->all) {
 		size_t len = 0;
-		const struct symbol *symbols =
-			modules_agree(*module, from) ? image_symbols((*module)->image, &len) : NULL;
+		const struct symbol *symbols = binaries_agree(*binary, from) ?
+						       image_symbols((*binary)->image, &len) :
+						       NULL;
 
 		for (const struct symbol *symbol = symbols; len--; symbol++) {
 			if (symbol->flags & (SYMBOL_LOCAL | SYMBOL_PLT) ||
@@ -68,7 +69,7 @@ static int jump_to_import(struct exits *exits, const struct module *from, const 
 			    !strchr("@", symbol->name[name_len]))
 				continue;
 			found = true;
-			if (jump_to_function(exits, (struct place){ *module, symbol->vaddr },
+			if (jump_to_function(exits, (struct place){ *binary, symbol->vaddr },
 					     symbol->flags & SYMBOL_IFUNC))
 				return -ENOMEM;
 		}
@@ -80,12 +81,12 @@ static int jump_to_import(struct exits *exits, const struct module *from, const 
 static int add_cold_parts(const struct run *run)
 {
 	size_t name_len = strlen(run->function.name), len;
-	const struct symbol *symbols = image_symbols(run->module->image, &len);
+	const struct symbol *symbols = image_symbols(run->binary->image, &len);
 
 	for (size_t i = 0; name_len && i < len; i++)
 		if (!strncmp(symbols[i].name, run->function.name, name_len) &&
 		    symbol_whole_name_len(&symbols[i]) == name_len &&
-		    vec_push(&run->exits->pending, (struct place){ run->module, symbols[i].vaddr }))
+		    vec_push(&run->exits->pending, (struct place){ run->binary, symbols[i].vaddr }))
 			return -ENOMEM;
 	return 0;
 }
@@ -111,7 +112,7 @@ static bool is_padding(const struct instruction *instruction)
 static int sweep(const struct run *run)
 {
 	struct exits *exits = run->exits;
-	struct place at = { run->module, run->function.vaddr };
+	struct place at = { run->binary, run->function.vaddr };
 	u64 end = at.vaddr + run->function.size;
 	size_t pending = exits->pending.len;
 	struct instruction instruction;
@@ -138,32 +139,32 @@ static int sweep(const struct run *run)
 
 static bool stays_inside(const struct run *run, const struct instruction *jump)
 {
-	enum frame_kind frame = module_is_32bit(run->module) ?
+	enum frame_kind frame = binary_is_32bit(run->binary) ?
 					FRAME_UNKNOWN :
-					image_frame_kind(run->module->image, jump->vaddr);
+					image_frame_kind(run->binary->image, jump->vaddr);
 
 	if (frame == FRAME_POINTER || frame == FRAME_OTHER ||
 	    jump->info.attributes & ZYDIS_ATTRIB_HAS_NOTRACK)
 		return true;
 	if (jump->operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER)
 		return run->after_table_load;
-	return site_is_go((struct place){ run->module, jump->vaddr });
+	return site_is_go((struct place){ run->binary, jump->vaddr });
 }
 
 static int follow_jump(const struct run *run, const struct instruction *jump)
 {
-	struct place target = { run->module };
+	struct place target = { run->binary };
 	bool is_known = instruction_address(jump, 0, &target.vaddr);
 	struct binding binding;
 
 	if (is_known && jump->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		return jump_to(run->exits, target);
-	if (!is_known || !loader_binding(run->module, target.vaddr, &binding)) {
+	if (!is_known || !loader_binding(run->binary, target.vaddr, &binding)) {
 		run->exits->escapes |= !stays_inside(run, jump);
 		return sweep(run);
 	}
 	if (binding.name)
-		return jump_to_import(run->exits, run->module, binding.name);
+		return jump_to_import(run->exits, run->binary, binding.name);
 	target.vaddr = binding.vaddr;
 	return jump_to_function(run->exits, target, binding.is_resolver);
 }
@@ -184,7 +185,7 @@ static int follow_instruction(struct run *run, const struct instruction *instruc
 	case ZYDIS_CATEGORY_RET:
 		if (instruction_takes_probe(instruction))
 			return vec_push(&run->exits->returns,
-					(struct place){ run->module, instruction->vaddr });
+					(struct place){ run->binary, instruction->vaddr });
 		run->exits->escapes = true;
 		return 0;
 	case ZYDIS_CATEGORY_CALL:
@@ -222,12 +223,12 @@ static int fall_through(const struct run *run, struct place at)
 
 static int follow_run(struct exits *exits, struct place at)
 {
-	struct run run = { exits, at.module };
+	struct run run = { exits, at.binary };
 	struct instruction instruction = { 0 };
 
 	if (table_get(&exits->visited, key_of(at)))
 		return 0;
-	if (!image_find_symbol(at.module->image, at.vaddr, &run.function) ||
+	if (!image_find_symbol(at.binary->image, at.vaddr, &run.function) ||
 	    is_retpoline(run.function.name)) {
 		exits->escapes = true;
 		return 0;

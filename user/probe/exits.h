@@ -5,9 +5,9 @@
 #include "base/table.h"
 #include "probe/site.h"
 
-/* The exits of one or more functions. Zero all but `modules`. */
+/* The exits of one or more functions. Zero all but `binaries`. */
 struct exits {
-	struct modules *modules;
+	struct binaries *binaries;
 	place_vec returns; /* return instructions, with those of tail calls and cold parts */
 	struct table visited, targets, swept; /* of instructions, jumps and functions */
 	place_vec pending;
@@ -20,9 +20,9 @@ bool exits_jump_to(const struct exits *exits, struct place place);
 void exits_fini(struct exits *exits);
 
 /*
- * callers.c: adds the return address of each call to @entry that the code of @modules spells out.
+ * callers.c: adds the return address of each call to @entry that the code of @binaries spells out.
  */
-int callers_find(const struct modules *modules, struct place entry, place_vec *return_addresses);
+int callers_find(const struct binaries *binaries, struct place entry, place_vec *return_addresses);
 /* guesses.c: adds the places where a call of @entry that is made through a pointer may end. */
-int guesses_find(struct modules *modules, struct place entry, place_vec *returns,
+int guesses_find(struct binaries *binaries, struct place entry, place_vec *returns,
 		 place_vec *return_addresses);

@@ -8,7 +8,7 @@
 
 static u8 flags_at(struct place place)
 {
-	if (module_is_32bit(place.module))
+	if (binary_is_32bit(place.binary))
 		return HOOK_32BIT;
 	return site_is_go(place) ? HOOK_GO : 0;
 }
@@ -32,13 +32,13 @@ static int plan_guesses(struct planner *planner, const struct use *use, struct p
 	SCOPED(place_vec_fini) place_vec return_addresses = { 0 };
 
 	/* A pattern may match thousands of functions, and their guesses would be much the same. */
-	if (is_glob(use->probe->name) && planner->guessed == entry.module)
+	if (is_glob(use->probe->name) && planner->guessed == entry.binary)
 		return 0;
 
-	int err = guesses_find(&planner->modules, entry, &returns, &return_addresses);
+	int err = guesses_find(&planner->binaries, entry, &returns, &return_addresses);
 
 	if (returns.len || return_addresses.len)
-		planner->guessed = entry.module;
+		planner->guessed = entry.binary;
 	return err								      ?:
 		       attach_each(planner, use, &returns, HOOK_RETURN, HOOK_GUESSED) ?:
 		       attach_each(planner, use, &return_addresses, HOOK_RETURNED, HOOK_GUESSED);
@@ -61,7 +61,7 @@ static int plan_exits(struct planner *planner, const struct use *use, struct pla
 
 	planner->leaves_indirectly = true;
 	return planner_add_hook(planner, use->probe->span, &returned, &window->returned_hook) ?:
-		       callers_find(&planner->modules, entry, &return_addresses)	      ?:
+		       callers_find(&planner->binaries, entry, &return_addresses)	      ?:
 		       attach_each(planner, use, &return_addresses, HOOK_RETURNED, 0)	      ?:
 		       plan_guesses(planner, use, entry);
 }
@@ -105,9 +105,9 @@ static int plan_entry(struct planner *planner, const struct use *use, const plac
 			return use_fail(planner, use,
 					"the code at %s:0x%" PRIx64 " cannot be probed safely: "
 					"trace its caller, or use none of its arguments",
-					entry.module->name, entry.vaddr);
+					entry.binary->name, entry.vaddr);
 		diag("warning: leaving out %s:0x%" PRIx64 ", which cannot be probed safely",
-		     entry.module->name, entry.vaddr);
+		     entry.binary->name, entry.vaddr);
 		return 0;
 	}
 	for (; use->until_return && start.vaddr <= site.vaddr; start.vaddr++)
@@ -123,7 +123,7 @@ static int plan_entry(struct planner *planner, const struct use *use, const plac
 
 int plan_function(struct planner *planner, const struct use *use)
 {
-	SCOPED(exits_fini) struct exits exits = { &planner->modules };
+	SCOPED(exits_fini) struct exits exits = { &planner->binaries };
 	SCOPED(place_vec_fini) place_vec entries = { 0 };
 	int err = planner_find_functions(planner, use, &entries);
 
@@ -144,7 +144,7 @@ static bool is_unwinder(const char *symbol, const char *name)
 	return *symbol == *name && !strcmp(symbol, name);
 }
 
-static int plan_unwinder(struct planner *planner, struct module *module,
+static int plan_unwinder(struct planner *planner, struct binary *binary,
 			 const struct symbol *symbol)
 {
 	/* A HOOK_CATCH runs once the stack has been unwound to the frame that catches. */
@@ -161,11 +161,12 @@ static int plan_unwinder(struct planner *planner, struct module *module,
 		if (!is_unwinder(symbol->name, unwinders[i].name))
 			continue;
 
-		struct place site = { module, symbol->vaddr };
+		struct place site = { binary, symbol->vaddr };
 		struct hook hook = { .role = unwinders[i].role, .flags = flags_at(site) };
 
 		if ((hook.role == HOOK_CATCH || !hook.flags) && site_settle(&site, 1 << PT_DI))
-			return planner_attach_site(planner, (struct span){ 0 }, site, 0, &hook);
+			return planner_attach_site(planner, (struct text_range){ 0 }, site, 0,
+						   &hook);
 	}
 	return 0;
 }
@@ -174,30 +175,30 @@ int plan_unwinders(struct planner *planner)
 {
 	int err = 0;
 
-	vec_for_each(module, &planner->modules.all) {
+	vec_for_each(binary, &planner->binaries.all) {
 		size_t len = 0;
 		const struct symbol *symbols =
-			(*module)->has_libraries ? image_symbols((*module)->image, &len) : NULL;
+			(*binary)->has_libraries ? image_symbols((*binary)->image, &len) : NULL;
 
 		for (size_t i = 0; !err && i < len; i++)
-			err = plan_unwinder(planner, *module, &symbols[i]);
+			err = plan_unwinder(planner, *binary, &symbols[i]);
 	}
 	return err;
 }
 
 int plan_return_site(const char *path, u64 *file_off)
 {
-	SCOPED(modules_fini) struct modules modules = { 0 };
+	SCOPED(binaries_fini) struct binaries binaries = { 0 };
 	struct place site;
 
-	int err = modules_open(&modules, "", path, RANK_NAMED, &site.module);
+	int err = binaries_open(&binaries, "", path, RANK_NAMED, &site.binary);
 	if (err)
 		return err;
 
-	if (!module_is_x86(site.module) ||
-	    !image_offset_to_vaddr(site.module->image, *file_off, &site.vaddr) ||
+	if (!binary_is_x86(site.binary) ||
+	    !image_offset_to_vaddr(site.binary->image, *file_off, &site.vaddr) ||
 	    !site_starts_instruction(site) || !site_settle(&site, 1 << PT_AX) ||
-	    !image_vaddr_to_offset(site.module->image, site.vaddr, file_off))
+	    !image_vaddr_to_offset(site.binary->image, site.vaddr, file_off))
 		return -EOPNOTSUPP;
 	return 0;
 }

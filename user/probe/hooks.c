@@ -19,7 +19,8 @@ void hook_set_call_args(struct hook *hook)
 	}
 }
 
-int planner_add_hook(struct planner *planner, struct span span, const struct hook *hook, u32 *index)
+int planner_add_hook(struct planner *planner, struct text_range span, const struct hook *hook,
+		     u32 *index)
 {
 	struct rules *rules = &planner->plan->rules;
 	u32 i = 0;
@@ -35,7 +36,7 @@ int planner_add_hook(struct planner *planner, struct span span, const struct hoo
 	return 0;
 }
 
-static int find_attachment(struct planner *planner, struct span span, enum attach_kind kind,
+static int find_attachment(struct planner *planner, struct text_range span, enum attach_kind kind,
 			   const char *name, const struct hook *hook, struct attachment **out)
 {
 	struct plan *plan = planner->plan;
@@ -69,7 +70,7 @@ static int find_attachment(struct planner *planner, struct span span, enum attac
 	return 0;
 }
 
-int planner_attach(struct planner *planner, struct span span, enum attach_kind kind,
+int planner_attach(struct planner *planner, struct text_range span, enum attach_kind kind,
 		   const char *name, const struct hook *hook)
 {
 	struct attachment *attachment;
@@ -79,10 +80,10 @@ int planner_attach(struct planner *planner, struct span span, enum attach_kind k
 	return find_attachment(planner, span, kind, name, hook, &attachment);
 }
 
-int planner_attach_site(struct planner *planner, struct span span, struct place place,
+int planner_attach_site(struct planner *planner, struct text_range span, struct place place,
 			u64 semaphore_vaddr, const struct hook *hook)
 {
-	const struct image *image = place.module->image;
+	const struct image *image = place.binary->image;
 	struct uprobe_site site = { 0 };
 	struct attachment *attachment;
 
@@ -90,20 +91,20 @@ int planner_attach_site(struct planner *planner, struct span span, struct place 
 	    (semaphore_vaddr &&
 	     !image_vaddr_to_offset(image, semaphore_vaddr, &site.semaphore_off)))
 		return script_fail(planner->script, span, "this probe lies outside the file %s",
-				   place.module->path);
+				   place.binary->path);
 
 	int err = find_attachment(planner, span, ATTACH_UPROBE, NULL, hook, &attachment);
 	if (err)
 		return err;
 
 	vec_for_each(known, &attachment->sites)
-		if (known->file_off == site.file_off && !strcmp(known->path, place.module->path))
+		if (known->file_off == site.file_off && !strcmp(known->path, place.binary->path))
 			return 0;
 	if (attachment->sites.len == SITES_MAX)
 		return script_fail(planner->script, span,
 				   "this needs more than %d uprobes: narrow the pattern",
 				   SITES_MAX);
-	if (vec_reserve(&attachment->sites, 1) || !(site.path = strdup(place.module->path)))
+	if (vec_reserve(&attachment->sites, 1) || !(site.path = strdup(place.binary->path)))
 		return -ENOMEM;
 	return vec_push(&attachment->sites, site);
 }

@@ -26,11 +26,11 @@ static void search_fini(struct search *search)
 	free(search->word);
 }
 
-static struct search search_of(const struct module *module, const char *name)
+static struct search search_of(const struct binary *binary, const char *name)
 {
 	const char *last = name_last_part(name);
 
-	return (struct search){ module->image, name, strndup(last, strcspn(last, "*?(<[ ")) };
+	return (struct search){ binary->image, name, strndup(last, strcspn(last, "*?(<[ ")) };
 }
 
 static bool answers(const struct search *search, const char *symbol)
@@ -105,7 +105,7 @@ static void search_all_units(struct search *search, Dwarf *dwarf)
 }
 
 /* A function has an abstract origin if it is also inlined in its unit, or is a clone. */
-static void search_own_units(struct search *search, const struct module *module,
+static void search_own_units(struct search *search, const struct binary *binary,
 			     const place_vec *entries)
 {
 	Dwarf_Die function, unit, last = { 0 };
@@ -114,7 +114,7 @@ static void search_own_units(struct search *search, const struct module *module,
 	vec_for_each(entry, entries) {
 		if (walked > WALKED_MAX)
 			break;
-		if (entry->module != module || !debug_find_function(*entry, &function) ||
+		if (entry->binary != binary || !debug_find_function(*entry, &function) ||
 		    !dwarf_diecu(&function, &unit, NULL, NULL) || unit.addr == last.addr)
 			continue;
 		if (dwarf_hasattr(&function, DW_AT_abstract_origin))
@@ -145,16 +145,16 @@ static void write_callers(const struct search *search, char *text, size_t size)
 	}
 }
 
-void inlined_callers(struct module *module, const char *name, const place_vec *entries, char *text,
+void inlined_callers(struct binary *binary, const char *name, const place_vec *entries, char *text,
 		     size_t size)
 {
-	SCOPED(search_fini) struct search search = search_of(module, name);
+	SCOPED(search_fini) struct search search = search_of(binary, name);
 	bool is_compressed;
-	u64 dwarf_size = image_dwarf_size(module->image, &is_compressed);
+	u64 dwarf_size = image_dwarf_size(binary->image, &is_compressed);
 
 	if (!entries->len || dwarf_size <= WALKED_MAX)
-		search_all_units(&search, image_dwarf(module->image, false));
+		search_all_units(&search, image_dwarf(binary->image, false));
 	else if (!is_compressed || dwarf_size <= COMPRESSED_MAX)
-		search_own_units(&search, module, entries);
+		search_own_units(&search, binary, entries);
 	write_callers(&search, text, size);
 }

@@ -54,7 +54,7 @@ static int find_functions(struct planner *planner, const struct use *use, enum n
 	const char *pattern = use->probe->name, *refusal = NULL;
 	bool as_glob = is_glob(pattern);
 
-	if (as_glob && sysfile_read_all(planner->modules.target->tracefs_fd,
+	if (as_glob && sysfile_read_all(planner->binaries.target->tracefs_fd,
 					"available_filter_functions", &traceable))
 		traceable.len = 0;
 	vec_for_each(function, &planner->kernel.functions) {
@@ -83,7 +83,7 @@ static int plan_one(struct planner *planner, const struct use *use, const functi
 		    const struct kernel_function *function)
 {
 	struct hook hook = use->hook, returned = { .role = HOOK_RETURNED };
-	struct span span = use->probe->span;
+	struct text_range span = use->probe->span;
 	const char *name = function->name;
 	struct probe_values values = { 0 };
 	char address[24];

@@ -10,6 +10,7 @@
 #include "probe/kernel.h"
 #include "probe/name.h"
 #include "probe/usdt.h"
+#include "script/script.h"
 
 struct listing {
 	const struct probe *probe;
@@ -64,7 +65,7 @@ static bool is_listed(struct listing *listing, const char *symbol)
 	return false;
 }
 
-static int list_function(struct listing *listing, const struct module *module, const char *symbol)
+static int list_function(struct listing *listing, const struct binary *binary, const char *symbol)
 {
 	AUTO(free) char *plain = strndup(symbol, strcspn(symbol, "@"));
 	if (!plain)
@@ -78,33 +79,33 @@ static int list_function(struct listing *listing, const struct module *module, c
 	if (!name)
 		return -ENOMEM;
 
-	const char *in_path = quote_for(module->path, " :,;{}"),
+	const char *in_path = quote_for(binary->path, " :,;{}"),
 		   *in_name = quote_for(name, " ,;{}\"");
 
-	return add_line(listing, "uprobe:%s%s%s:%s%s%s", in_path, module->path, in_path, in_name,
+	return add_line(listing, "uprobe:%s%s%s:%s%s%s", in_path, binary->path, in_path, in_name,
 			name, in_name);
 }
 
-static int list_functions(struct listing *listing, const struct module *module)
+static int list_functions(struct listing *listing, const struct binary *binary)
 {
 	size_t len;
-	const struct symbol *symbols = image_symbols(module->image, &len);
+	const struct symbol *symbols = image_symbols(binary->image, &len);
 	int err = 0;
 
 	for (size_t i = 0; !err && i < len; i++)
 		if (!(symbols[i].flags & SYMBOL_PLT) && !symbol_whole_name_len(&symbols[i]) &&
 		    is_listed(listing, symbols[i].name))
-			err = list_function(listing, module, symbols[i].name);
+			err = list_function(listing, binary, symbols[i].name);
 	return err;
 }
 
-static int list_usdt(struct listing *listing, const struct module *module)
+static int list_usdt(struct listing *listing, const struct binary *binary)
 {
-	const char *quote = quote_for(module->path, " :,;{}");
+	const char *quote = quote_for(binary->path, " :,;{}");
 	struct usdt_note note;
 	int err = 0;
 
-	for (size_t cursor = 0; !err && usdt_next(module, &cursor, &note);) {
+	for (size_t cursor = 0; !err && usdt_next(binary, &cursor, &note);) {
 		int count = *note.arguments != '\0';
 
 		for (const char *c = note.arguments; *c; c++)
@@ -112,7 +113,7 @@ static int list_usdt(struct listing *listing, const struct module *module)
 		if (glob_matches(listing->probe->group, note.provider) &&
 		    is_listed(listing, note.name))
 			err = add_line(listing, "usdt:%s%s%s:%s:%s  # %d argument%s", quote,
-				       module->path, quote, note.provider, note.name, count,
+				       binary->path, quote, note.provider, note.name, count,
 				       count == 1 ? "" : "s");
 	}
 	return err;
@@ -120,15 +121,15 @@ static int list_usdt(struct listing *listing, const struct module *module)
 
 static int list_user(struct listing *listing, const char *file)
 {
-	SCOPED(modules_fini) struct modules modules = { .target = listing->target };
-	SCOPED(module_vec_fini) module_vec found = { 0 };
+	SCOPED(binaries_fini) struct binaries binaries = { .target = listing->target };
+	SCOPED(binary_vec_fini) binary_vec found = { 0 };
 	int err;
 
 	if (file)
-		err = modules_find(&modules, file, &found);
+		err = binaries_find(&binaries, file, &found);
 	else if (listing->target->pids_len)
-		err = modules_add_target(&modules) ?:
-			      vec_append(&found, modules.all.at, modules.all.len);
+		err = binaries_add_target(&binaries) ?:
+			      vec_append(&found, binaries.all.at, binaries.all.len);
 	else
 		return fail(-EINVAL, "say where to look: give a program or library, or -p PID");
 	if (file && err == -ENOENT)

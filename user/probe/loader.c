@@ -22,11 +22,11 @@ struct cache_entry {
 };
 
 struct search {
-	struct modules *modules;
-	const struct module *from;
+	struct binaries *binaries;
+	const struct binary *from;
 	const char *root, *name;
-	enum module_rank rank;
-	module_vec *found;
+	enum binary_rank rank;
+	binary_vec *found;
 	bool done;
 	int err;
 };
@@ -38,28 +38,28 @@ static const char *string_at(const u8 *bytes, u64 size, u64 offset)
 	return (const char *)bytes + offset;
 }
 
-static const char *dynamic_string(const struct module *module, s64 tag)
+static const char *dynamic_string(const struct binary *binary, s64 tag)
 {
-	return image_next_dynamic_string(module->image, tag, &(int){ 0 });
+	return image_next_dynamic_string(binary->image, tag, &(int){ 0 });
 }
 
 static void try_file(struct search *search, const char *path)
 {
-	struct module *module;
-	int err = modules_open(search->modules, search->root, path, RANK_NAMED, &module);
+	struct binary *binary;
+	int err = binaries_open(search->binaries, search->root, path, RANK_NAMED, &binary);
 
 	if (err == -ENOMEM)
 		search->err = err;
-	if (err || (search->from && !modules_agree(search->from, module)))
+	if (err || (search->from && !binaries_agree(search->from, binary)))
 		return;
 	search->done = true;
-	module->rank = MIN(module->rank, search->rank);
-	if (!module->has_libraries && module != search->from)
-		module->loader = search->from && search->from->has_libraries ? search->from : NULL;
+	binary->rank = MIN(binary->rank, search->rank);
+	if (!binary->has_libraries && binary != search->from)
+		binary->loader = search->from && search->from->has_libraries ? search->from : NULL;
 	vec_for_each(known, search->found)
-		if (*known == module)
+		if (*known == binary)
 			return;
-	search->err = search->err ?: vec_push(search->found, module);
+	search->err = search->err ?: vec_push(search->found, binary);
 }
 
 static size_t origin_len(const char *folder)
@@ -69,7 +69,7 @@ static size_t origin_len(const char *folder)
 	return strncmp(folder, "${ORIGIN}", 9) ? 0 : 9;
 }
 
-static void try_folders(struct search *search, const char *folders, const struct module *origin)
+static void try_folders(struct search *search, const char *folders, const struct binary *origin)
 {
 	while (folders && *folders && !search->done) {
 		int len = strcspn(folders, ":"), skip = origin ? origin_len(folders) : 0;
@@ -116,18 +116,18 @@ static void try_cache(struct search *search)
 	}
 }
 
-int loader_search(struct modules *modules, const struct module *from, const char *name,
-		  enum module_rank rank, module_vec *found)
+int loader_search(struct binaries *binaries, const struct binary *from, const char *name,
+		  enum binary_rank rank, binary_vec *found)
 {
-	struct search search = { modules, from, from ? from->root : "", name, rank, found };
+	struct search search = { binaries, from, from ? from->root : "", name, rank, found };
 	const char *runpath = from ? dynamic_string(from, DT_RUNPATH) : NULL;
 
 	if (strchr(name, '/')) {
 		try_folders(&search, *name == '/' ? "/" : ".", NULL);
 		return search.err;
 	}
-	for (const struct module *module = from; module && !runpath; module = module->loader)
-		try_folders(&search, dynamic_string(module, DT_RPATH), module);
+	for (const struct binary *binary = from; binary && !runpath; binary = binary->loader)
+		try_folders(&search, dynamic_string(binary, DT_RPATH), binary);
 	try_folders(&search, getenv("LD_LIBRARY_PATH"), NULL);
 	try_folders(&search, runpath, from);
 	try_cache(&search);
@@ -135,49 +135,49 @@ int loader_search(struct modules *modules, const struct module *from, const char
 	return search.err;
 }
 
-static int add_libraries_of_each(struct modules *modules, const module_vec *libraries)
+static int add_libraries_of_each(struct binaries *binaries, const binary_vec *libraries)
 {
 	int err = 0;
 
 	for (size_t i = 0; !err && i < libraries->len; i++)
-		err = loader_add_libraries(modules, libraries->at[i]);
+		err = loader_add_libraries(binaries, libraries->at[i]);
 	return err;
 }
 
-int loader_add_libraries(struct modules *modules, struct module *module)
+int loader_add_libraries(struct binaries *binaries, struct binary *binary)
 {
-	SCOPED(module_vec_fini) module_vec needed = { 0 };
-	enum module_rank rank = MAX(module->rank, RANK_LIBRARY);
+	SCOPED(binary_vec_fini) binary_vec needed = { 0 };
+	enum binary_rank rank = MAX(binary->rank, RANK_LIBRARY);
 	const char *name;
 	int index = 0, err = 0;
 
-	if (module->has_libraries || !module_is_x86(module))
+	if (binary->has_libraries || !binary_is_x86(binary))
 		return 0;
-	module->has_libraries = true;
-	while (!err && (name = image_next_dynamic_string(module->image, DT_NEEDED, &index)))
-		err = loader_search(modules, module, name, rank, &needed);
-	return err ?: add_libraries_of_each(modules, &needed);
+	binary->has_libraries = true;
+	while (!err && (name = image_next_dynamic_string(binary->image, DT_NEEDED, &index)))
+		err = loader_search(binaries, binary, name, rank, &needed);
+	return err ?: add_libraries_of_each(binaries, &needed);
 }
 
-int loader_add_preloads(struct modules *modules, struct module *executable)
+int loader_add_preloads(struct binaries *binaries, struct binary *executable)
 {
-	SCOPED(module_vec_fini) module_vec preloads = { 0 };
+	SCOPED(binary_vec_fini) binary_vec preloads = { 0 };
 	AUTO(free) char *names = strdup(getenv("LD_PRELOAD") ?: "");
 	int err = names ? 0 : -ENOMEM;
 
 	for (char *rest = names, *name; !err && (name = strtok_r(NULL, ": ", &rest));)
-		err = loader_search(modules, executable, name, RANK_LIBRARY, &preloads);
-	return err ?: add_libraries_of_each(modules, &preloads);
+		err = loader_search(binaries, executable, name, RANK_LIBRARY, &preloads);
+	return err ?: add_libraries_of_each(binaries, &preloads);
 }
 
-bool loader_binding(const struct module *module, u64 slot_vaddr, struct binding *out)
+bool loader_binding(const struct binary *binary, u64 slot_vaddr, struct binding *out)
 {
-	const struct image *image = module->image;
+	const struct image *image = binary->image;
 	struct relocation entry = { 0 };
 	struct image_section got;
 
 	do
-		if (module_is_32bit(module) || !image_next_relocation(image, &entry))
+		if (binary_is_32bit(binary) || !image_next_relocation(image, &entry))
 			return false;
 	while (entry.vaddr != slot_vaddr);
 	*out = (struct binding){ .vaddr = entry.addend };

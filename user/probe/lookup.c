@@ -14,30 +14,30 @@ struct lookup {
 	u32 ignored_flags; /* of symbols */
 };
 
-int planner_find_modules(struct planner *planner, const struct use *use, module_vec *found)
+int planner_find_binaries(struct planner *planner, const struct use *use, binary_vec *found)
 {
-	struct modules *modules = &planner->modules;
+	struct binaries *binaries = &planner->binaries;
 	const char *file = use->probe->file;
-	int err = file ? modules_find(modules, file, found) : modules_add_target(modules);
+	int err = file ? binaries_find(binaries, file, found) : binaries_add_target(binaries);
 
 	if (file && err == -ENOENT)
 		return use_fail(planner, use, "cannot find the file %s%s", file,
 				strchr(file, '/') ? "" : ": give its path");
 	if (file && err == -ENOEXEC)
 		return use_fail(planner, use, "%s is not an ELF program or library", file);
-	for (size_t i = 0; !err && !file && i < modules->all.len; i++)
-		if (modules->all.at[i]->rank != RANK_NAMED && module_is_x86(modules->all.at[i]))
-			err = vec_push(found, modules->all.at[i]);
+	for (size_t i = 0; !err && !file && i < binaries->all.len; i++)
+		if (binaries->all.at[i]->rank != RANK_NAMED && binary_is_x86(binaries->all.at[i]))
+			err = vec_push(found, binaries->all.at[i]);
 	for (size_t i = 0; !err && i < found->len; i++)
-		if (!module_is_x86(found->at[i]))
+		if (!binary_is_x86(found->at[i]))
 			return use_fail(planner, use, "%s is not x86 code", found->at[i]->path);
 	return err;
 }
 
-static int add_symbol(const struct lookup *lookup, struct module *module,
+static int add_symbol(const struct lookup *lookup, struct binary *binary,
 		      const struct symbol *symbol, enum name_match match)
 {
-	struct place entry = { module, symbol->vaddr };
+	struct place entry = { binary, symbol->vaddr };
 	SCOPED(place_vec_fini) place_vec variants = { 0 };
 
 	if (lookup->entries->len >= FUNCTIONS_MAX)
@@ -68,10 +68,10 @@ static int add_symbol(const struct lookup *lookup, struct module *module,
 }
 
 /* A wrapper calls the function that it wraps, and so counts only where it is all there is. */
-static int search_module(const struct lookup *lookup, struct module *module)
+static int search_binary(const struct lookup *lookup, struct binary *binary)
 {
 	size_t len, before = lookup->entries->len;
-	const struct symbol *symbols = image_symbols(module->image, &len);
+	const struct symbol *symbols = image_symbols(binary->image, &len);
 	bool has_wrapper = false;
 	int err = 0;
 
@@ -86,7 +86,7 @@ static int search_module(const struct lookup *lookup, struct module *module)
 
 			has_wrapper |= match == MATCH_WRAPPER;
 			if (match > MATCH_WRAPPER || (match && pass))
-				err = add_symbol(lookup, module, &symbols[i], match);
+				err = add_symbol(lookup, binary, &symbols[i], match);
 		}
 	}
 	return err;
@@ -96,7 +96,7 @@ static int search_module(const struct lookup *lookup, struct module *module)
  * Names such as operator* and main.(*T).f are tried as they stand before they are globs. An
  * exported function hides the private ones of other libraries.
  */
-static int search_rank(struct lookup *lookup, const module_vec *modules, enum module_rank rank)
+static int search_rank(struct lookup *lookup, const binary_vec *binaries, enum binary_rank rank)
 {
 	const struct probe *probe = lookup->use->probe;
 	bool may_hide = !probe->file && rank != RANK_EXECUTABLE;
@@ -106,28 +106,28 @@ static int search_rank(struct lookup *lookup, const module_vec *modules, enum mo
 	     pass++) {
 		lookup->ignored_flags = pass ? 0 : SYMBOL_LOCAL;
 		lookup->as_glob = pass == 2;
-		for (size_t i = 0; !err && i < modules->len; i++)
-			if (probe->file || modules->at[i]->rank == rank)
-				err = search_module(lookup, modules->at[i]);
+		for (size_t i = 0; !err && i < binaries->len; i++)
+			if (probe->file || binaries->at[i]->rank == rank)
+				err = search_binary(lookup, binaries->at[i]);
 	}
 	return err;
 }
 
-static int find_address(const struct lookup *lookup, const module_vec *modules)
+static int find_address(const struct lookup *lookup, const binary_vec *binaries)
 {
 	const struct use *use = lookup->use;
-	struct place place = { modules->len ? modules->at[0] : NULL };
+	struct place place = { binaries->len ? binaries->at[0] : NULL };
 	struct symbol function;
 	char *end;
 
 	place.vaddr = strtoull(use->probe->name, &end, 16);
-	if (*end || !place.module)
+	if (*end || !place.binary)
 		return use_fail(lookup->planner, use, "write an address as FILE:0xADDRESS");
-	if (!image_find_symbol(place.module->image, place.vaddr, &function))
+	if (!image_find_symbol(place.binary->image, place.vaddr, &function))
 		return use_fail(
 			lookup->planner, use,
 			"no function of %s holds this address (give it as nm or objdump does)",
-			place.module->name);
+			place.binary->name);
 	if (!site_starts_instruction(place))
 		return use_fail(lookup->planner, use, "this address is inside an instruction");
 	if (use->until_return && place.vaddr != function.vaddr)
@@ -138,19 +138,19 @@ static int find_address(const struct lookup *lookup, const module_vec *modules)
 	return vec_push(lookup->entries, place);
 }
 
-static bool is_searched_first(const struct use *use, const struct module *module)
+static bool is_searched_first(const struct use *use, const struct binary *binary)
 {
-	return use->probe->file || module->rank == RANK_EXECUTABLE;
+	return use->probe->file || binary->rank == RANK_EXECUTABLE;
 }
 
-static int check_inlined(const struct lookup *lookup, const module_vec *modules)
+static int check_inlined(const struct lookup *lookup, const binary_vec *binaries)
 {
 	const char *name = lookup->use->probe->name;
 	char callers[512] = "";
 
-	for (size_t i = 0; !*callers && !is_glob(name) && i < modules->len; i++)
-		if (is_searched_first(lookup->use, modules->at[i]))
-			inlined_callers(modules->at[i], name, lookup->entries, callers,
+	for (size_t i = 0; !*callers && !is_glob(name) && i < binaries->len; i++)
+		if (is_searched_first(lookup->use, binaries->at[i]))
+			inlined_callers(binaries->at[i], name, lookup->entries, callers,
 					sizeof(callers));
 	if (!*callers)
 		return 0;
@@ -160,22 +160,22 @@ static int check_inlined(const struct lookup *lookup, const module_vec *modules)
 	return -EINVAL;
 }
 
-static int report_missing(const struct lookup *lookup, const module_vec *modules)
+static int report_missing(const struct lookup *lookup, const binary_vec *binaries)
 {
 	const struct probe *probe = lookup->use->probe;
 	struct suggestions near = { .wanted = probe->name };
-	const struct module *first = modules->at[0];
+	const struct binary *first = binaries->at[0];
 	struct image_section section;
 
-	vec_for_each(module, modules) {
+	vec_for_each(binary, binaries) {
 		size_t len;
-		const struct symbol *symbols = image_symbols((*module)->image, &len);
+		const struct symbol *symbols = image_symbols((*binary)->image, &len);
 
-		if ((*module)->rank < first->rank)
-			first = *module;
+		if ((*binary)->rank < first->rank)
+			first = *binary;
 		for (size_t i = 0; i < len; i++)
 			if (!(symbols[i].flags & SYMBOL_PLT) &&
-			    (is_searched_first(lookup->use, *module) ||
+			    (is_searched_first(lookup->use, *binary) ||
 			     !(symbols[i].flags & SYMBOL_LOCAL)))
 				suggestions_offer(&near, symbols[i].name);
 	}
@@ -196,34 +196,34 @@ static int report_missing(const struct lookup *lookup, const module_vec *modules
 
 int planner_find_functions(struct planner *planner, const struct use *use, place_vec *entries)
 {
-	SCOPED(module_vec_fini) module_vec modules = { 0 };
+	SCOPED(binary_vec_fini) binary_vec binaries = { 0 };
 	struct lookup lookup = { planner, use, entries };
 	const struct probe *probe = use->probe;
 
-	int err = planner_find_modules(planner, use, &modules);
+	int err = planner_find_binaries(planner, use, &binaries);
 	if (err)
 		return err;
 
 	if (!strncmp(probe->name, "0x", 2))
-		return find_address(&lookup, &modules);
-	if (!modules.len && probe->kind != PROBE_FUNCTION)
+		return find_address(&lookup, &binaries);
+	if (!binaries.len && probe->kind != PROBE_FUNCTION)
 		return use_fail(planner, use,
 				"there is no program to look in: write uprobe:FILE:%s",
 				probe->name);
-	err = search_rank(&lookup, &modules, RANK_EXECUTABLE);
+	err = search_rank(&lookup, &binaries, RANK_EXECUTABLE);
 	if (!err && !entries->len && !probe->file)
-		err = search_rank(&lookup, &modules, RANK_LIBRARY);
+		err = search_rank(&lookup, &binaries, RANK_LIBRARY);
 	if (!err && !entries->len && !probe->file) {
-		modules.len = 0;
-		err = modules_add_arguments(&planner->modules)		   ?:
-			      planner_find_modules(planner, use, &modules) ?:
-			      search_rank(&lookup, &modules, RANK_ARGUMENT);
+		binaries.len = 0;
+		err = binaries_add_arguments(&planner->binaries)	     ?:
+			      planner_find_binaries(planner, use, &binaries) ?:
+			      search_rank(&lookup, &binaries, RANK_ARGUMENT);
 	}
-	if (err || entries->len || !modules.len)
+	if (err || entries->len || !binaries.len)
 		return err;
 
-	err = check_inlined(&lookup, &modules);
+	err = check_inlined(&lookup, &binaries);
 	if (err || (probe->kind == PROBE_FUNCTION && kernel_has(&planner->kernel, probe->name)))
 		return err;
-	return report_missing(&lookup, &modules);
+	return report_missing(&lookup, &binaries);
 }

@@ -13,7 +13,7 @@
 static char *source_symbol(struct place entry, enum name_match *match)
 {
 	struct symbol function;
-	char *name = image_find_symbol(entry.module->image, entry.vaddr, &function) ?
+	char *name = image_find_symbol(entry.binary->image, entry.vaddr, &function) ?
 			     strdup(function.name) :
 			     NULL;
 
@@ -44,10 +44,10 @@ static int find_jumps(const place_vec *entries, struct place part, place_vec *ju
 	AUTO(free) char *name = source_symbol(part, &match);
 	size_t len = 0;
 	const struct symbol *symbols =
-		match == MATCH_PART ? image_symbols(part.module->image, &len) : NULL;
+		match == MATCH_PART ? image_symbols(part.binary->image, &len) : NULL;
 
 	for (size_t i = 0; i < len; i++) {
-		struct place head = { part.module, symbols[i].vaddr };
+		struct place head = { part.binary, symbols[i].vaddr };
 		bool is_cold = strstr(symbols[i].name, ".cold");
 
 		if (strncmp(symbols[i].name, name, strlen(name)) != 0 ||
@@ -66,7 +66,7 @@ int plan_part(struct planner *planner, const struct use *use, const place_vec *e
 {
 	SCOPED(place_vec_fini) place_vec jumps = { 0 };
 	struct hook leaving = { HOOK_ACTION }, arriving = { HOOK_ACTION };
-	struct span span = use->probe->span;
+	struct text_range span = use->probe->span;
 
 	int err = find_jumps(entries, entry, &jumps);
 

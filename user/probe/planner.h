@@ -20,7 +20,7 @@ struct planner {
 	const struct script *script;
 	struct plan *plan;
 	struct codegen codegen;
-	struct modules modules;
+	struct binaries binaries;
 	struct kernel_symbols kernel;
 	field_vec open_fields; /* of the current window's first opening tracepoint */
 	struct signature window_signature; /* of all the current window's probes */
@@ -30,7 +30,7 @@ struct planner {
 	bool returns_in_user_space; /* some window does */
 	bool opens_in_go; /* some window does */
 	bool leaves_indirectly; /* a function of the current window may */
-	const struct module *guessed; /* the last module for which guesses were planned */
+	const struct binary *guessed; /* the last binary for which guesses were planned */
 };
 
 /* A probe, and what its hits are for. */
@@ -47,12 +47,12 @@ struct use {
 #define use_fail(planner, use, ...) script_fail((planner)->script, (use)->probe->span, __VA_ARGS__)
 
 /* hooks.c: each makes @hook run at one more place, unless it already does. */
-int planner_attach(struct planner *planner, struct span span, enum attach_kind kind,
+int planner_attach(struct planner *planner, struct text_range span, enum attach_kind kind,
 		   const char *name, const struct hook *hook);
-int planner_attach_site(struct planner *planner, struct span span, struct place place,
+int planner_attach_site(struct planner *planner, struct text_range span, struct place place,
 			u64 semaphore_vaddr, const struct hook *hook);
 /* Gives the index of a hook equal to @hook. */
-int planner_add_hook(struct planner *planner, struct span span, const struct hook *hook,
+int planner_add_hook(struct planner *planner, struct text_range span, const struct hook *hook,
 		     u32 *index);
 /* Sets the arguments of @hook for the entry of a function, by its flags. */
 void hook_set_call_args(struct hook *hook);
@@ -62,7 +62,7 @@ int planner_set_routine(struct planner *planner, const struct use *use,
 			const struct probe_values *values, struct hook *hook);
 
 /* lookup.c: the files that the probe names, else all the target's. */
-int planner_find_modules(struct planner *planner, const struct use *use, module_vec *found);
+int planner_find_binaries(struct planner *planner, const struct use *use, binary_vec *found);
 /* Gives the entries of the probe's functions. A bare name that the kernel has gives none. */
 int planner_find_functions(struct planner *planner, const struct use *use, place_vec *entries);
 
@@ -87,7 +87,7 @@ int plan_tracepoint(struct planner *planner, const struct use *use);
 
 /*
  * inlined.c: writes the functions that @name was inlined into as "a, b, c"; "" if there are none.
- * If it has @entries of its own, a large module is searched only in their units.
+ * If it has @entries of its own, a large binary is searched only in their units.
  */
-void inlined_callers(struct module *module, const char *name, const place_vec *entries, char *text,
+void inlined_callers(struct binary *binary, const char *name, const place_vec *entries, char *text,
 		     size_t size);

@@ -19,9 +19,9 @@ DEFINE_AUTO(closedir)
 
 /* A search for what was once at a path. */
 struct search {
-	struct modules *modules;
+	struct binaries *binaries;
 	const char *path;
-	module_vec *found;
+	binary_vec *found;
 };
 
 static bool same_file(const char *one, const char *other)
@@ -98,8 +98,8 @@ static bool next_mapping(char **rest, struct maps_line *out)
 }
 
 /* A file that is gone or hidden is reached by its mapping, or without privilege as the program. */
-static int open_mapping(struct modules *modules, const struct process *process,
-			const struct maps_line *mapping, enum module_rank rank, struct module **out)
+static int open_mapping(struct binaries *binaries, const struct process *process,
+			const struct maps_line *mapping, enum binary_rank rank, struct binary **out)
 {
 	char by_range[96], program[PROC_PATH_SIZE], rooted[PATH_MAX + PROC_PATH_SIZE];
 	const char *path = rooted;
@@ -118,7 +118,7 @@ static int open_mapping(struct modules *modules, const struct process *process,
 	if (rank == RANK_LIBRARY && same_file(path, program))
 		rank = RANK_EXECUTABLE;
 
-	int err = modules_open(modules, process->root, path, rank, out);
+	int err = binaries_open(binaries, process->root, path, rank, out);
 	if (err || path == rooted)
 		return err;
 
@@ -127,7 +127,7 @@ static int open_mapping(struct modules *modules, const struct process *process,
 	return (*out)->name ? 0 : -ENOMEM;
 }
 
-int process_add_modules(struct modules *modules, pid_t pid)
+int process_add_binaries(struct binaries *binaries, pid_t pid)
 {
 	SCOPED(byte_vec_fini) byte_vec maps = { 0 };
 	struct process process = process_of(pid);
@@ -142,11 +142,11 @@ int process_add_modules(struct modules *modules, pid_t pid)
 		return err;
 	}
 	for (char *rest = (char *)maps.at; err != -ENOMEM && next_mapping(&rest, &mapping);) {
-		struct module *module;
+		struct binary *binary;
 
-		err = open_mapping(modules, &process, &mapping, RANK_LIBRARY, &module);
+		err = open_mapping(binaries, &process, &mapping, RANK_LIBRARY, &binary);
 		if (!err)
-			module->has_libraries = true;
+			binary->has_libraries = true;
 	}
 	return err == -ENOMEM ? err : 0;
 }
@@ -197,19 +197,19 @@ static bool was_started_as(const struct process *process, const char *path)
 static int add_replaced(const struct search *search, const struct process *process,
 			const struct maps_line *mapping)
 {
-	struct module *module;
-	int err = open_mapping(search->modules, process, mapping, RANK_NAMED, &module);
+	struct binary *binary;
+	int err = open_mapping(search->binaries, process, mapping, RANK_NAMED, &binary);
 
 	if (err)
 		return err == -ENOMEM ? err : 0;
 	vec_for_each(known, search->found)
-		if (*known == module)
+		if (*known == binary)
 			return 0;
-	if (!module->is_replaced)
+	if (!binary->is_replaced)
 		diag("process %d runs an earlier %s, which is probed too", process->tid,
 		     search->path);
-	module->is_replaced = true;
-	return vec_push(search->found, module);
+	binary->is_replaced = true;
+	return vec_push(search->found, binary);
 }
 
 static int search_process(const struct search *search, pid_t pid)
@@ -264,16 +264,16 @@ static int search_family(const struct search *search, pid_t pid, int generation)
 	return err;
 }
 
-int process_find_replaced(struct modules *modules, const char *path, module_vec *found)
+int process_find_replaced(struct binaries *binaries, const char *path, binary_vec *found)
 {
-	const struct plan_target *target = modules->target;
-	struct search search = { modules, path, found };
+	const struct plan_target *target = binaries->target;
+	struct search search = { binaries, path, found };
 	char here[PATH_MAX];
 	int err = 0;
 
 	/* As elsewhere, a relative path is tried as the processes see it, and as we do. */
 	struct process self = process_of(getpid());
-	struct search ours = { modules, here, found };
+	struct search ours = { binaries, here, found };
 
 	if (!resolve_folder(&self, path, here))
 		return 0;
@@ -283,7 +283,7 @@ int process_find_replaced(struct modules *modules, const char *path, module_vec 
 			err = search_family(&ours, target->pids[i], 0);
 	}
 
-	AUTO(closedir) DIR *all = modules->is_any_process ? opendir("/proc") : NULL;
+	AUTO(closedir) DIR *all = binaries->is_any_process ? opendir("/proc") : NULL;
 
 	for (pid_t pid; !err && (pid = next_id(all));)
 		err = search_process(&ours, pid);

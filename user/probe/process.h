@@ -2,7 +2,7 @@
 /* The files of running processes. */
 #pragma once
 
-#include "probe/module.h"
+#include "probe/binary.h"
 
 #define PROC_PATH_SIZE 48
 
@@ -15,9 +15,9 @@ struct process {
 
 struct process process_of(pid_t pid);
 /* Adds the files that @pid has mapped. Errors are reported. */
-int process_add_modules(struct modules *modules, pid_t pid);
+int process_add_binaries(struct binaries *binaries, pid_t pid);
 /*
  * Adds to @found the files that were at @path when the target mapped them, and have since been
  * replaced, moved or deleted. Gives 0 or -ENOMEM.
  */
-int process_find_replaced(struct modules *modules, const char *path, module_vec *found);
+int process_find_replaced(struct binaries *binaries, const char *path, binary_vec *found);

@@ -13,7 +13,7 @@
 bool places_hold(const place_vec *places, struct place place)
 {
 	vec_for_each(known, places)
-		if (known->module == place.module && known->vaddr == place.vaddr)
+		if (known->binary == place.binary && known->vaddr == place.vaddr)
 			return true;
 	return false;
 }
@@ -26,7 +26,7 @@ int places_add(place_vec *places, struct place place)
 static bool is_code(struct place place)
 {
 	size_t len;
-	const struct image_segment *segments = image_segments(place.module->image, &len);
+	const struct image_segment *segments = image_segments(place.binary->image, &len);
 
 	for (size_t i = 0; i < len; i++)
 		if (place.vaddr - segments[i].vaddr < segments[i].file_size)
@@ -37,10 +37,10 @@ static bool is_code(struct place place)
 bool instruction_decode(struct place place, struct instruction *out)
 {
 	size_t size;
-	const u8 *bytes = image_at(place.module->image, place.vaddr, &size);
+	const u8 *bytes = image_at(place.binary->image, place.vaddr, &size);
 	ZydisDecoder decoder;
 
-	if (module_is_32bit(place.module))
+	if (binary_is_32bit(place.binary))
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
 	else
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -85,10 +85,10 @@ bool site_starts_instruction(struct place place)
 	struct instruction instruction;
 	struct symbol function;
 
-	if (!image_find_symbol(place.module->image, place.vaddr, &function))
+	if (!image_find_symbol(place.binary->image, place.vaddr, &function))
 		return false;
 
-	struct place at = { place.module, function.vaddr };
+	struct place at = { place.binary, function.vaddr };
 
 	while (at.vaddr < place.vaddr && instruction_decode(at, &instruction))
 		at.vaddr = instruction.next_vaddr;
@@ -143,11 +143,11 @@ bool site_settle(struct place *place, u32 live)
 
 bool site_is_go(struct place place)
 {
-	struct image *image = place.module->image;
+	struct image *image = place.binary->image;
 	struct image_section section;
 	struct symbol function;
 
-	if (module_is_32bit(place.module) || !image_section(image, ".go.buildinfo", &section) ||
+	if (binary_is_32bit(place.binary) || !image_section(image, ".go.buildinfo", &section) ||
 	    !image_find_symbol(image, place.vaddr, &function))
 		return false;
 
@@ -183,7 +183,7 @@ struct place site_after_stack_check(struct place entry)
 }
 
 /* The function whose address @instruction takes, as position-independent or fixed code does. */
-static bool takes_function(struct module *module, const struct instruction *instruction, u64 *vaddr)
+static bool takes_function(struct binary *binary, const struct instruction *instruction, u64 *vaddr)
 {
 	const ZydisDecodedOperand *source = &instruction->operands[1];
 	struct symbol function;
@@ -194,7 +194,7 @@ static bool takes_function(struct module *module, const struct instruction *inst
 	else if (instruction->info.mnemonic != ZYDIS_MNEMONIC_LEA ||
 		 !instruction_address(instruction, 1, vaddr))
 		return false;
-	return image_find_symbol(module->image, *vaddr, &function) && function.vaddr == *vaddr;
+	return image_find_symbol(binary->image, *vaddr, &function) && function.vaddr == *vaddr;
 }
 
 int site_add_variants(struct place resolver, place_vec *variants)
@@ -202,14 +202,14 @@ int site_add_variants(struct place resolver, place_vec *variants)
 	struct instruction instruction;
 	struct symbol function;
 
-	if (!image_find_symbol(resolver.module->image, resolver.vaddr, &function))
+	if (!image_find_symbol(resolver.binary->image, resolver.vaddr, &function))
 		return 0;
 	for (struct place at = resolver;
 	     at.vaddr - function.vaddr < function.size && instruction_decode(at, &instruction);
 	     at.vaddr = instruction.next_vaddr) {
-		struct place variant = { resolver.module };
+		struct place variant = { resolver.binary };
 
-		if (takes_function(resolver.module, &instruction, &variant.vaddr) &&
+		if (takes_function(resolver.binary, &instruction, &variant.vaddr) &&
 		    places_add(variants, variant))
 			return -ENOMEM;
 	}

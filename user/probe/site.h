@@ -4,10 +4,10 @@
 
 #include <Zydis/Zydis.h>
 
-#include "probe/module.h"
+#include "probe/binary.h"
 
 struct place {
-	struct module *module;
+	struct binary *binary;
 	u64 vaddr;
 };
 

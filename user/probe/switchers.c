@@ -8,7 +8,7 @@
 
 static int attach(struct planner *planner, struct place site, struct hook hook)
 {
-	return planner_attach_site(planner, (struct span){ 0 }, site, 0, &hook);
+	return planner_attach_site(planner, (struct text_range){ 0 }, site, 0, &hook);
 }
 
 /* Any place will do in Go's, and the kernel emulates a jump, which spares it a second trap. */
@@ -23,10 +23,10 @@ static int attach_at_first_jump(struct planner *planner, struct place site, stru
 }
 
 /* A goroutine gives way through mcall(), or is preempted when it checks its stack. */
-static int plan_go_switcher(struct planner *planner, struct module *module,
+static int plan_go_switcher(struct planner *planner, struct binary *binary,
 			    const struct symbol *symbol)
 {
-	struct place entry = { module, symbol->vaddr };
+	struct place entry = { binary, symbol->vaddr };
 
 	if (!strcmp(symbol->name, "runtime.mcall") ||
 	    !strcmp(symbol->name, "runtime.goschedImpl") ||
@@ -109,33 +109,34 @@ static bool find_switcher(struct place at, u64 end, struct switcher *switcher)
 	return switcher->exits_len;
 }
 
-static bool is_imported(const struct modules *modules, const char *name)
+static bool is_imported(const struct binaries *binaries, const char *name)
 {
-	vec_for_each(module, &modules->all) {
+	vec_for_each(binary, &binaries->all) {
 		struct image_section names;
 
-		if (image_section((*module)->image, ".dynstr", &names) &&
-		    !library_name_is((*module)->name, "libc") &&
+		if (image_section((*binary)->image, ".dynstr", &names) &&
+		    !library_name_is((*binary)->name, "libc") &&
 		    memmem(names.bytes, names.size, name, strlen(name) + 1))
 			return true;
 	}
 	return false;
 }
 
-static int plan_fiber_switcher(struct planner *planner, struct module *module,
+static int plan_fiber_switcher(struct planner *planner, struct binary *binary,
 			       const struct symbol *symbol)
 {
-	struct place entry = { module, symbol->vaddr };
+	struct place entry = { binary, symbol->vaddr };
 	struct switcher switcher = { 0 };
 	size_t size = 0;
-	const u8 *bytes = image_at(module->image, symbol->vaddr, &size);
+	const u8 *bytes = image_at(binary->image, symbol->vaddr, &size);
 
 	if (symbol->size > SWITCHER_SIZE_MAX ||
 	    !may_load_stack_pointer(bytes, MIN(size, symbol->size)) ||
 	    !find_switcher(entry, symbol->vaddr + symbol->size, &switcher))
 		return 0;
 	/* Every program has the C library's, and few use them. */
-	if (library_name_is(module->name, "libc") && !is_imported(&planner->modules, "makecontext"))
+	if (library_name_is(binary->name, "libc") &&
+	    !is_imported(&planner->binaries, "makecontext"))
 		return 0;
 
 	int err = switcher.parks && site_settle(&entry, 0) ?
@@ -148,7 +149,7 @@ static int plan_fiber_switcher(struct planner *planner, struct module *module,
 		s32 offset = exit->info.mnemonic == ZYDIS_MNEMONIC_JMP ? -8 : 0;
 
 		if (instruction_takes_probe(exit))
-			err = attach(planner, (struct place){ module, exit->vaddr },
+			err = attach(planner, (struct place){ binary, exit->vaddr },
 				     (struct hook){ HOOK_RESUME,
 						    .args[0] = { ARG_CONST, .value = offset } });
 	}
@@ -159,10 +160,10 @@ int plan_switchers(struct planner *planner)
 {
 	int err = 0;
 
-	vec_for_each(module, &planner->modules.all) {
+	vec_for_each(binary, &planner->binaries.all) {
 		size_t len = 0;
-		const struct symbol *symbols = module_is_x86(*module) && !module_is_32bit(*module) ?
-						       image_symbols((*module)->image, &len) :
+		const struct symbol *symbols = binary_is_x86(*binary) && !binary_is_32bit(*binary) ?
+						       image_symbols((*binary)->image, &len) :
 						       NULL;
 
 		for (size_t i = 0; !err && i < len; i++) {
@@ -171,10 +172,10 @@ int plan_switchers(struct planner *planner)
 				continue;
 			if (symbols[i].flags & SYMBOL_GO)
 				err = planner->opens_in_go ?
-					      plan_go_switcher(planner, *module, &symbols[i]) :
+					      plan_go_switcher(planner, *binary, &symbols[i]) :
 					      0;
-			else if (planner->returns_in_user_space && !image_has_go((*module)->image))
-				err = plan_fiber_switcher(planner, *module, &symbols[i]);
+			else if (planner->returns_in_user_space && !image_has_go((*binary)->image))
+				err = plan_fiber_switcher(planner, *binary, &symbols[i]);
 		}
 	}
 	return err;

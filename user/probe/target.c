@@ -51,8 +51,8 @@ static bool find_interpreter(char path[PATH_MAX])
 	return word && find_program(word, path);
 }
 
-static int add_program(struct modules *modules, const char *name, enum module_rank rank,
-		       struct module **out)
+static int add_program(struct binaries *binaries, const char *name, enum binary_rank rank,
+		       struct binary **out)
 {
 	char path[PATH_MAX];
 
@@ -60,13 +60,13 @@ static int add_program(struct modules *modules, const char *name, enum module_ra
 		return -ENOENT;
 	for (int i = 0; i < INTERPRETERS_MAX && find_interpreter(path); i++)
 		;
-	return modules_open(modules, "", path, rank, out);
+	return binaries_open(binaries, "", path, rank, out);
 }
 
-static int add_command(struct modules *modules, const char *name)
+static int add_command(struct binaries *binaries, const char *name)
 {
-	struct module *executable;
-	int err = add_program(modules, name, RANK_EXECUTABLE, &executable);
+	struct binary *executable;
+	int err = add_program(binaries, name, RANK_EXECUTABLE, &executable);
 
 	if (err == -ENOMEM)
 		return err;
@@ -77,52 +77,52 @@ static int add_command(struct modules *modules, const char *name)
 		diag_errno(err, "cannot run %s", name);
 		return -ENXIO;
 	}
-	return loader_add_preloads(modules, executable) ?:
-							  loader_add_libraries(modules, executable);
+	return loader_add_preloads(binaries, executable) ?:
+							   loader_add_libraries(binaries, executable);
 }
 
-int modules_add_target(struct modules *modules)
+int binaries_add_target(struct binaries *binaries)
 {
-	const struct plan_target *target = modules->target;
+	const struct plan_target *target = binaries->target;
 	int err = 0;
 
-	if (modules->has_target)
+	if (binaries->has_target)
 		return 0;
-	modules->has_target = true;
+	binaries->has_target = true;
 	if (target->command && target->command[0])
-		err = add_command(modules, target->command[0]);
+		err = add_command(binaries, target->command[0]);
 	for (size_t i = 0; !err && i < target->pids_len; i++)
-		err = process_add_modules(modules, target->pids[i]);
+		err = process_add_binaries(binaries, target->pids[i]);
 	return err;
 }
 
-int modules_add_arguments(struct modules *modules)
+int binaries_add_arguments(struct binaries *binaries)
 {
-	char *const *words = modules->target->command;
+	char *const *words = binaries->target->command;
 
-	if (modules->has_arguments || !words || !*words)
+	if (binaries->has_arguments || !words || !*words)
 		return 0;
-	modules->has_arguments = true;
+	binaries->has_arguments = true;
 	for (int i = 1; i <= ARGUMENTS_MAX && words[i]; i++) {
-		struct module *module;
+		struct binary *binary;
 
-		if ((add_program(modules, words[i], RANK_ARGUMENT, &module) ?:
-			     loader_add_libraries(modules, module)) == -ENOMEM)
+		if ((add_program(binaries, words[i], RANK_ARGUMENT, &binary) ?:
+			     loader_add_libraries(binaries, binary)) == -ENOMEM)
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int find_path(struct modules *modules, const char *root, const char *folder,
-		     const char *file, module_vec *found)
+static int find_path(struct binaries *binaries, const char *root, const char *folder,
+		     const char *file, binary_vec *found)
 {
 	char path[PATH_MAX];
-	struct module *module;
+	struct binary *binary;
 
 	if (snprintf(path, sizeof(path), "%s%s", folder, file) >= PATH_MAX)
 		return -ENOENT;
 
-	int err = modules_open(modules, root, path, RANK_NAMED, &module);
+	int err = binaries_open(binaries, root, path, RANK_NAMED, &binary);
 
 	if (err == -ENOTDIR)
 		return -ENOENT;
@@ -130,67 +130,67 @@ static int find_path(struct modules *modules, const char *root, const char *fold
 		return -ENOEXEC;
 	if (err && err != -ENOENT && err != -ENOEXEC && err != -ENOMEM)
 		return fail_errno(err, "cannot read %s", path);
-	return err ?: vec_push(found, module);
+	return err ?: vec_push(found, binary);
 }
 
 /* A path means what it does to the processes, and failing that what it does to us. */
-static int find_by_path(struct modules *modules, const char *file, module_vec *found)
+static int find_by_path(struct binaries *binaries, const char *file, binary_vec *found)
 {
-	for (size_t i = 0; i < modules->target->pids_len; i++) {
-		struct process process = process_of(modules->target->pids[i]);
-		int err = find_path(modules, process.root,
+	for (size_t i = 0; i < binaries->target->pids_len; i++) {
+		struct process process = process_of(binaries->target->pids[i]);
+		int err = find_path(binaries, process.root,
 				    *file == '/' ? process.root : process.cwd, file, found);
 
 		if (err && err != -ENOENT)
 			return err;
 	}
 
-	int err = found->len ? 0 : find_path(modules, "", "", file, found);
+	int err = found->len ? 0 : find_path(binaries, "", "", file, found);
 
-	if (process_find_replaced(modules, file, found))
+	if (process_find_replaced(binaries, file, found))
 		return -ENOMEM;
 	return found->len ? 0 : err;
 }
 
-static int find_by_name(struct modules *modules, const char *file, module_vec *found)
+static int find_by_name(struct binaries *binaries, const char *file, binary_vec *found)
 {
-	const struct module *executable = NULL;
+	const struct binary *executable = NULL;
 	char path[PATH_MAX];
 
-	vec_for_each(at, &modules->all) {
-		struct module *module = *at;
+	vec_for_each(at, &binaries->all) {
+		struct binary *binary = *at;
 
-		if (module->rank == RANK_EXECUTABLE)
-			executable = module;
-		if (module->rank != RANK_NAMED &&
-		    (library_name_is(module->name, file) ||
-		     library_name_is(basename(module->path), file)) &&
-		    vec_push(found, module))
+		if (binary->rank == RANK_EXECUTABLE)
+			executable = binary;
+		if (binary->rank != RANK_NAMED &&
+		    (library_name_is(binary->name, file) ||
+		     library_name_is(basename(binary->path), file)) &&
+		    vec_push(found, binary))
 			return -ENOMEM;
 	}
 
-	int err = found->len ? 0 : loader_search(modules, executable, file, RANK_NAMED, found);
+	int err = found->len ? 0 : loader_search(binaries, executable, file, RANK_NAMED, found);
 
 	snprintf(path, sizeof(path), "%s.so", file);
 	if (!err && !found->len)
-		err = loader_search(modules, executable, path, RANK_NAMED, found);
+		err = loader_search(binaries, executable, path, RANK_NAMED, found);
 	if (err || found->len)
 		return err;
 
-	err = find_by_path(modules, file, found);
+	err = find_by_path(binaries, file, found);
 	if ((err == -ENOENT || err == -ENOEXEC) && find_program(file, path))
-		return find_path(modules, "", "", path, found);
+		return find_path(binaries, "", "", path, found);
 	return err;
 }
 
-int modules_find(struct modules *modules, const char *file, module_vec *found)
+int binaries_find(struct binaries *binaries, const char *file, binary_vec *found)
 {
-	SCOPED(module_vec_fini) module_vec named = { 0 };
-	int err = modules_add_target(modules);
+	SCOPED(binary_vec_fini) binary_vec named = { 0 };
+	int err = binaries_add_target(binaries);
 
 	if (!err)
-		err = (strchr(file, '/') ? find_by_path : find_by_name)(modules, file, &named);
+		err = (strchr(file, '/') ? find_by_path : find_by_name)(binaries, file, &named);
 	for (size_t i = 0; !err && i < named.len; i++)
-		err = loader_add_libraries(modules, named.at[i]);
+		err = loader_add_libraries(binaries, named.at[i]);
 	return err ?: vec_append(found, named.at, named.len);
 }

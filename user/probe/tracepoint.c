@@ -82,7 +82,7 @@ static int plan_one(struct planner *planner, const struct use *use, const char *
 
 	snprintf(path, sizeof(path), "%s/%s", group, name);
 	if (use->values & USES_FIELD)
-		err = tracepoint_fields(planner->modules.target->tracefs_fd, group, name, &fields);
+		err = tracepoint_fields(planner->binaries.target->tracefs_fd, group, name, &fields);
 	if (err && err != -ENOMEM)
 		return fail_errno(err, "cannot read the format of tracepoint %s:%s", group, name);
 	narrow_syscall_fields(&planner->kernel, &fields);
@@ -121,7 +121,7 @@ static int visit_near(void *suggestions, const char *group, const char *name)
 
 int plan_tracepoint(struct planner *planner, const struct use *use)
 {
-	int tracefs_fd = planner->modules.target->tracefs_fd;
+	int tracefs_fd = planner->binaries.target->tracefs_fd;
 	const struct probe *probe = use->probe;
 	struct suggestions near = { .wanted = probe->name };
 	struct search search = { planner, use };

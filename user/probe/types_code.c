@@ -34,7 +34,7 @@ struct path {
 };
 
 struct walk {
-	struct module *module;
+	struct binary *binary;
 	bool is_go, for_result;
 	u32 seen;
 };
@@ -58,7 +58,7 @@ static bool is_signed_comparison(const struct walk *walk, const struct instructi
 	struct instruction next = { .next_vaddr = compare->next_vaddr };
 
 	for (int i = 0; i < FLAG_USERS_MAX &&
-			instruction_decode((struct place){ walk->module, next.next_vaddr }, &next);
+			instruction_decode((struct place){ walk->binary, next.next_vaddr }, &next);
 	     i++) {
 		const ZydisAccessedFlags *flags = next.info.cpu_flags;
 
@@ -264,7 +264,7 @@ static bool runs_off_end(const struct walk *walk, const struct instruction *inst
 	struct symbol function;
 
 	return instruction->info.meta.category == ZYDIS_CATEGORY_CALL &&
-	       image_find_symbol(walk->module->image, instruction->vaddr, &function) &&
+	       image_find_symbol(walk->binary->image, instruction->vaddr, &function) &&
 	       instruction->next_vaddr - function.vaddr >= function.size;
 }
 
@@ -284,7 +284,7 @@ static u32 walk_paths(struct walk walk, struct path first)
 			continue;
 		if (visited.len == INSTRUCTIONS_MAX || len + 2 > PENDING_MAX ||
 		    table_put(&visited, key, &visited) ||
-		    !instruction_decode((struct place){ walk.module, path.vaddr }, &instruction)) {
+		    !instruction_decode((struct place){ walk.binary, path.vaddr }, &instruction)) {
 			give_up(&walk, &path);
 			continue;
 		}
@@ -329,7 +329,7 @@ void types_from_code(struct place entry, const struct hook *hook, u32 values,
 		[PT_SI] = ZYDIS_REGISTER_RSI, [PT_DI] = ZYDIS_REGISTER_RDI,
 		[PT_R8] = ZYDIS_REGISTER_R8,  [PT_R9] = ZYDIS_REGISTER_R9,
 	};
-	struct walk walk = { entry.module, hook->flags & HOOK_GO };
+	struct walk walk = { entry.binary, hook->flags & HOOK_GO };
 	struct path first = { (walk.is_go ? site_after_stack_check(entry) : entry).vaddr,
 			      .result = SEEN_UNKNOWN };
 

@@ -295,7 +295,7 @@ static bool keeps_convention(const struct walk *walk, Dwarf_Die *function)
 {
 	struct symbol symbol;
 
-	if (!image_find_symbol(walk->entry.module->image, walk->entry.vaddr, &symbol) ||
+	if (!image_find_symbol(walk->entry.binary->image, walk->entry.vaddr, &symbol) ||
 	    number_of(function, DW_AT_calling_convention) > DW_CC_normal)
 		return false;
 	/* Go passes a dictionary to a generic function, and to its assembly nothing in registers.

@@ -11,10 +11,10 @@
 
 #define NT_STAPSDT 3
 
-static bool parse_note(const struct module *module, const u8 *bytes, size_t size,
+static bool parse_note(const struct binary *binary, const u8 *bytes, size_t size,
 		       struct usdt_note *out)
 {
-	size_t word = module_is_32bit(module) ? 4 : 8, at = 3 * word;
+	size_t word = binary_is_32bit(binary) ? 4 : 8, at = 3 * word;
 	const char **strings[] = { &out->provider, &out->name, &out->arguments };
 	struct image_section base;
 	u64 words[3] = { 0 };
@@ -29,20 +29,20 @@ static bool parse_note(const struct module *module, const u8 *bytes, size_t size
 
 	/* A tool that moves the code after linking leaves the notes as they were. */
 	u64 moved =
-		image_section(module->image, ".stapsdt.base", &base) ? base.vaddr - words[1] : 0;
+		image_section(binary->image, ".stapsdt.base", &base) ? base.vaddr - words[1] : 0;
 
 	out->vaddr = words[0] + moved;
 	out->semaphore_vaddr = words[2] ? words[2] + moved : 0;
 	return true;
 }
 
-bool usdt_next(const struct module *module, size_t *cursor, struct usdt_note *out)
+bool usdt_next(const struct binary *binary, size_t *cursor, struct usdt_note *out)
 {
 	const u8 *note;
 	size_t size;
 
-	while ((note = image_next_note(module->image, ".note.stapsdt", NT_STAPSDT, cursor, &size)))
-		if (parse_note(module, note, size, out))
+	while ((note = image_next_note(binary->image, ".note.stapsdt", NT_STAPSDT, cursor, &size)))
+		if (parse_note(binary, note, size, out))
 			return true;
 	return false;
 }
@@ -103,16 +103,16 @@ static bool parse_argument(const char *text, const char *end, struct arg *out)
 	return true;
 }
 
-static int plan_note(struct planner *planner, const struct use *use, struct module *module,
+static int plan_note(struct planner *planner, const struct use *use, struct binary *binary,
 		     const struct usdt_note *note)
 {
-	struct place site = { module, note->vaddr };
+	struct place site = { binary, note->vaddr };
 	const char *text = note->arguments;
 	struct instruction instruction;
 	struct probe_values values = { 0 };
 	struct hook hook = use->hook;
 
-	hook.flags = module_is_32bit(module) ? HOOK_32BIT : 0;
+	hook.flags = binary_is_32bit(binary) ? HOOK_32BIT : 0;
 	for (int i = 0; i < MAX_ARGS; i++) {
 		int len = strcspn(text, " ");
 
@@ -140,15 +140,15 @@ static int plan_note(struct planner *planner, const struct use *use, struct modu
 
 int plan_usdt(struct planner *planner, const struct use *use)
 {
-	SCOPED(module_vec_fini) module_vec modules = { 0 };
+	SCOPED(binary_vec_fini) binary_vec binaries = { 0 };
 	const struct probe *probe = use->probe;
 	struct suggestions near = { .wanted = probe->name };
-	int err = planner_find_modules(planner, use, &modules);
+	int err = planner_find_binaries(planner, use, &binaries);
 	struct usdt_note note;
 	bool found = false;
 
-	vec_for_each(module, &modules) {
-		for (size_t cursor = 0; !err && usdt_next(*module, &cursor, &note);) {
+	vec_for_each(binary, &binaries) {
+		for (size_t cursor = 0; !err && usdt_next(*binary, &cursor, &note);) {
 			char name[200];
 
 			snprintf(name, sizeof(name), "%s:%s", note.provider, note.name);
@@ -157,7 +157,7 @@ int plan_usdt(struct planner *planner, const struct use *use)
 			if (note.vaddr && glob_matches(probe->group, note.provider) &&
 			    glob_matches(probe->name, note.name)) {
 				found = true;
-				err = plan_note(planner, use, *module, &note);
+				err = plan_note(planner, use, *binary, &note);
 			}
 		}
 	}

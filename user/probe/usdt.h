@@ -2,9 +2,9 @@
 /* The static probes that <sys/sdt.h> leaves in a file. */
 #pragma once
 
-#include "probe/module.h"
+#include "probe/binary.h"
 
-/* The strings live as long as the module. */
+/* The strings live as long as the binary. */
 struct usdt_note {
 	const char *provider, *name;
 	const char *arguments; /* as "-4@%edi 8@16(%rbp)" */
@@ -12,4 +12,4 @@ struct usdt_note {
 };
 
 /* Gives each probe in turn. @cursor starts at 0. */
-bool usdt_next(const struct module *module, size_t *cursor, struct usdt_note *out);
+bool usdt_next(const struct binary *binary, size_t *cursor, struct usdt_note *out);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A decoder's life, and the cutting of its input into packets, however it arrives. */
+#include "pt/decoder.h"
 #include "pt/encoding.h"
 #include "pt/state.h"
 

@@ -9,11 +9,13 @@
  */
 #pragma once
 
-#include "code/source.h"
-#include "code/step.h"
+#include "code/decoder.h"
 #include "pt/config.h"
 
 struct pt_decoder;
+
+/* Its `config` is a struct pt_config. */
+extern const struct decoder_ops pt_decoder_ops;
 
 /*
  * Copies @config. @detailed adds STEP_RUN and every taken branch. Reset it before the first feed.

@@ -4,6 +4,7 @@
  * so that the trace resumes after it, or single-steps a copy in a slot of the [uprobes] page. Both
  * come out as the original instruction at its own address.
  */
+#include "pt/decoder.h"
 #include "pt/state.h"
 
 #define SLOT_SIZE 128 /* the kernel's UPROBE_XOL_SLOT_BYTES */

@@ -12,9 +12,10 @@
  */
 #pragma once
 
+#include "code/decoder.h"
 #include "code/graph.h"
 #include "pt/clock.h"
-#include "pt/decoder.h"
+#include "pt/config.h"
 
 #define RETURN_SLOTS 64 /* as deep as the CPU's stack for return compression */
 #define MAX_HELD_EVENTS 16

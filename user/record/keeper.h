@@ -3,10 +3,17 @@
 #pragma once
 
 #include "drain/look_back.h"
-#include "record/recorder.h"
 #include "record/returns.h"
 #include "save/code.h"
 #include "unwind/unwinder.h"
+
+/* The windows that need a word of explanation. */
+struct odd_ends {
+	u64 cut_short; /* kept, with a trace that stops at the timeout */
+	u64 unsure; /* they may have returned before they were seen to end */
+	u64 closed_by_probe, stray_closes; /* the second came on threads without the window */
+	u64 ambiguous, with_gaps, unverified; /* kept */
+};
 
 struct keeper {
 	/* The owner sets these, before keeper_init(). */

@@ -3,25 +3,9 @@
 #pragma once
 
 #include "attach/target.h"
-#include "drain/tracer.h"
-#include "perfdata/capture_format.h"
-#include "probe/plan.h"
+#include "record/keeper.h"
+#include "record/options.h"
 #include "save/output.h"
-
-struct record_options {
-	const struct plan *plan;
-	struct tracer *tracer;
-	int tracefs_fd;
-	const char *output;
-	bool kernel;
-	u64 duration_ns; /* 0: no limit */
-	u64 max_size; /* 0: as the disk allows */
-	int stop_fd; /* recording stops once this can be read */
-	/* Called once the probes are armed, and whenever more windows are in the file. */
-	void (*on_ready)(void *context);
-	void (*on_windows)(void *context);
-	void *context;
-};
 
 enum stop_reason {
 	STOP_TARGET_ENDED,
@@ -31,14 +15,6 @@ enum stop_reason {
 	STOP_DISK,
 	STOP_ASKED,
 	STOP_ERROR
-};
-
-/* The windows that need a word of explanation. */
-struct odd_ends {
-	u64 cut_short; /* kept, with a trace that stops at the timeout */
-	u64 unsure; /* they may have returned before they were seen to end */
-	u64 closed_by_probe, stray_closes; /* the second came on threads without the window */
-	u64 ambiguous, with_gaps, unverified; /* kept */
 };
 
 struct record_result {

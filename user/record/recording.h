@@ -6,7 +6,7 @@
 #include "record/cpus.h"
 #include "record/doorbell.h"
 #include "record/keeper.h"
-#include "record/recorder.h"
+#include "record/options.h"
 #include "save/output.h"
 
 struct recording {

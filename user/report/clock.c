@@ -12,7 +12,7 @@ enum trace_clock clock_of(const struct trace *trace, u64 resolution_ns)
 {
 	if (!resolution_ns)
 		return CLOCK_INSTRUCTIONS;
-	return trace_info(trace)->emulated ? CLOCK_EMULATED : CLOCK_HARDWARE;
+	return trace->emulated ? CLOCK_EMULATED : CLOCK_HARDWARE;
 }
 
 const char *clock_name(enum trace_clock clock)
@@ -34,28 +34,27 @@ const char *tracer_name(const struct trace *trace)
 		[TRACE_SAMPLES] = "samples",
 	};
 
-	return names[trace_info(trace)->format];
+	return names[trace->format];
 }
 
 /* Returns false if the reader needs no sentence. */
 static bool write_note(char text[NOTE_SIZE], const struct trace *trace, enum trace_clock clock)
 {
-	const struct trace_info *info = trace_info(trace);
 	const char *doubt =
 		clock == CLOCK_EMULATED ? ", but times are those of an emulated machine" : "";
 
-	if (info->format == TRACE_SAMPLES)
+	if (trace->format == TRACE_SAMPLES)
 		snprintf(
 			text, NOTE_SIZE,
 			"windows and waits are exact%s; the rest (~) is estimated at %u Hz (tracer: samples)",
-			doubt, 1000000000 / info->period_ns);
+			doubt, 1000000000 / trace->period_ns);
 	else if (clock == CLOCK_INSTRUCTIONS)
 		snprintf(text, NOTE_SIZE,
 			 "this trace has no clock: times are counts of instructions");
 	else
 		snprintf(text, NOTE_SIZE, "control flow is exact%s%s", doubt,
-			 info->capture ? " (tracer: pt)" : "");
-	return info->capture || clock != CLOCK_HARDWARE;
+			 trace->capture ? " (tracer: pt)" : "");
+	return trace->capture || clock != CLOCK_HARDWARE;
 }
 
 void put_clock_note(struct writer *out, const struct trace *trace, enum trace_clock clock)

@@ -2,8 +2,8 @@
 /* What the times of a trace are worth, and how each output says so. */
 #pragma once
 
-#include "input/trace.h"
-#include "report/number.h"
+#include "output/number.h"
+#include "trace/trace.h"
 
 /* The columns that put_cost_cell() fills. */
 #define COST_WIDTH 9

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "report/number.h"
+#include "output/number.h"
 
 /* A field of an event's value. Wide ones are addresses or data, and are shown in hex. */
 static const struct layout {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "flow/tree.h"
-#include "report/writer.h"
+#include "output/writer.h"
 
 /* The most EVD payloads that one event lists. */
 #define EVENT_DATA_MAX 8

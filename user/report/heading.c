@@ -84,10 +84,10 @@ void put_heading(struct writer *out, struct trace *trace, const struct tree *tre
 	put_char(out, '\n');
 }
 
-void put_window_context(struct writer *out, struct trace *trace, const struct trace_window *window)
+void put_window_context(struct writer *out, const struct trace_window *window)
 {
 	struct trace_caller callers[CALLERS_MAX];
-	size_t len = trace_window_callers(trace, window, callers, CALLERS_MAX);
+	size_t len = trace_window_callers(window, callers, CALLERS_MAX);
 
 	if (len) {
 		put_style(out, STYLE_DIM);

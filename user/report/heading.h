@@ -3,12 +3,12 @@
 #pragma once
 
 #include "flow/tree.h"
-#include "input/trace.h"
-#include "report/writer.h"
+#include "output/writer.h"
+#include "trace/trace.h"
 
 /* As many callers as a window can have. */
 #define CALLERS_MAX UINT8_MAX
 
 void put_heading(struct writer *out, struct trace *trace, const struct tree *tree);
 /* The lines under it: a window's callers and notes. */
-void put_window_context(struct writer *out, struct trace *trace, const struct trace_window *window);
+void put_window_context(struct writer *out, const struct trace_window *window);

@@ -5,7 +5,7 @@
 #include "base/table.h"
 #include "code/function.h"
 #include "flow/tree.h"
-#include "report/escape.h"
+#include "output/escape.h"
 
 /* Bytes that can be read after a label, so that a short one is copied without a call. */
 #define LABEL_PADDING 32

@@ -2,27 +2,25 @@
 /* Finds and prints source lines. */
 #include "report/location.h"
 
-#include "report/escape.h"
-#include "report/number.h"
+#include "output/escape.h"
+#include "output/number.h"
 
-void location_at(struct trace *trace, const struct trace_thread *thread, u64 time_ns, u64 vaddr,
-		 struct location *out)
+void location_at(const struct trace_thread *thread, u64 time_ns, u64 vaddr, struct location *out)
 {
 	out->len = 0;
 	if (thread && vaddr)
-		out->len = trace_source_at(trace, thread, time_ns, vaddr, out->frames,
+		out->len = space_source_at(thread->space, time_ns, vaddr, out->frames,
 					   LOCATION_FRAMES_MAX);
 }
 
-void location_of_node(struct trace *trace, const struct tree *tree, const struct node *node,
-		      struct location *out)
+void location_of_node(const struct tree *tree, const struct node *node, struct location *out)
 {
 	u64 vaddr = node->site_vaddr;
 
 	if (!vaddr && tree->window && node == tree->nodes && node->kind == NODE_CALL &&
 	    !(node->flags & NODE_GUESSED))
 		vaddr = tree->window->note.probe_vaddr;
-	location_at(trace, tree->thread, tree->resolution_ns ? node->start_ns : 0, vaddr, out);
+	location_at(tree->thread, tree->resolution_ns ? node->start_ns : 0, vaddr, out);
 }
 
 void put_location(struct writer *out, const struct location *location)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "flow/tree.h"
-#include "input/trace.h"
-#include "report/writer.h"
+#include "output/writer.h"
+#include "trace/trace.h"
 
 #define LOCATION_FRAMES_MAX 16
 
@@ -14,11 +14,9 @@ struct location {
 	size_t len;
 };
 
-void location_at(struct trace *trace, const struct trace_thread *thread, u64 time_ns, u64 vaddr,
-		 struct location *out);
+void location_at(const struct trace_thread *thread, u64 time_ns, u64 vaddr, struct location *out);
 /* Where @node was called from. For the root of a window, where the window opened. */
-void location_of_node(struct trace *trace, const struct tree *tree, const struct node *node,
-		      struct location *out);
+void location_of_node(const struct tree *tree, const struct node *node, struct location *out);
 
 /* "list.h:12 in list_next, inlined at main.c:40" */
 void put_location(struct writer *out, const struct location *location);

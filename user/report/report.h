@@ -1,31 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The reports. Each decodes the selected part of a trace, writes it, and returns 0 or -errno. */
+/* What every report is given: the trace, the part of it that is wanted, and where to write. */
 #pragma once
 
 #include "flow/flow.h"
-#include "input/trace.h"
-#include "report/writer.h"
+#include "output/writer.h"
+#include "trace/trace.h"
 
 struct report {
 	struct trace *trace;
-	struct flow_options selection;
+	struct selection selection;
 	struct writer *out;
 };
 
 /* 0 if there is none. */
 static inline u64 last_window_number(const struct trace *trace)
 {
-	const struct trace_info *info = trace_info(trace);
-
-	return info->windows.len ? info->windows.at[info->windows.len - 1].note.number : 0;
+	return trace->windows.len ? trace->windows.at[trace->windows.len - 1].note.number : 0;
 }
 
 /* Selects window @number alone. */
-static inline struct flow_options window_selection(const struct report *report, u64 number)
+static inline struct selection window_selection(const struct report *report, u64 number)
 {
-	return (struct flow_options){ .first_window = number,
-				      .last_window = number,
-				      .jobs = report->selection.jobs };
+	return (struct selection){ .first_window = number,
+				   .last_window = number,
+				   .jobs = report->selection.jobs };
 }
 
 /* Which nodes of a tree are shown. A gap is shown whenever its parent is. */
@@ -46,37 +44,3 @@ static inline bool node_is_shown(const struct node_filter *filter, const struct 
 {
 	return node_filter_passes(filter, node->kind, node->depth, node->end_ns - node->start_ns);
 }
-
-struct show_options {
-	struct node_filter filter;
-	bool source;
-	bool no_fold;
-	bool follows_others; /* earlier windows, and so the notes, have been printed */
-};
-
-int report_tree(const struct report *report, const struct show_options *options);
-int report_tree_json(const struct report *report, const struct show_options *options);
-
-enum stats_order { ORDER_SELF, ORDER_TOTAL, ORDER_CALLS };
-
-struct stats_options {
-	enum stats_order order;
-	u64 top; /* functions to list; 0 for all */
-};
-
-int report_stats(const struct report *report, const struct stats_options *options);
-int report_stats_json(const struct report *report, const struct stats_options *options);
-
-/* Explains how window number @slow differs from window number @typical. */
-int report_diff(const struct report *report, u64 typical, u64 slow);
-
-int report_perfetto(const struct report *report, const struct node_filter *filter);
-int report_folded(const struct report *report, const struct node_filter *filter);
-
-int report_packets(const struct report *report);
-/* Its part for a CoreSight trace. */
-int report_etm_packets(const struct report *report);
-int report_ips(const struct report *report);
-int report_insns(const struct report *report);
-/* Lists the events whose bits, from event.h, are in @kinds. */
-int report_events(const struct report *report, u64 kinds, bool json);

@@ -12,7 +12,7 @@
 #include "attach/target.h"
 #include "base/diag.h"
 #include "perfdata/capture_format.h"
-#include "perfdata/reader.h"
+#include "perfdata/input.h"
 
 /* A recording leaves half of the disk's free space to others, or this much if that is less. */
 #define RESERVE_MAX (1ULL << 30)
@@ -115,7 +115,7 @@ u64 output_room(const struct output *output)
 	return space == UINT64_MAX ? space : space - MIN(output->reserve, space);
 }
 
-static bool is_capture_without_windows(struct perf_reader *reader)
+static bool is_capture_without_windows(struct perf_input *reader)
 {
 	struct perf_record record;
 	bool is_capture = false;
@@ -123,9 +123,9 @@ static bool is_capture_without_windows(struct perf_reader *reader)
 	int status;
 
 	if (reader->size < sizeof(struct perf_file_header) ||
-	    memcmp(reader->bytes, &magic, sizeof(magic)) != 0 || perf_reader_start(reader))
+	    memcmp(reader->bytes, &magic, sizeof(magic)) != 0 || perf_input_start(reader))
 		return false;
-	while ((status = perf_reader_next(reader, &record)) > 0) {
+	while ((status = perf_input_next(reader, &record)) > 0) {
 		struct perf_sample sample;
 		struct note_header note;
 
@@ -144,10 +144,10 @@ static bool is_capture_without_windows(struct perf_reader *reader)
 static bool is_worthless(const char *path)
 {
 	AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	AUTO(perf_reader_free) struct perf_reader *reader = NULL;
+	AUTO(perf_input_free) struct perf_input *reader = NULL;
 
 	if (fd < 0 || (flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK) ||
-	    perf_reader_new(TAKE_FD(fd), path, false, &reader))
+	    perf_input_new(TAKE_FD(fd), path, false, &reader))
 		return false;
 	return !reader->size || is_capture_without_windows(reader);
 }

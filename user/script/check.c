@@ -44,7 +44,7 @@ static int check_uses(const struct script *script, const struct expr *expr, u32 
 		reason = "fields are known only as their tracepoint fires; an 'on' block can save "
 			 "one in a @variable";
 	return script_fail(script, value->span, "there is no %.*s here: %s",
-			   SPAN_TEXT(script, value->span), reason);
+			   RANGE_TEXT(script, value->span), reason);
 }
 
 static int check_returns(const struct script *script, const struct script_window *window)
@@ -57,7 +57,7 @@ static int check_returns(const struct script *script, const struct script_window
 		return script_fail(script, value->span,
 				   "with %.*s, the window looks back from the end of the call: "
 				   "leave out 'after'",
-				   SPAN_TEXT(script, value->span));
+				   RANGE_TEXT(script, value->span));
 	for (const struct probe *probe = window->open.probes; probe; probe = probe->next) {
 		if (!window->closes_on_return || probe->kind == PROBE_FUNCTION ||
 		    probe->kind == PROBE_UPROBE || probe->kind == PROBE_KPROBE)
@@ -67,7 +67,7 @@ static int check_returns(const struct script *script, const struct script_window
 				script, value->span,
 				"only a call has a %.*s, and %.*s is a moment: look back "
 				"from a function, or choose events with a /predicate/",
-				SPAN_TEXT(script, value->span), SPAN_TEXT(script, probe->span));
+				RANGE_TEXT(script, value->span), RANGE_TEXT(script, probe->span));
 		return script_fail(script, probe->span,
 				   "only a function returns: close this window with a probe, "
 				   "or use 'for TIME'");
@@ -142,7 +142,7 @@ static int check_variables(const struct script *script, const struct variables *
 		if (!variables->at[i].is_set)
 			return script_fail(script, variables->at[i].name,
 					   "%.*s is never set by an 'on' block",
-					   SPAN_TEXT(script, variables->at[i].name));
+					   RANGE_TEXT(script, variables->at[i].name));
 	return 0;
 }
 

@@ -57,6 +57,6 @@ int codegen_hook(struct codegen *codegen, const struct expr *predicate,
  * Gives two actions that mark the calls which come to a function's split-off part from its head:
  * @leaving runs on the head's jump, and @arriving at the start of the part, for every call.
  */
-int codegen_part(struct codegen *codegen, struct span span, u32 *leaving, u32 *arriving);
+int codegen_part(struct codegen *codegen, struct text_range span, u32 *leaving, u32 *arriving);
 /* Adds the rule of the script's next window. @values are those of all its probes. */
 int codegen_window(struct codegen *codegen, const struct probe_values *values);

@@ -7,7 +7,7 @@
 struct emitter {
 	struct codegen *codegen;
 	const struct probe_values *values;
-	struct span span; /* of the whole routine */
+	struct text_range span; /* of the whole routine */
 	int depth, err;
 	/* A bit for each value of the signature whose reading has been chosen, and that reading. */
 	u32 fixed;

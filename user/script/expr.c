@@ -33,7 +33,7 @@ struct expr *expr_new(struct parser *parser, struct expr model)
 	return expr;
 }
 
-struct expr *expr_number(struct parser *parser, struct span span, s64 value)
+struct expr *expr_number(struct parser *parser, struct text_range span, s64 value)
 {
 	return expr_new(parser, (struct expr){ .kind = EXPR_NUMBER,
 					       .span = span,
@@ -64,7 +64,8 @@ struct expr *expr_boolean(struct parser *parser, struct expr *expr)
 	return expr_binary(parser, OP_NE, expr, expr_number(parser, expr->span, 0));
 }
 
-struct expr *expr_unary(struct parser *parser, struct span span, enum op_code op, struct expr *of)
+struct expr *expr_unary(struct parser *parser, struct text_range span, enum op_code op,
+			struct expr *of)
 {
 	struct expr model = { .kind = EXPR_UNARY, .op = op, .span = span, .left = of };
 
@@ -233,7 +234,7 @@ struct expr *expr_or(struct parser *parser, struct expr *left, struct expr *righ
 			   expr_boolean(parser, right));
 }
 
-struct expr *expr_load(struct parser *parser, struct span span, struct expr *address)
+struct expr *expr_load(struct parser *parser, struct text_range span, struct expr *address)
 {
 	struct expr model = { .kind = EXPR_LOAD, .span = span, .left = address };
 

@@ -22,22 +22,22 @@ void *parser_alloc(struct parser *parser, size_t size)
 	return NULL;
 }
 
-const char *parser_copy(struct parser *parser, struct span span)
+const char *parser_copy(struct parser *parser, struct text_range span)
 {
 	char *copy = parser_alloc(parser, span.len + 1);
 
 	return copy ? memcpy(copy, parser->script->text + span.start, span.len) : "";
 }
 
-void lexer_refuse_lookalikes(struct parser *parser, struct span span)
+void lexer_refuse_lookalikes(struct parser *parser, struct text_range span)
 {
 	size_t offset;
 	const struct lookalike *found =
 		lookalike_find(parser->script->text + span.start, span.len, &offset);
 
 	if (found)
-		parser_fail(parser, ((struct span){ span.start + offset, 1 }), "this is %s: %s",
-			    found->name, found->remedy);
+		parser_fail(parser, ((struct text_range){ span.start + offset, 1 }),
+			    "this is %s: %s", found->name, found->remedy);
 }
 
 /* C's other kind of comment would swallow a predicate that starts by reading memory. */
@@ -71,7 +71,7 @@ static u32 unit_len(const char *text)
 	return len;
 }
 
-static void lex_time(struct parser *parser, struct span unit)
+static void lex_time(struct parser *parser, struct text_range unit)
 {
 	struct token *token = &parser->token;
 
@@ -93,14 +93,15 @@ static void lex_number(struct parser *parser)
 	token->span.len = is_hex ? word_len(text) : strspn(text, "0123456789.");
 
 	u32 gap = strspn(text + token->span.len, " \t");
-	struct span unit = { span_end(token->span) + gap, unit_len(text + token->span.len + gap) };
+	struct text_range unit = { span_end(token->span) + gap,
+				   unit_len(text + token->span.len + gap) };
 
 	if (!is_hex && time_unit_ns(script->text + unit.start, unit.len))
 		return lex_time(parser, unit);
 	lexer_refuse_lookalikes(parser, unit);
 	if (!gap && unit.len)
 		return parser_fail(parser, unit, "unknown unit '%.*s' (use " TIME_UNITS ")",
-				   SPAN_TEXT(script, unit));
+				   RANGE_TEXT(script, unit));
 
 	if (parser->err)
 		return;
@@ -147,7 +148,7 @@ static void lex_quoted(struct parser *parser)
 	char quote = text[at++], value[MAX_STRING] = "";
 
 	while (text[at] != quote) {
-		struct span here = { at, 2 };
+		struct text_range here = { at, 2 };
 
 		if (strchr("\r\n", text[at]))
 			return parser_fail(parser, token->span, "this quote is never closed");
@@ -238,7 +239,7 @@ void lexer_next(struct parser *parser)
 
 bool token_is(const struct parser *parser, const char *text)
 {
-	struct span span = parser->token.span;
+	struct text_range span = parser->token.span;
 
 	return span.len == strlen(text) &&
 	       !memcmp(parser->script->text + span.start, text, span.len);
@@ -255,7 +256,7 @@ bool token_accept(struct parser *parser, const char *text)
 void token_unexpected(struct parser *parser, const char *what)
 {
 	const struct token *token = &parser->token;
-	struct span after = { parser->previous_end, 1 };
+	struct text_range after = { parser->previous_end, 1 };
 
 	if (token->kind == TOKEN_END || token->starts_line)
 		parser_fail(parser, after, "expected %s", what);
@@ -263,7 +264,7 @@ void token_unexpected(struct parser *parser, const char *what)
 		parser_fail(parser, token->span, "expected %s, not '=' (compare with '==')", what);
 	else
 		parser_fail(parser, token->span, "expected %s, not '%.*s'", what,
-			    SPAN_TEXT(parser->script, token->span));
+			    RANGE_TEXT(parser->script, token->span));
 }
 
 void token_expect(struct parser *parser, const char *text)

@@ -97,7 +97,7 @@ static struct expr *parse_enclosed(struct parser *parser, const char *closer)
 static struct expr *parse_variable(struct parser *parser, bool is_set)
 {
 	struct script *script = parser->script;
-	struct span name = parser->token.span;
+	struct text_range name = parser->token.span;
 	bool is_global = script->text[name.start] == '$';
 	struct variables *variables = is_global ? &script->globals : &script->locals;
 	u32 limit = is_global ? MAX_GLOBALS : MAX_LOCALS, i = 0;
@@ -127,7 +127,7 @@ static struct expr *parse_variable(struct parser *parser, bool is_set)
 					       .value = i });
 }
 
-static struct expr *parse_field(struct parser *parser, struct span span)
+static struct expr *parse_field(struct parser *parser, struct text_range span)
 {
 	if (!token_accept(parser, "->"))
 		token_expect(parser, ".");
@@ -183,7 +183,7 @@ static struct expr *parse_word(struct parser *parser)
 		parser_fail(parser, model.span,
 			    "unknown value '%.*s' (use arg0 to arg5, args.FIELD, retval, duration, "
 			    "pid, tid, cpu, comm, str(), $global or @per_thread)",
-			    SPAN_TEXT(parser->script, model.span));
+			    RANGE_TEXT(parser->script, model.span));
 	token_expect(parser, "(");
 	model.kind = EXPR_STR;
 	model.left = expr_integer(parser, parse_enclosed(parser, ")"));
@@ -248,7 +248,7 @@ static struct expr *parse_nested(struct parser *parser, struct expr *(*parse)(st
 static struct expr *parse_unary(struct parser *parser)
 {
 	struct expr cast = { .kind = EXPR_CAST, .span = parser->token.span };
-	struct span span = parser->token.span;
+	struct text_range span = parser->token.span;
 
 	if (token_accept(parser, "-"))
 		return expr_unary(parser, span, OP_NEG, parse_nested(parser, parse_unary));

@@ -63,7 +63,7 @@ static u32 run_len(const char *text, u32 offset)
 	return group_len(text);
 }
 
-static struct span split_probe(struct parser *parser, u32 start, struct parts *parts)
+static struct text_range split_probe(struct parser *parser, u32 start, struct parts *parts)
 {
 	const char *text = parser->script->text;
 	char part[2 * PROBE_MAX];
@@ -75,11 +75,12 @@ static struct span split_probe(struct parser *parser, u32 start, struct parts *p
 		if (quotes)
 			run = strcspn(text + at + 1, "\"\r\n");
 		else
-			lexer_refuse_lookalikes(parser, (struct span){ at, run });
+			lexer_refuse_lookalikes(parser, (struct text_range){ at, run });
 		if (quotes && text[at + 1 + run] != '"') {
-			parser_fail(parser, ((struct span){ at, 1 }), "this quote is never closed");
+			parser_fail(parser, ((struct text_range){ at, 1 }),
+				    "this quote is never closed");
 		} else if (at + run - start > PROBE_MAX || parts->len == PARTS_MAX) {
-			parser_fail(parser, ((struct span){ start, at - start }),
+			parser_fail(parser, ((struct text_range){ start, at - start }),
 				    "this probe is too long, or has too many colons");
 		} else if (run || quotes) {
 			memcpy(part + len, text + at + quotes, run);
@@ -98,7 +99,7 @@ static struct span split_probe(struct parser *parser, u32 start, struct parts *p
 			at++;
 		}
 	}
-	return (struct span){ start, at - start };
+	return (struct text_range){ start, at - start };
 }
 
 static int signal_number(const char *name)
@@ -198,7 +199,7 @@ struct probe *parse_probe(struct parser *parser, bool may_start_line)
 		return NULL;
 	probe->span = split_probe(parser, start, &parts);
 	if (!probe->span.len || (passed_line && !may_start_line))
-		parser_fail(parser, ((struct span){ after, 1 }), "expected a probe");
+		parser_fail(parser, ((struct text_range){ after, 1 }), "expected a probe");
 	probe->name = parts.at[parts.len ? parts.len - 1 : 0];
 	if (!parser->err)
 		classify(parser, &parts, probe);

@@ -19,7 +19,7 @@ enum token_kind {
 
 struct token {
 	enum token_kind kind;
-	struct span span;
+	struct text_range span;
 	bool starts_line;
 	u64 value;
 	const char *text; /* of a string, with its escapes undone */
@@ -43,9 +43,9 @@ struct parser {
 void parser_stop(struct parser *parser, int err);
 /* Zeroed memory that the script owns, or NULL. */
 void *parser_alloc(struct parser *parser, size_t size);
-const char *parser_copy(struct parser *parser, struct span span);
+const char *parser_copy(struct parser *parser, struct text_range span);
 /* Fails if a character in @span only looks like a blank or like ASCII. */
-void lexer_refuse_lookalikes(struct parser *parser, struct span span);
+void lexer_refuse_lookalikes(struct parser *parser, struct text_range span);
 /* The offset of the first byte from @at that is in no blank or comment. */
 u32 lexer_skip(const struct script *script, u32 at, bool *passed_line);
 /* Makes the first token from offset @at the current one. */
@@ -59,18 +59,19 @@ void token_unexpected(struct parser *parser, const char *what);
 
 /* expr.c: these make nodes, work out their types and fold constants. None returns NULL. */
 struct expr *expr_new(struct parser *parser, struct expr model);
-struct expr *expr_number(struct parser *parser, struct span span, s64 value);
+struct expr *expr_number(struct parser *parser, struct text_range span, s64 value);
 /* Fails if @expr is a string. */
 struct expr *expr_integer(struct parser *parser, struct expr *expr);
 struct expr *expr_boolean(struct parser *parser, struct expr *expr);
-struct expr *expr_unary(struct parser *parser, struct span span, enum op_code op, struct expr *of);
+struct expr *expr_unary(struct parser *parser, struct text_range span, enum op_code op,
+			struct expr *of);
 struct expr *expr_binary(struct parser *parser, enum op_code op, struct expr *left,
 			 struct expr *right);
 struct expr *expr_choice(struct parser *parser, struct expr *condition, struct expr *left,
 			 struct expr *right);
 struct expr *expr_and(struct parser *parser, struct expr *left, struct expr *right);
 struct expr *expr_or(struct parser *parser, struct expr *left, struct expr *right);
-struct expr *expr_load(struct parser *parser, struct span span, struct expr *address);
+struct expr *expr_load(struct parser *parser, struct text_range span, struct expr *address);
 
 /* parse_expr.c */
 struct expr *parse_expr(struct parser *parser);
@@ -83,17 +84,17 @@ void parse_event(struct parser *parser, struct event *event);
 /* durations.c */
 int check_durations(const struct script *script, const struct script_window *window);
 
-static inline u32 span_end(struct span span)
+static inline u32 span_end(struct text_range span)
 {
 	return span.start + span.len;
 }
 
-static inline struct span span_join(struct span a, struct span b)
+static inline struct text_range span_join(struct text_range a, struct text_range b)
 {
 	u32 start = MIN(a.start, b.start);
 
-	return (struct span){ start, MAX(span_end(a), span_end(b)) - start };
+	return (struct text_range){ start, MAX(span_end(a), span_end(b)) - start };
 }
 
 /* The arguments for "%.*s". */
-#define SPAN_TEXT(script, span) (int)MIN((span).len, 200), (script)->text + (span).start
+#define RANGE_TEXT(script, span) (int)MIN((span).len, 200), (script)->text + (span).start

@@ -172,7 +172,7 @@ enum range expr_range(const struct emitter *emitter, const struct expr *expr, en
 }
 
 /* One expression becomes a routine for each signature, and is warned of once. */
-static bool is_first_warning(struct codegen *codegen, struct span span)
+static bool is_first_warning(struct codegen *codegen, struct text_range span)
 {
 	for (u32 i = 0; i < codegen->warned_len; i++)
 		if (codegen->warned[i] == span.start)
@@ -209,8 +209,9 @@ void warn_of_unsigned(struct emitter *emitter, const struct expr *expr)
 		script_report(script, expr->span,
 			      "warning: %.*s is unsigned here, so this is %s true; "
 			      "(s%u)%.*s can be negative",
-			      SPAN_TEXT(script, value->span), expr->op < OP_GT ? "never" : "always",
-			      8 * reading_size(reading), SPAN_TEXT(script, value->span));
+			      RANGE_TEXT(script, value->span),
+			      expr->op < OP_GT ? "never" : "always", 8 * reading_size(reading),
+			      RANGE_TEXT(script, value->span));
 }
 
 void warn_of_guess(struct emitter *emitter, const struct expr *expr, u32 doubts)
@@ -225,5 +226,5 @@ void warn_of_guess(struct emitter *emitter, const struct expr *expr, u32 doubts)
 			script, value->span,
 			"warning: the type of %.*s is not known, and only one reading fits here: "
 			"write (int), (long) or (u64) before it to choose",
-			SPAN_TEXT(script, value->span));
+			RANGE_TEXT(script, value->span));
 }

@@ -49,7 +49,7 @@ static void put_excerpt(FILE *out, const char *line, const char *at, size_t len)
 	fputc('\n', out);
 }
 
-void script_report(const struct script *script, struct span span, const char *format, ...)
+void script_report(const struct script *script, struct text_range span, const char *format, ...)
 {
 	const char *at = script->text + span.start, *line = script->text;
 	u32 number = 1, column = 1;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Parses the blocks of a script: windows with their clauses, and actions. */
+#include "script/script.h"
 #include "base/units.h"
 #include "script/parser.h"
 
@@ -13,7 +14,7 @@ const char *const clause_names[CLAUSES] = {
 };
 
 /* Whether the block that @brace opened holds another item. If not, its '}' is consumed. */
-static bool block_continues(struct parser *parser, struct span brace)
+static bool block_continues(struct parser *parser, struct text_range brace)
 {
 	while (token_accept(parser, ";"))
 		;
@@ -43,14 +44,14 @@ static u64 parse_amount(struct parser *parser, enum clause clause)
 		return token.value;
 	if (parser->token.kind == TOKEN_WORD && !parser->token.starts_line)
 		parser_fail(parser, parser->token.span, "unknown unit '%.*s' (use " TIME_UNITS ")",
-			    SPAN_TEXT(parser->script, parser->token.span));
+			    RANGE_TEXT(parser->script, parser->token.span));
 	parser_fail(parser, token.span, "a time needs a unit (" TIME_UNITS ")");
 	return 0;
 }
 
 static void parse_note(struct parser *parser, struct script_window *window)
 {
-	struct span span = parser->token.span;
+	struct text_range span = parser->token.span;
 	const char *name = parser_copy(parser, span);
 
 	if (parser->token.kind != TOKEN_WORD)
@@ -94,7 +95,7 @@ static void parse_close(struct parser *parser, struct script_window *window)
 
 static void parse_clause(struct parser *parser, struct script_window *window)
 {
-	struct span keyword = parser->token.span;
+	struct text_range keyword = parser->token.span;
 	enum clause clause = 0;
 
 	while (clause < CLAUSES && !token_is(parser, clause_names[clause]))
@@ -104,7 +105,7 @@ static void parse_clause(struct parser *parser, struct script_window *window)
 			parser, keyword,
 			"unknown clause '%.*s' (use open, close, for, at, before, after, "
 			"keep, count, skip, every, timeout or note)",
-			SPAN_TEXT(parser->script, keyword));
+			RANGE_TEXT(parser->script, keyword));
 	if (clause != CLAUSE_NOTE && window_has(window, clause))
 		return parser_fail(parser, keyword, "'%s' is given twice", clause_names[clause]);
 	window->given[clause] = keyword;
@@ -124,7 +125,7 @@ static void parse_clause(struct parser *parser, struct script_window *window)
 
 static void parse_clauses(struct parser *parser, struct script_window *window)
 {
-	struct span brace = parser->token.span;
+	struct text_range brace = parser->token.span;
 
 	token_expect(parser, "{");
 	while (block_continues(parser, brace)) {
@@ -185,7 +186,7 @@ static struct action **parse_action(struct parser *parser, struct action **link)
 
 	parse_event(parser, &action->event);
 
-	struct span brace = parser->token.span;
+	struct text_range brace = parser->token.span;
 	struct expr **statement = &action->statements;
 
 	token_expect(parser, "{");
@@ -243,7 +244,7 @@ static void parse_blocks(struct parser *parser)
 		}
 	}
 	if (!script->windows_len)
-		parser_fail(parser, (struct span){ 0 }, "this script has no window");
+		parser_fail(parser, (struct text_range){ 0 }, "this script has no window");
 	for (u32 i = 0; !parser->err && i < script->windows_len; i++) {
 		imply_manual_close(&script->windows[i]);
 		imply_return(&script->windows[i]);
@@ -267,7 +268,7 @@ static int script_new(const char *name, const char *text, size_t len, struct scr
 		return -ENOMEM;
 	memcpy(script->text, text, script->len);
 	if (len > SCRIPT_SIZE_MAX)
-		return script_fail(script, (struct span){ 0 }, "this script is too long");
+		return script_fail(script, (struct text_range){ 0 }, "this script is too long");
 
 	*out = TAKE(script);
 	return 0;

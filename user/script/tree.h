@@ -4,10 +4,9 @@
 
 #include "base/vec.h"
 #include "rules.h"
-#include "script/script.h"
 
 /* Bytes of the script's text. */
-struct span {
+struct text_range {
 	u32 start, len;
 };
 
@@ -44,7 +43,7 @@ enum expr_kind {
 struct expr {
 	enum expr_kind kind;
 	enum op_code op;
-	struct span span;
+	struct text_range span;
 	struct type type;
 	bool is_boolean; /* it gives 0 or 1 */
 	bool is_time; /* it counts nanoseconds */
@@ -68,7 +67,7 @@ enum probe_kind {
 
 struct probe {
 	enum probe_kind kind;
-	struct span span;
+	struct text_range span;
 	const char *file; /* NULL: the target's files */
 	const char *group; /* of a tracepoint, or the provider of a USDT probe */
 	const char *name;
@@ -110,8 +109,8 @@ extern const char *const clause_names[CLAUSES];
 
 struct script_window {
 	const char *name;
-	struct span span;
-	struct span given[CLAUSES]; /* each clause's keyword; empty if it is absent */
+	struct text_range span;
+	struct text_range given[CLAUSES]; /* each clause's keyword; empty if it is absent */
 	u64 numbers[CLAUSES]; /* of those that take a time or a count */
 	struct event open, close; /* `at` is in `open` */
 	bool closes_on_return; /* also an `at` window that uses the call's duration or retval */
@@ -125,7 +124,7 @@ struct script_window {
 
 struct variables {
 	struct variable {
-		struct span name; /* at its first use */
+		struct text_range name; /* at its first use */
 		bool is_set;
 	} at[MAX_GLOBALS];
 	u32 len;
@@ -201,7 +200,7 @@ const struct expr *expr_find_use(const struct expr *expr, u32 uses);
 
 /* Prints "NAME:LINE:COLUMN: MESSAGE", then that line with carets under @span. */
 PRINTF(3, 4)
-void script_report(const struct script *script, struct span span, const char *format, ...);
+void script_report(const struct script *script, struct text_range span, const char *format, ...);
 #define script_fail(script, span, ...) (script_report(script, span, __VA_ARGS__), -EINVAL)
 
 /* Parses one probe, which is a pattern for `ptsnap list`. The script, with no windows, owns it. */

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Decodes one work item, which is a part of an input, a chunk at a time. */
+#pragma once
+
+#include "code/step.h"
+#include "decode/input.h"
+
+/* Steps whose times do not fall within a stream or a stretch. */
+struct chunk {
+	step_vec steps;
+	VEC(size_t) stretch_ends; /* in windows: the number of steps before each */
+	u64 trace_bytes;
+	struct chunk *next; /* for whoever holds it */
+};
+
+struct decoding {
+	struct trace *trace;
+	bool detailed;
+	bool in_time_order; /* see merge.h */
+	bool interpolated; /* steps between two timing packets get estimated times */
+};
+
+/* A zeroed one, with its options set, can be started again and again. */
+struct work_item {
+	struct decoding options;
+	bool started, done;
+	const struct decoder_input *input;
+	struct position at, end;
+	const struct decoder_ops *ops;
+	void *decoder;
+};
+
+void work_start(struct work_item *item, const struct decoder_input *input, struct position from,
+		struct position end);
+/* Replaces what @chunk holds with the next steps, which may be none. Returns 0 or -ENOMEM. */
+int work_decode(struct work_item *item, struct chunk *chunk);
+void work_fini(struct work_item *item);
+void chunk_free(struct chunk *chunk);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The notes of a capture: its code, its windows and its counts. */
+#pragma once
+
+#include "trace/trace.h"
+
+/* A note that names a process, and waits for the sideband to say which one had that id. */
+struct process_note {
+	struct note_mapping mapping;
+	struct object *names; /* in place of a mapping: more of its perf map, or of kallsyms */
+};
+
+/* Set `trace`, and zero the rest. */
+struct capture {
+	struct trace *trace;
+	bool callers_are_unwound;
+	struct note_sizes sizes;
+	VEC(struct object *) images; /* by id, from 1 */
+	VEC(struct process_note) process_notes;
+	bool code_changed;
+	struct note_counts counts; /* the last on record */
+	size_t windows_applied;
+
+	/* The parts of the next window. */
+	VEC(struct trace_span) spans;
+	VEC(struct trace_sample) samples;
+	u64 samples_size; /* of their records */
+	VEC(struct note_stretch) stretches;
+};
+
+bool capture_is_note(const struct perf_sample *sample);
+/* Takes in a note or, after the first, a sample or AUXTRACE record. Reports all but -ENOMEM. */
+int capture_add(struct capture *capture, const struct perf_record *record,
+		const struct perf_sample *sample);
+/* Gives the windows added so far their threads and code, and settles the counts. */
+int capture_apply(struct capture *capture);
+void capture_fini(struct capture *capture);

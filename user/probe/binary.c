@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The set of ELF files in which probes are looked up. */
+#include "probe/binary.h"
+
+#include <ctype.h>
+#include <elf.h>
+
+static void binary_free(struct binary *binary)
+{
+	function_index_fini(&binary->debug);
+	if (binary->image)
+		image_free(binary->image);
+	free(binary->path);
+	free(binary->name);
+	free(binary->root);
+	free(binary);
+}
+DEFINE_AUTO(binary_free)
+
+void binaries_fini(struct binaries *binaries)
+{
+	vec_for_each(binary, &binaries->all)
+		binary_free(*binary);
+	vec_fini(&binaries->all);
+}
+
+int binaries_open(struct binaries *binaries, const char *root, const char *path,
+		  enum binary_rank rank, struct binary **out)
+{
+	struct stat file;
+
+	if (stat(path, &file))
+		return errno ? -errno : -EIO;
+	vec_for_each(known, &binaries->all) {
+		if ((*known)->device == file.st_dev && (*known)->inode == file.st_ino) {
+			(*known)->rank = MIN((*known)->rank, rank);
+			*out = *known;
+			return 0;
+		}
+	}
+
+	AUTO(binary_free) struct binary *binary = malloc(sizeof(*binary));
+	if (!binary)
+		return -ENOMEM;
+
+	*binary = (struct binary){
+		/* Resolving a link in /proc would lead out of the target's namespace. */
+		.path = strncmp(path, "/proc/", 6) ? realpath(path, NULL) : strdup(path),
+		.name = strdup(basename(path)),
+		.root = strdup(root),
+		.rank = rank,
+		.device = file.st_dev,
+		.inode = file.st_ino,
+	};
+	if (!binary->path || !binary->name || !binary->root)
+		return -ENOMEM;
+
+	int err = image_open(binary->path, *root ? root : NULL, &binary->image) ?:
+			  vec_push(&binaries->all, binary);
+	if (err)
+		return err;
+
+	*out = TAKE(binary);
+	return 0;
+}
+
+bool binary_is_32bit(const struct binary *binary)
+{
+	return image_machine(binary->image) == EM_386;
+}
+
+bool binary_is_x86(const struct binary *binary)
+{
+	return image_machine(binary->image) == EM_X86_64 || binary_is_32bit(binary);
+}
+
+bool binaries_agree(const struct binary *a, const struct binary *b)
+{
+	size_t size;
+
+	return image_machine(a->image) == image_machine(b->image) &&
+	       image_bytes(a->image, &size)[EI_CLASS] == image_bytes(b->image, &size)[EI_CLASS];
+}
+
+bool library_name_is(const char *name, const char *wanted)
+{
+	size_t len = strlen(wanted);
+
+	if (strncmp(name, wanted, len) != 0)
+		return false;
+	name += len;
+	return !*name || !strncmp(name, ".so", 3) ||
+	       ((*name == '.' || *name == '-') && isdigit((u8)name[1]));
+}

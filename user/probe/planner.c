@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Walks a script, and hands each probe to the planner of its kind. */
+#include <stdio.h>
+
+#include "base/diag.h"
+#include "probe/planner.h"
+
+static int plan_signal(struct planner *planner, const struct use *use)
+{
+	struct probe_values values = { .signature = { { declared_type(4, true),
+							declared_type(8, true) } } };
+	struct hook hook = use->hook;
+
+	hook.signal = use->probe->signal;
+	hook.args[0] = (struct arg){ ARG_REG, PT_DI };
+	hook.args[1] = (struct arg){ ARG_REG, PT_SI };
+	return planner_set_routine(planner, use, &values, &hook) ?:
+		       planner_attach(planner, use->probe->span, ATTACH_SIGNAL, NULL, &hook);
+}
+
+static int plan_probe(struct planner *planner, const struct use *use)
+{
+	switch (use->probe->kind) {
+	case PROBE_USDT:
+		return plan_usdt(planner, use);
+	case PROBE_KPROBE:
+	case PROBE_KRETPROBE:
+		return plan_kprobe(planner, use);
+	case PROBE_TRACEPOINT:
+		return plan_tracepoint(planner, use);
+	case PROBE_SIGNAL:
+		return plan_signal(planner, use);
+	case PROBE_MANUAL:
+		return planner_attach(planner, use->probe->span, ATTACH_MANUAL, NULL, &use->hook);
+	default:
+		return plan_function(planner, use);
+	}
+}
+
+static u32 values_of(const struct expr *statements)
+{
+	u32 values = 0;
+
+	for (; statements; statements = statements->next)
+		values |= statements->uses;
+	return values;
+}
+
+static int plan_event(struct planner *planner, const struct event *event, struct use use)
+{
+	int err = 0;
+
+	use.predicate = event->predicate;
+	use.own_values = values_of(use.predicate) | values_of(use.statements);
+	use.values |= use.own_values;
+	planner->variants_len = 0;
+	for (use.probe = event->probes; !err && use.probe; use.probe = use.probe->next)
+		err = plan_probe(planner, &use);
+	return err;
+}
+
+static int plan_window(struct planner *planner, u32 index)
+{
+	const struct script_window *window = &planner->script->windows[index];
+	struct window_plan *plan = &planner->plan->windows[index];
+	struct use close = { .window = window, .hook = { HOOK_CLOSE, index } };
+	struct use open = { .window = window,
+			    .hook = { HOOK_OPEN, index },
+			    .values = values_of(window->keep),
+			    .until_return = window->closes_on_return };
+
+	plan->name = strdup(window->name);
+	if (!plan->name)
+		return -ENOMEM;
+	for (u32 i = 0; i < window->notes_len; i++) {
+		snprintf(plan->note_names[i], sizeof(plan->note_names[i]), "%s",
+			 window->notes[i].name);
+		open.values |= window->notes[i].value->uses;
+	}
+	close.values = open.values & USES_RETVAL;
+	if (!window->closes_on_return)
+		open.values &= ~USES_RETVAL;
+	planner->open_fields.len = 0;
+	planner->leaves_indirectly = false;
+	planner->window_signature = (struct signature){ 0 };
+
+	int err = plan_event(planner, &window->open, open) ?:
+			  plan_event(planner, &window->close, close);
+	struct probe_values values = { &planner->open_fields, planner->window_signature };
+
+	err = err ?: codegen_window(&planner->codegen, &values);
+	planner->plan->rules.windows[index].leaves_indirectly = planner->leaves_indirectly;
+	return err;
+}
+
+/* At one place, `on` blocks run first, then what closes windows, then what opens them. */
+static int attach_rank(const struct plan *plan, const struct attachment *attachment)
+{
+	u8 role = plan->rules.hooks[attachment->hook].role;
+	int rank = (role == HOOK_OPEN ? 2 : role != HOOK_ACTION) * MAX_HOOKS + attachment->hook;
+
+	/* The kernel runs the handlers of a uprobe or kprobe from the newest to the oldest. */
+	return attachment->kind <= ATTACH_KRETPROBE ? -rank : rank;
+}
+
+static int compare_attachments(const void *a, const void *b, void *plan)
+{
+	return attach_rank(plan, a) - attach_rank(plan, b);
+}
+
+static int gather_tracepoint_hooks(struct plan *plan)
+{
+	vec_for_each(attachment, &plan->attachments) {
+		struct attachment *first = plan->attachments.at;
+		u32 len = 0;
+
+		if (attachment->kind != ATTACH_TRACEPOINT)
+			continue;
+		while (first->kind != ATTACH_TRACEPOINT ||
+		       strcmp(first->name, attachment->name) != 0)
+			first++;
+		while (first->cookie >> len * COOKIE_BITS)
+			len++;
+		if (len == MAX_TRACEPOINT_HOOKS)
+			return fail(-EINVAL, "the script uses the tracepoint %s more than %d times",
+				    first->name, MAX_TRACEPOINT_HOOKS);
+		first->cookie |= (attachment->hook + 1ULL) << len * COOKIE_BITS;
+		plan->rules.tracepoint_hooks = MAX(plan->rules.tracepoint_hooks, len + 1);
+	}
+	return 0;
+}
+
+static void planner_fini(struct planner *planner)
+{
+	binaries_fini(&planner->binaries);
+	kernel_symbols_fini(&planner->kernel);
+	vec_fini(&planner->open_fields);
+	vec_fini(&planner->examined);
+}
+
+int plan_new(const struct script *script, const struct plan_target *target, struct plan **out)
+{
+	AUTO(plan_free) struct plan *plan = calloc(1, sizeof(*plan));
+	if (!plan)
+		return -ENOMEM;
+
+	SCOPED(planner_fini)
+	struct planner planner = { script, plan, { script, &plan->rules }, { .target = target } };
+	int err = 0;
+
+	planner.binaries.is_any_process = !target->command && !target->pids_len;
+	for (const struct action *action = script->actions; !err && action; action = action->next)
+		err = plan_event(&planner, &action->event,
+				 (struct use){ .statements = action->statements });
+	for (u32 i = 0; !err && i < script->windows_len; i++)
+		err = plan_window(&planner, i);
+	if (!err && planner.returns_in_user_space)
+		err = plan_unwinders(&planner);
+	if (!err && (planner.returns_in_user_space || planner.opens_in_go))
+		err = plan_switchers(&planner);
+	if (err)
+		return err;
+
+	if (plan->attachments.len)
+		qsort_r(plan->attachments.at, plan->attachments.len, sizeof(*plan->attachments.at),
+			compare_attachments, plan);
+	err = gather_tracepoint_hooks(plan);
+	if (!err)
+		*out = TAKE(plan);
+	return err;
+}
+
+void plan_free(struct plan *plan)
+{
+	vec_for_each(attachment, &plan->attachments) {
+		vec_for_each(site, &attachment->sites)
+			free(site->path);
+		vec_fini(&attachment->sites);
+		free(attachment->name);
+	}
+	vec_fini(&plan->attachments);
+	for (int i = 0; i < MAX_WINDOWS; i++)
+		free(plan->windows[i].name);
+	free(plan);
+}

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Makes the routines of hooks, and the rules of windows. */
+#include "script/emitter.h"
+
+static u32 routine_begin(struct emitter *emitter, struct text_range span)
+{
+	struct rules *rules = emitter->codegen->rules;
+
+	emitter->span = span;
+	rules->ops_len = MAX(rules->ops_len, 1);
+	rules->uses_locals |= emitter->codegen->script->locals.len > 0;
+	return rules->ops_len;
+}
+
+static int routine_end(struct emitter *emitter, u32 start, u32 *routine)
+{
+	emit(emitter, 0, (struct op){ .code = OP_END });
+	if (!emitter->err)
+		*routine = start;
+	return emitter->err;
+}
+
+/* A variable, or a note that computes, holds one number, whatever the doubts. */
+static void choose_readings(struct emitter *emitter, const struct expr *expr)
+{
+	u32 doubts = values_in_doubt(emitter, expr, AS_NUMBER);
+
+	if (doubts)
+		warn_of_guess(emitter, expr, doubts);
+	emitter->fixed = doubts;
+	for (u32 i = 0; i < SIGNATURE_VALUES; i++) {
+		u16 readings = value_readings(emitter, i);
+		enum reading first = __builtin_ctz(readings);
+
+		emitter->chosen[i] =
+			readings == readings_of_size(reading_size(first)) && first != READ_S32 ?
+				first :
+				READ_LIKELIEST;
+	}
+}
+
+static void emit_statements(struct emitter *emitter, const struct expr *statements)
+{
+	for (const struct expr *statement = statements; statement; statement = statement->next) {
+		emitter->span = statement->span;
+		warn_of_unsigned(emitter, statement);
+		choose_readings(emitter, statement);
+		emit_expr(emitter, statement, AS_NUMBER);
+		emit(emitter, -1, (struct op){ .code = OP_POP });
+		emitter->fixed = 0;
+	}
+}
+
+static void emit_action(struct emitter *emitter, const struct expr *predicate,
+			const struct expr *statements)
+{
+	u32 unmatched = 0;
+
+	if (predicate) {
+		emit_possible(emitter, predicate);
+		unmatched = emit_jump(emitter, OP_JUMP_IF_ZERO);
+	}
+	emit_statements(emitter, statements);
+	if (predicate)
+		emit_landing(emitter, unmatched);
+	emit_constant(emitter, 0);
+}
+
+/* The mark is in the first @variable that the script does not use. */
+static struct op part_mark_op(const struct codegen *codegen, enum op_code code)
+{
+	return (struct op){ .code = code, .index = codegen->script->locals.len };
+}
+
+/* Returns the jump that a marked call takes to the end, with 0. */
+static u32 emit_part_guard(struct emitter *emitter)
+{
+	emit(emitter, 1, part_mark_op(emitter->codegen, OP_LOCAL));
+
+	u32 is_new = emit_jump(emitter, OP_JUMP_IF_ZERO);
+
+	emit_constant(emitter, 0);
+
+	u32 done = emit_jump(emitter, OP_JUMP);
+
+	emit_landing(emitter, is_new);
+	return done;
+}
+
+int codegen_hook(struct codegen *codegen, const struct expr *predicate,
+		 const struct expr *statements, const struct probe_values *values, u32 *routine)
+{
+	struct emitter emitter = { codegen, values };
+
+	if (!predicate && !statements && !values->is_part) {
+		*routine = 0;
+		return 0;
+	}
+
+	const struct expr *first = predicate ?: statements;
+	u32 start = routine_begin(&emitter, first ? first->span : (struct text_range){ 0 });
+	u32 is_marked = values->is_part ? emit_part_guard(&emitter) : 0;
+
+	warn_of_unsigned(&emitter, predicate);
+	if (statements)
+		emit_action(&emitter, predicate, statements);
+	else if (predicate)
+		emit_verdict(&emitter, predicate);
+	else
+		emit_constant(&emitter, MATCH_CERTAIN);
+	if (values->is_part)
+		emit_landing(&emitter, is_marked);
+	return routine_end(&emitter, start, routine);
+}
+
+/* The mark is 2 on the way from the head, 1 once the part has begun, and 0 at its next call. */
+int codegen_part(struct codegen *codegen, struct text_range span, u32 *leaving, u32 *arriving)
+{
+	struct emitter emitter = { codegen };
+
+	if (codegen->script->locals.len == MAX_LOCALS)
+		return script_fail(
+			codegen->script, span,
+			"the compiler split this function, and following it takes one of "
+			"the %d @variables: use one fewer",
+			MAX_LOCALS);
+	if (!codegen->arriving) {
+		u32 start = routine_begin(&emitter, span);
+
+		emit_constant(&emitter, 2);
+		emit(&emitter, 0, part_mark_op(codegen, OP_SET_LOCAL));
+		routine_end(&emitter, start, &codegen->leaving);
+
+		emitter.depth = 0;
+		start = routine_begin(&emitter, span);
+		emit(&emitter, 1, part_mark_op(codegen, OP_LOCAL));
+		emit(&emitter, 0, (struct op){ .code = OP_SHR, .immediate = 1, .imm = 1 });
+		emit(&emitter, 0, part_mark_op(codegen, OP_SET_LOCAL));
+		routine_end(&emitter, start, &codegen->arriving);
+	}
+	codegen->rules->uses_locals = true;
+	*leaving = codegen->leaving;
+	*arriving = codegen->arriving;
+	return emitter.err;
+}
+
+static int codegen_keep(struct codegen *codegen, const struct expr *keep,
+			const struct probe_values *values, u32 *routine)
+{
+	struct emitter emitter = { codegen, values, .may_lack_retval = true };
+	u32 start = routine_begin(&emitter, keep->span);
+
+	warn_of_unsigned(&emitter, keep);
+	emit_verdict(&emitter, keep);
+	return routine_end(&emitter, start, routine);
+}
+
+static void emit_ambiguous_note(struct emitter *emitter, const struct expr *value,
+				struct note_rule *note)
+{
+	u16 readings = value_readings(emitter, value_index(value));
+	u32 size = reading_size(__builtin_ctz(readings));
+
+	note->kind = NOTE_IS_AMBIGUOUS;
+	note->size = readings == readings_of_size(size) ? size : 0;
+	emit(emitter, 1, (struct op){ value->op, note->size, .index = value->value });
+}
+
+static enum note_kind note_kind_of(const struct emitter *emitter, const struct expr *value)
+{
+	const struct field *field = value->kind == EXPR_FIELD ? field_of(emitter, value) : NULL;
+
+	if (value->kind == EXPR_COMM)
+		return NOTE_IS_COMM;
+	if (value->kind == EXPR_STR || (field && field->is_text))
+		return NOTE_IS_STRING;
+	return expr_range(emitter, value, AS_NUMBER) == RANGE_UNSIGNED ? NOTE_IS_UNSIGNED :
+									 NOTE_IS_SIGNED;
+}
+
+static int codegen_note(struct codegen *codegen, const struct expr *value,
+			const struct probe_values *values, struct note_rule *note)
+{
+	struct emitter emitter = { codegen, values };
+	u32 start = routine_begin(&emitter, value->span);
+
+	note->at_close = (value->uses & (USES_RETVAL | USES_DURATION)) != 0;
+	note->uses_retval = (value->uses & USES_RETVAL) != 0;
+	warn_of_unsigned(&emitter, value);
+	if (value->kind == EXPR_REGISTER && values_in_doubt(&emitter, value, AS_NUMBER)) {
+		emit_ambiguous_note(&emitter, value, note);
+	} else {
+		choose_readings(&emitter, value);
+		note->kind = note_kind_of(&emitter, value);
+		emit_expr(&emitter, value, AS_NUMBER);
+	}
+	return routine_end(&emitter, start, &note->routine);
+}
+
+static u64 timeout_of(const struct script_window *window)
+{
+	enum clause limit = window_limit(window);
+
+	if (limit != CLAUSES)
+		return window->numbers[limit];
+	if (!window_has(window, CLAUSE_AT))
+		return DEFAULT_TIMEOUT_NS;
+	/* The trace of a look-back runs anyway, so waiting for the end of a call costs nothing. */
+	return window->closes_on_return ? INT64_MAX : 0;
+}
+
+int codegen_window(struct codegen *codegen, const struct probe_values *values)
+{
+	u32 index = codegen->rules->windows_len++;
+	const struct script_window *window = &codegen->script->windows[index];
+	struct window_rule *rule = &codegen->rules->windows[index];
+	bool has_close = window->closes_on_return || window_has(window, CLAUSE_CLOSE);
+
+	*rule = (struct window_rule){
+		.timeout_ns = timeout_of(window),
+		.before_ns = window->numbers[CLAUSE_BEFORE],
+		.count = window->numbers[CLAUSE_COUNT],
+		.skip = window->numbers[CLAUSE_SKIP],
+		.every = window->numbers[CLAUSE_EVERY],
+		.closes_on_return = window->closes_on_return,
+		.has_close = has_close,
+		.awaits_end = has_close && window_find_use(window, USES_DURATION | USES_RETVAL),
+		.notes_len = window->notes_len,
+	};
+
+	int err = window->keep ? codegen_keep(codegen, window->keep, values, &rule->keep) : 0;
+
+	for (u32 i = 0; !err && i < window->notes_len; i++)
+		err = codegen_note(codegen, window->notes[i].value, values, &rule->notes[i]);
+	return err;
+}

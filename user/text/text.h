@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The reports that are text or JSON. Each decodes what is selected, and returns 0 or -errno. */
+#pragma once
+
+#include "report/report.h"
+
+struct show_options {
+	struct node_filter filter;
+	bool source;
+	bool no_fold;
+	bool follows_others; /* earlier windows, and so the notes, have been printed */
+};
+
+int report_tree(const struct report *report, const struct show_options *options);
+int report_tree_json(const struct report *report, const struct show_options *options);
+
+enum stats_order { ORDER_SELF, ORDER_TOTAL, ORDER_CALLS };
+
+struct stats_options {
+	enum stats_order order;
+	u64 top; /* functions to list; 0 for all */
+};
+
+int report_stats(const struct report *report, const struct stats_options *options);
+int report_stats_json(const struct report *report, const struct stats_options *options);
+
+/* Explains how window number @slow differs from window number @typical. */
+int report_diff(const struct report *report, u64 typical, u64 slow);
+
+int report_packets(const struct report *report);
+/* Its part for a CoreSight trace. */
+int report_etm_packets(const struct report *report);
+int report_ips(const struct report *report);
+int report_insns(const struct report *report);
+/* Lists the events whose bits, from event.h, are in @kinds. */
+int report_events(const struct report *report, u64 kinds, bool json);

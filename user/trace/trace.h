@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A trace in memory, whatever file it came from: see load/load.h. Any thread may read it. Times are
+ * those of perf's clock, and 0 in a timeless trace.
+ */
+#pragma once
+
+#include "code/decoder.h"
+#include "etm/unit.h"
+#include "perfdata/capture_format.h"
+#include "perfdata/input.h"
+#include "pt/config.h"
+#include "threads/threads.h"
+
+enum trace_format { TRACE_INTEL_PT, TRACE_CORESIGHT, TRACE_SAMPLES };
+
+/* An unbroken run of one CoreSight trace unit's packets, whichever threads they are of. */
+struct trace_output {
+	const struct etm_unit *unit;
+	const u8 *bytes;
+	size_t size;
+};
+
+/* The output of one ring: a CPU's, or a thread's. */
+struct trace_stream {
+	s32 cpu; /* -1 for a thread's ring or a bare trace */
+	const struct trace_thread *thread; /* NULL for a CPU's ring */
+	span_vec spans; /* none is empty */
+	u64 size;
+	bool lost_at_end;
+	thread_event_vec *events; /* of its CPU, and not empty; NULL if `thread` is set */
+	struct code_source code; /* of whichever thread runs */
+};
+
+struct trace_sample {
+	u64 time_ns;
+	const u8 *chain; /* perf's call chain, innermost first; its u64 may not be aligned */
+	u32 chain_len;
+	struct note_sample note;
+};
+
+struct trace_stretch {
+	struct note_stretch note;
+	struct trace_span span; /* with PT; empty if note.size is 0 */
+	const struct trace_sample *samples; /* with samples; note.size of them */
+};
+
+/* A window of a capture. Its strings end with a NUL. */
+struct trace_window {
+	struct note_window note;
+	const char *name;
+	const struct trace_thread *thread;
+	const struct trace_stretch *stretches;
+	size_t stretches_len;
+	u64 samples_size; /* the bytes that its samples take in the file */
+	const struct note_value *values; /* note.values_len of them */
+	const u8 *callers; /* private: use trace_window_callers() */
+	bool callers_are_unwound; /* a capture of version 1 followed frame pointers instead */
+};
+
+struct trace {
+	struct perf_input *file;
+	enum trace_format format;
+	const struct decoder_ops *decoder; /* NULL for TRACE_SAMPLES */
+	struct pt_config pt; /* of TRACE_INTEL_PT */
+	u32 period_ns; /* of TRACE_SAMPLES */
+	bool capture; /* ptsnap recorded it: it has windows and no streams */
+	bool kernel; /* the kernel is traced */
+	bool timeless; /* the trace has no times that can be set beside the sideband's */
+	bool emulated; /* the machine's CPU was emulated */
+	bool cut; /* the file ends early */
+	char gate[20]; /* "" unless a capture with PT */
+	struct note_counts counts; /* of a capture; opened = kept + discarded + lost even if cut */
+	u64 trace_bytes;
+	u64 resolution_ns; /* shorter times are estimates; 0 if there are no times at all */
+	u64 lost_records; /* of sideband, by the kernel's count */
+	VEC(struct trace_stream) streams;
+	VEC(struct trace_output) outputs; /* of a CoreSight trace; its streams are cut from them */
+	VEC(struct trace_window) windows; /* in the order of the file */
+	struct threads threads;
+	struct spaces spaces;
+	VEC(void *) kept; /* memory to free with the trace */
+};
+
+/* The part of a trace that a command is about. A zeroed one selects everything. */
+struct selection {
+	u64 first_window, last_window; /* numbers, inclusive; 0 for no bound */
+	u64 from_ns, to_ns; /* 0 for no bound. A window that overlaps the range is taken whole. */
+	u32 tid; /* if has_tid */
+	bool has_tid;
+	/*
+	 * The trees will only be added up. Windows too short for several samples then pool their
+	 * time on the CPU, which each sample has an equal share of; their own durations are not
+	 * kept.
+	 */
+	bool adds_up;
+	unsigned int jobs; /* threads to decode it with; 0 for one on each CPU */
+	/* Optional. Called now and then with the trace bytes done, and selected in all. */
+	void (*progress)(void *context, u64 done, u64 total);
+	void *progress_context;
+};
+
+bool selection_has_window(const struct selection *selection, const struct note_window *window);
+
+/* For loaders. The first two return memory that lasts as long as the trace, or NULL. */
+
+void *trace_allocate(struct trace *trace, size_t size);
+/* The bytes of @part of @record, which are copied only if they were unpacked. */
+const u8 *trace_keep(struct trace *trace, const struct perf_record *record, struct reader part);
+/* Works out the rest, once the streams and windows are there. */
+void trace_complete(struct trace *trace);
+void trace_fini(struct trace *trace);
+
+static inline bool trace_is_sampled(const struct trace *trace)
+{
+	return trace->format == TRACE_SAMPLES;
+}
+
+/* Says that @size more bytes of trace have been read, so that memory can be given back. */
+static inline void trace_release(const struct trace *trace, size_t size)
+{
+	perf_input_release(trace->file, size);
+}
+
+/* The thread whose trace @stream holds at @time_ns. Lowers *@until_ns to when that may change. */
+static inline const struct trace_thread *stream_thread_at(const struct trace_stream *stream,
+							  u64 time_ns, u64 *until_ns)
+{
+	return stream->thread ?: thread_on_cpu(stream->events, time_ns, until_ns);
+}
+
+struct trace_caller {
+	u64 return_vaddr;
+	const struct function *function;
+};
+
+/* Fills up to @max of @window's callers, innermost first; returns how many. */
+size_t trace_window_callers(const struct trace_window *window, struct trace_caller *callers,
+			    size_t max);
