@@ -7,24 +7,6 @@
 
 #include "state.h"
 
-/* What a probe saw, and the machine that computes with it. */
-struct hit {
-	__u64 regs; /* the address of the registers, or 0 */
-	__u64 ax, sp;
-	__u64 record; /* the address of a tracepoint's record */
-	__u64 saved_args; /* at a close, the address of the opening's arguments */
-	__u64 duration_ns;
-	__u32 pid, tid;
-	__u32 hook;
-	__u32 pc, depth;
-	__u8 has_retval; /* at a close: `ax` is the result of the call */
-	__u8 is_ambiguous; /* the hook's predicate gave MATCH_AMBIGUOUS */
-	__u8 may_wait; /* it comes from a uprobe */
-	__u8 unused;
-	__u32 ticket, unused_too; /* with which it is to wait, or 0 */
-	__u64 top, stack[MAX_STACK];
-};
-
 int hit_step(struct hit *hit);
 int hit_load_arg(struct hit *hit, __u32 index);
 int hit_run(struct hit *hit, __u32 routine);

@@ -159,10 +159,28 @@ struct strand {
 	__u64 pid, vaddr;
 };
 
+/* What a probe saw, and the machine that computes with it. */
+struct hit {
+	__u64 regs; /* the address of the registers, or 0 */
+	__u64 ax, sp;
+	__u64 record; /* the address of a tracepoint's record */
+	__u64 saved_args; /* at a close, the address of the opening's arguments */
+	__u64 duration_ns;
+	__u32 pid, tid;
+	__u32 hook;
+	__u32 pc, depth;
+	__u8 has_retval; /* at a close: `ax` is the result of the call */
+	__u8 is_ambiguous; /* the hook's predicate gave MATCH_AMBIGUOUS */
+	__u8 may_wait; /* it comes from a uprobe */
+	__u8 unused;
+	__u32 ticket, unused_too; /* with which it is to wait, or 0 */
+	__u64 top, stack[MAX_STACK];
+};
+
 struct thread {
 	__u32 pid, tid;
 	__u32 open, damaged; /* a bit for each window */
-	__u64 busy; /* a program is changing this thread's windows, and owns `mark` */
+	__u64 busy; /* a program is changing this thread's windows, and owns the last two */
 	__u32 cpu; /* while it has a window open; or OFF_CPU */
 	__u32 overdue; /* a bit for each open window that is no longer traced; see awaits_end */
 	__u64 parked_sp, parked_ip; /* where a goroutine that is being parked will go on, or 0 */
@@ -170,4 +188,5 @@ struct thread {
 	__u64 locals[MAX_LOCALS];
 	struct slot slots[MAX_WINDOWS];
 	struct long_mark mark;
+	struct hit ending; /* for windows that end without a probe, as BPF has too little stack */
 };

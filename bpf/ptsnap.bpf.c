@@ -217,9 +217,10 @@ static __always_inline void end_windows(void *ctx, struct thread *thread, __u32 
 	if (!thread || !thread->open || !thread_try_lock(thread))
 		return;
 
-	struct hit hit = { .pid = thread->pid, .tid = thread->tid };
-
-	windows_close(ctx, &hit, thread, windows, end);
+	__builtin_memset(&thread->ending, 0, sizeof(thread->ending));
+	thread->ending.pid = thread->pid;
+	thread->ending.tid = thread->tid;
+	windows_close(ctx, &thread->ending, thread, windows, end);
 	thread_unlock(thread);
 }
 

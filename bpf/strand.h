@@ -71,7 +71,7 @@ static __always_inline void sample_parking(struct thread *thread, __u64 goroutin
 	cpu->lost_sample |= !stack_send(thread, STACK_PARKED, 0);
 }
 
-static __noinline void strand_park(void *ctx, struct hit *hit, struct thread *thread)
+static __always_inline void strand_park(void *ctx, struct hit *hit, struct thread *thread)
 {
 	bool is_go = hook_at(hit->hook)->flags & HOOK_GO;
 	__u32 windows = strand_windows(thread, is_go);

@@ -38,7 +38,7 @@ readonly tracers=(--gate={kfunc,aux-action,always} --rate=200)
 		for scene in fibers own-fibers; do
 			record "$tracer" --trigger=job -- ends $scene
 			same "$tracer $(windows 'map([.retval, .end, called("run_each_fiber"),
-				([.events[] | select(.name == "[off CPU: parked]" and .duration_ns > 2e7)] | length)])')" \
+				([.events[] | select(.name == "[off CPU: parked]" and .duration_ns > 1e7)] | length)])')" \
 				"$tracer "'[["0x64","return",0,1],["0x65","return",0,2],["0x66","return",0,3]]'
 			[[ $tracer == --rate=* ]] ||
 				same "$(windows 'map([.gaps, .calls[0].calls[].name] | join(" "))[1]')" \

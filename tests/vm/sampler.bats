@@ -195,3 +195,17 @@ times_agree() {
 	scenario <<<'ptsnap doctor --selftest >report'
 	grep -q '^ok .*tracer samples: self-test' report
 }
+
+@test "the verifier takes the programs of a script that needs every part of them" {
+	lab_only
+	cat >all.pts <<-'END'
+		on signal:USR1, tracepoint:syscalls:sys_enter_getppid { @seen = 1 }
+		window { open dispatch /arg0 >= 0/; close return; keep retval < 0; note c = comm; note r = retval }
+		window { open job; close return; keep duration > 1ms; note id = arg0 }
+		window { open tracepoint:syscalls:sys_enter_getpgid; for 10ms }
+	END
+	for tracer in samples pt; do
+		scenario $tracer <<<'ptsnap --tracer=$1 --kernel -f all.pts -- ends fibers 2>summary'
+		same "$(windows 'map(.notes.id)')" '["0","1","2"]'
+	done
+}
