@@ -14,12 +14,20 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 PT_CPPFLAGS = -D_GNU_SOURCE -DPTSNAP_VERSION='"$(VERSION)"' \
 	-Iuser -Ibpf -isystem $(BUILD)/generated $(CPPFLAGS)
 PT_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
-LIBS := -lbpf -ldw -lelf -lZydis -liberty -llzma -lzstd -lz
+LIBS := -ldw -lelf -lZydis -liberty -llzma -lseccomp -lzstd -lz
 ifeq ($(OPENCSD),1)
 LIBS += -lopencsd_c_api -lopencsd
 LEFT_OUT := user/etm/no_parser.c
 else
 LEFT_OUT := user/etm/parser.c
+endif
+# Only x86-64 records. Elsewhere ptsnap has just the commands that read a trace.
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+LIBS += -lbpf
+LEFT_OUT += user/cli/no_recording.c
+else
+LEFT_OUT += $(foreach folder,attach drain intel_pt maps probe record sampler save script unwind,user/$(folder)/%) \
+	$(wildcard $(patsubst %,user/cli/%*.c,doctor list mark record selftest))
 endif
 
 SOURCES := $(filter-out user/emulator/% user/cli/main.c $(LEFT_OUT),$(wildcard user/*/*.c))

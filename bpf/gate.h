@@ -15,7 +15,10 @@ static __always_inline int gate_set(struct cpu_state *cpu, bool on)
 		return on ? timer_request(cpu) : 0;
 	if (settings.gate == GATE_KFUNC)
 		return on ? bpf_ptsnap_resume(events) : bpf_ptsnap_pause(events);
-	/* Each token passes the filter of one event in the trace event's group. */
+	/*
+	 * The aux-action gate: printing a token fires the one perf event whose filter matches it,
+	 * and that event pauses or resumes PT.
+	 */
 	if (settings.gate == GATE_AUX_ACTION)
 		bpf_trace_printk((const char *)(on ? settings.resume_token : settings.pause_token),
 				 sizeof(settings.pause_token));
@@ -64,7 +67,7 @@ static __noinline bool announce(void *ctx, struct mark *mark, __u64 size)
 		stalled = bpf_perf_event_output(ctx, &mark_events, BPF_F_CURRENT_CPU, mark,
 						sizeof(*mark));
 	}
-	/* What the recorder could not be told now, the closing mark tells it. */
+	/* If a mark was lost, flag the windows, so that their closing marks report the damage. */
 	if (!written || stalled) {
 		struct thread *thread = thread_find(mark->traced_tid);
 

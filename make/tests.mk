@@ -12,7 +12,7 @@ TEST_JOBS ?= 2
 include $(sort $(wildcard tests/*/*.mk))
 -include $(wildcard $(BUILD)/tests/unit/*.d)
 
-.PHONY: test test-programs test-unit test-golden test-vm
+.PHONY: test test-programs test-unit test-golden test-vm test-arm64 test-outside check
 .SECONDARY: $(UNIT_TESTS:=.o) $(UNIT_SUPPORT)
 
 test:
@@ -20,16 +20,30 @@ test:
 	$(MAKE) -j$$(nproc) test-programs $(UNIT_TESTS)
 	$(MAKE) test-unit test-golden test-vm
 
+# What needs no VM and no download, for use between edits.
+check:
+	@$(MAKE) -j$$(nproc) --output-sync check-format check-includes test-programs $(UNIT_TESTS)
+	@$(MAKE) test-unit test-golden
+
 test-programs: all $(TEST_PROGRAMS)
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo "# $$test"; $$test; done
 
 test-golden: test-programs
-	PTSNAP_BUILD=$(abspath $(BUILD)) bats --timing --print-output-on-failure tests/golden
+	PTSNAP_BUILD=$(abspath $(BUILD)) bats --timing --print-output-on-failure --jobs $(TEST_JOBS) \
+		--no-parallelize-within-files tests/golden
 
 test-vm: test-programs
 	PTSNAP_TEST_JOBS=$(TEST_JOBS) tests/vm/run
+
+test-arm64: test-programs
+	scripts/setup arm64
+	PTSNAP_BUILD=$(abspath $(BUILD)) tests/arm64/run
+
+# These need other projects' files; docs/architecture.md says which variable names each.
+test-outside: test-programs
+	PTSNAP_BUILD=$(abspath $(BUILD)) bats --timing --print-output-on-failure tests/outside
 
 $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D)

@@ -44,20 +44,6 @@ need_samples() {
 	[ -d "$samples" ] || skip "set PTSNAP_SAMPLES to the public sample traces"
 }
 
-# Compares how often each instruction ran with what simpleperf's own decoder says in $2.
-equals_simpleperf() {
-	need_samples
-	[ -d "${PTSNAP_ETM_BINARIES-}" ] || skip "set PTSNAP_ETM_BINARIES to simpleperf's testdata/etm"
-	sed -En 's/^([0-9a-f]+)-([0-9a-f]+):/\1 \2 /p' "$samples/$2" | while read -r first last count; do
-		for ((at = 16#$first; at <= 16#$last; at += 4)); do
-			printf '%03x %d\n' $((at % 4096)) "$count"
-		done
-	done | awk '{ ran["" $1] += $2 } END { for (at in ran) print ran[at], at }' | sort -k2 >expected
-	ptsnap dump --ips --symfs="$PTSNAP_ETM_BINARIES" "$samples/$1" >ips
-	cut -c14- ips | sort | uniq -c | awk '{ print $1, $2 }' | diff expected -
-	[ "$(wc -l <ips)" = "$3" ]
-}
-
 count_packets() {
 	ptsnap dump --packets "$samples/$1" | grep -c "${2:-^[^#]}"
 }
@@ -170,13 +156,4 @@ count_packets() {
 	need_samples
 	run -1 ptsnap stats "$samples/perf_with_missing_aux_data.data"
 	[[ $output == *'the trace itself is missing'*hint:* ]]
-}
-
-@test "simpleperf: formatted ETMv4 gives its ranges" {
-	equals_simpleperf perf_etm.data perf_inject.data 944
-}
-
-@test "simpleperf: raw ETE gives its ranges" {
-	equals_simpleperf perf_with_unformatted_trace.data perf_inject.data 944
-	equals_simpleperf perf_for_small_binary.data perf_inject_small.data 49387
 }

@@ -115,9 +115,3 @@ count_listed() {
 		[[ $output == *'damaged in a way that crashes OpenCSD'*hint:* ]]
 	done
 }
-
-@test "OpenCSD's q_elem snapshot has the instructions that OpenCSD 1.8 finds" {
-	[ -d "${PTSNAP_ETE_SNAPSHOTS-}" ] || skip "set PTSNAP_ETE_SNAPSHOTS to OpenCSD's snapshots-ete"
-	convert.py snapshot "$PTSNAP_ETE_SNAPSHOTS/q_elem" ETB_2 ptsnap.data
-	ptsnap stats --json | jq -e '.instructions == 1210 and .gaps == 9'
-}

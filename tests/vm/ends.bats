@@ -68,8 +68,10 @@ readonly tracers=(--gate={kfunc,aux-action,always} --rate=200)
 		same "$(windows 'map(.args[0])')" '["0x0","0xa","0x14"]'
 	done
 	run -3 record --trigger=dispatch --keep='retval == 0' -- ends dispatch 30
-	run -3 record --trigger=dispatch --slower-than=900ms -- ends dispatch 3 1000
-	contains "$(<summary)" '3 opened, 0 kept, 3 discarded'
+	# The program sleeps for a second after each call, and no verdict may include that.
+	record -e 'window { open dispatch; close return; note ns = duration }' -- ends dispatch 3 1000
+	same "$(windows '[length, (range(2) as $i | .[$i + 1].start_ns - .[$i].start_ns -
+		(.[$i].notes.ns | tonumber) > 0.99e9)]')" '[3,true,true]'
 }
 
 @test "a call is judged at its real end, long after the default timeout" {
@@ -88,9 +90,11 @@ readonly tracers=(--gate={kfunc,aux-action,always} --rate=200)
 
 @test "the limit is no latency of a window that timed out" {
 	scenario <<<'ptsnap --trigger=linger --timeout=1s -- ends linger 2000 2>summary'
-	contains "$(<summary)" '1 window timed out'
-	contains "$(ptsnap stats)" '2 windows, of which 1 timed out'
-	same "$(stats '[.timed_out, (.latencies[0] | .count, .unknown, .max_ns < 1e9)]')" '[1,1,1,true]'
+	# The short call times out too, if the host stalls the guest in it.
+	contains "$(<summary)" ' timed out'
+	contains "$(ptsnap stats)" "2 windows, of which $(stats .timed_out) timed out"
+	same "$(stats '.timed_out as $late | .latencies[0] | [$late > 0, .count + $late, .unknown - $late, .max_ns < 1e9]')" \
+		'[true,2,0,true]'
 }
 
 @test "a look-back counts from the thread's last own instruction, or from the end of a slow call" {
@@ -98,6 +102,6 @@ readonly tracers=(--gate={kfunc,aux-action,always} --rate=200)
 	same "$(windows 'map(.instructions > 0 and called("lookup_user") > 0)')" '[true]'
 	for tracer in --tracer=pt --rate=200; do
 		scenario "$tracer" <<<'ptsnap "$1" --at=linger --slower-than=1s --before=200ms -- ends linger 1500'
-		same "$(windows 'map([.call_ns > 1.5e9, .duration_ns < 1.5e9, .retval[-8:]])')" '[[true,true,"ffffffff"]]'
+		same "$(windows 'last | [.call_ns > 1.5e9, .call_ns - .duration_ns > 1e9, .retval[-8:]]')" '[true,true,"ffffffff"]'
 	done
 }

@@ -42,11 +42,11 @@ leaf_calls() {
 }
 
 @test "many small windows, and a few large ones, read the same at any number of jobs" {
-	guest ptsnap --aux-size=32M --trigger=f -o small.data -- "$rounds" -t 4 -n 100 -m -j 200
+	guest ptsnap --timeout=600s --aux-size=32M --trigger=f -o small.data -- "$rounds" -t 4 -n 100 -m -j 200
 	[ "$(leaf_calls small.data)" = 4000 ]
 	same_at_any_jobs small.data
 
-	guest ptsnap --aux-size=32M --trigger=f -o large.data -- "$rounds" -t 2 -n 1 -j 100000
+	guest ptsnap --timeout=600s --aux-size=32M --trigger=f -o large.data -- "$rounds" -t 2 -n 1 -j 100000
 	[ "$(leaf_calls large.data)" = 20 ]
 	same_at_any_jobs large.data
 }

@@ -50,7 +50,7 @@ build_split_programs() {
 
 @test "nor are they in samples, where two static functions share the name, or for a pattern" {
 	build_split_programs
-	guest ptsnap --tracer=samples --rate=1 --trigger="$(printf './%s:split*,' gcc bolt sections)./outlined:split*" -- \
+	guest ptsnap --timeout=600s --tracer=samples --rate=1 --trigger="$(printf './%s:split*,' gcc bolt sections)./outlined:split*" -- \
 		sh -c './gcc; ./bolt; ./sections; ./outlined'
 	[ "$(ends_of ptsnap.data)" = 'split;leaf split;rare' ]
 	ptsnap stats --json | jq -e '.windows.kept == 8'
@@ -84,7 +84,7 @@ build_split_programs() {
 	line=$(objdump -d --disassemble=main.work program | sed -n 's/^ *\([0-9a-f]*\):.*call.*<main.warm>/\1/p' |
 		go tool addr2line program | sed -n 's|.*/||p')
 	for tracer in pt samples; do
-		guest ptsnap --tracer=$tracer --trigger=main.work --output=$tracer.data -- ./program
+		guest ptsnap --timeout=600s --tracer=$tracer --trigger=main.work --output=$tracer.data -- ./program
 		[ "$(ends_of $tracer.data)" = 'main.work;main.warm' ]
 		ptsnap show --source $tracer.data | grep "main.warm .*${line:?}"
 	done
@@ -93,7 +93,7 @@ build_split_programs() {
 @test "a capture has the names of a stripped Go PIE with cgo" {
 	go build -buildmode=pie -ldflags='-s -w' -o program "$sources/pieces.go"
 	for tracer in pt samples; do
-		guest ptsnap --tracer=$tracer --trigger=main.work --output=$tracer.data -- ./program
+		guest ptsnap --timeout=600s --tracer=$tracer --trigger=main.work --output=$tracer.data -- ./program
 		[ "$(ends_of $tracer.data)" = 'main.work;main.warm' ]
 	done
 }
@@ -107,16 +107,16 @@ build_split_programs() {
 	strip -o stripped whole
 	objcopy --add-section .gnu_debugdata=mini.xz stripped fedora
 
-	guest ptsnap --trigger=second --output=fedora.data -- ./fedora
+	guest ptsnap --timeout=600s --trigger=second --output=fedora.data -- ./fedora
 	guest env DEBUGINFOD_URLS="file://$PWD/server" DEBUGINFOD_CACHE_PATH="$PWD/downloads" \
-		ptsnap --trigger=second --output=stripped.data -- ./stripped
+		ptsnap --timeout=600s --trigger=second --output=stripped.data -- ./stripped
 	for file in fedora.data stripped.data; do
 		run -0 tree_of "$file" second
 		[ "$output" = 'second(split(leaf rare rare leaf leaf rare rare leaf))' ]
 	done
 
 	guest env DEBUGINFOD_URLS="file://$PWD/server" DEBUGINFOD_CACHE_PATH="$PWD/downloads" \
-		ptsnap --tracer=samples --rate=1 --trigger=./fedora:split,./stripped:split -- sh -c './fedora; ./stripped'
+		ptsnap --timeout=600s --tracer=samples --rate=1 --trigger=./fedora:split,./stripped:split -- sh -c './fedora; ./stripped'
 	[ "$(ends_of ptsnap.data)" = 'split;leaf split;rare' ]
 	ptsnap stats --json | jq -e '.windows.kept == 4'
 }

@@ -18,7 +18,7 @@ workloads=$PTSNAP_BUILD/tests/workloads
 }
 
 @test "perf script reads a capture, and gives its threads and branches" {
-	guest ptsnap --trigger=f -o capture.data -- "$workloads/rounds" -t 3 -n 20 >/dev/null
+	guest ptsnap --timeout=600s --trigger=f -o capture.data -- "$workloads/rounds" -t 3 -n 20 >/dev/null
 	leaf=$(ptsnap dump --branches --json capture.data |
 		jq -r 'select(.flags == "call" and .to_function == "leaf").to[2:]' | sort -u)
 	our_branches capture.data | cut -f1 >ours

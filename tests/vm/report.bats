@@ -20,7 +20,7 @@ need_perfetto() {
 	local status=0
 
 	perfetto=$("$root/scripts/perfetto-folder") || status=$?
-	((status != 77)) || skip "Perfetto comes from conda-forge, and micromamba is not installed"
+	((status != 77)) || skip "set PTSNAP_PERFETTO, or install micromamba to get Perfetto from conda-forge"
 	return "$status"
 }
 

@@ -71,7 +71,7 @@ no_machinery_in() {
 }
 
 @test "a window keeps its root while fibers take turns, and holds none of their calls" {
-	guest ptsnap --trigger=run_fibers -- "$stacks" fibers
+	guest ptsnap --timeout=600s --trigger=run_fibers -- "$stacks" fibers
 	[ "$(ptsnap show --json | jq -c '[.end, [.calls[].name]]')" = '["return",["run_fibers"]]' ]
 	[ "$(callers caught ptsnap.data)" = "1 run_fibers caught" ]
 	[ "$(callers landed ptsnap.data)" = "" ]
@@ -79,7 +79,7 @@ no_machinery_in() {
 }
 
 @test "stacks stay true through the kernel, whose probes are hidden" {
-	guest ptsnap --kernel --aux-size=64M --trigger=run_siglongjmp -- "$stacks" siglongjmp
+	guest ptsnap --timeout=600s --kernel --aux-size=64M --trigger=run_siglongjmp -- "$stacks" siglongjmp
 	[ "$(callers landed ptsnap.data)" = "20 run_siglongjmp landed" ]
 	[ "$(callers arch_do_signal_or_restart ptsnap.data | grep -c '^[0-9]* run_siglongjmp descend')" -ge 1 ]
 	no_machinery_in ptsnap.data
@@ -91,7 +91,7 @@ no_machinery_in() {
 		on kprobe:vfs_read { $entries += 1 }
 		on kretprobe:read_zero { $returns += 1 }
 	END
-	guest ptsnap -f script.pts -- dd if=/dev/zero of=/dev/null bs=1234 count=3
+	guest ptsnap --timeout=600s -f script.pts -- dd if=/dev/zero of=/dev/null bs=1234 count=3
 	[ "$(callers read_zero ptsnap.data)" = "3 ksys_read vfs_read read_zero" ]
 	no_machinery_in ptsnap.data
 }

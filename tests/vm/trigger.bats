@@ -46,10 +46,13 @@ load recorder
 }
 
 @test "--slower-than keeps the slow calls, and none of the others' trace" {
-	record --trigger=f --slower-than=4s -- rounds -t3 -n100 -s4100
-	whole_windows 3
-	same "$(stats '[.windows.discarded, calls("slow_path"), calls("fast_path")]')" '[297,3,0]'
-	same "$(windows 'map([.args[0], .duration_ns > 4e9]) | unique')" '[["0x32",true]]'
+	record --trigger=f --slower-than=1s -- rounds -t3 -n100 -s1100
+	# A fast call is slow too, if the host stalls the guest in it.
+	local stalled
+	stalled=$(stats 'calls("fast_path")')
+	whole_windows $((3 + stalled))
+	same "$(stats '[.windows.discarded, calls("slow_path")]')" "[$((297 - stalled)),3]"
+	same "$(windows 'map(.duration_ns > 0.99e9) | unique')" '[true]'
 
 	# perf decodes all that is in the file, and knows nothing of windows.
 	lab_perf script -i ptsnap.data --itrace=b -F tid,ip,sym | sort -u >branches

@@ -32,7 +32,7 @@ static void print_help(FILE *to)
 {
 	fputs("Usage: ptsnap [record] WINDOWS TARGET [OPTION...]\n"
 	      "  or:  ptsnap COMMAND [FILE] [OPTION...]\n"
-	      "Shows exactly what a call did, and why it was slow, with Intel Processor Trace.\n"
+	      "Shows what a call did, and why it was slow: with Intel Processor Trace, or samples.\n"
 	      "\nCommands:\n",
 	      to);
 	for (const struct command *command = commands; command->name; command++)
@@ -43,8 +43,7 @@ static void print_help(FILE *to)
 	      "  ptsnap show --depth=3\n"
 	      "  ptsnap diff\n"
 	      "  ptsnap export --perfetto -o trace.pftrace\n"
-	      "\n`ptsnap COMMAND --help` describes a command. Without Intel PT, run ptsnap in\n"
-	      "`ptsnap-lab`, a virtual machine that emulates it.\n",
+	      "\n`ptsnap COMMAND --help` describes a command.\n",
 	      to);
 }
 

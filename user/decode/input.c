@@ -66,7 +66,10 @@ struct position input_split(const struct decoder_ops *ops, const struct decoder_
 		    (input->stream && span ? span->lost_before || !ops->find_split : !at.span))
 			break;
 		if (left > size + SPAN_OVERHEAD && ops->find_split) {
-			/* A stretch's first PSB will not do: a probe's trap may be under way. */
+			/*
+			 * Skip a stretch's first PSB: a fresh decoder must not start inside a
+			 * probe's trap.
+			 */
 			size_t skip = at.offset + MAX(size, 1);
 			size_t split = skip + ops->find_split(span->bytes + skip, span->size - skip,
 							      !input->stream);

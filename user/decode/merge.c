@@ -5,7 +5,7 @@
 #include "code/graph.h"
 #include "decode/pipeline.h"
 
-/* How long the trace may go on after the sideband's switch without showing one. */
+/* How long to wait for the trace to show a context switch that the kernel has recorded. */
 #define SWITCH_PATIENCE_NS 10000000
 
 struct cursor {
@@ -80,7 +80,7 @@ u64 merge_bytes_read(const struct merge *merge)
 	return pipeline_bytes_read(merge->pipeline);
 }
 
-/* Keeps times from falling between chunks. Without a clock, instructions stand in for them. */
+/* Keeps times from going backwards. Without a clock, counts of instructions stand in. */
 static void settle_times(const struct merge *merge, struct cursor *cursor)
 {
 	struct step *steps = cursor->steps;

@@ -5,7 +5,7 @@
 #include "code/step.h"
 #include "decode/input.h"
 
-/* Steps whose times do not fall within a stream or a stretch. */
+/* A batch of decoded steps. Within one stream or stretch, their times never go backwards. */
 struct chunk {
 	step_vec steps;
 	VEC(size_t) stretch_ends; /* in windows: the number of steps before each */

@@ -2,7 +2,7 @@
 /* Follows one CPU's marks, and has the tracer fill each stretch between two of them. */
 #include "drain/lane.h"
 
-/* When looking back, only whole stretches are forgotten, so a long one is split. */
+/* A look-back frees its history a stretch at a time, so a long stretch is split. */
 #define REMEMBERED_SIZE_MAX (64 << 10)
 #define BUSY_SHARE 16
 
@@ -40,7 +40,7 @@ int lane_begin_round(struct lane *lane)
 		       0;
 }
 
-/* Takes those before the position @end, all of which were sent by @time_ns. */
+/* Takes the copied stacks up to the position @end, all of which were sent by @time_ns. */
 static int take_stacks(struct lane *lane, u32 end, u64 time_ns)
 {
 	for (;;) {
@@ -150,7 +150,7 @@ int lane_end_round(struct lane *lane, u64 time_ns)
 	struct stretch *stretch = &lane->stretch;
 	int err = take_stacks(lane, lane->stacks_head, time_ns);
 
-	/* Before the tracer's turn, as mending the gate writes to both. */
+	/* Free the rings first: if the tracer has to restart the gate, that writes to both. */
 	ring_release(lane->marks);
 	lane->is_busy = stack_ring_release(&lane->stacks) > lane->stacks.size / BUSY_SHARE;
 	err = err ?: trace->tracer->ops->end_round(trace, stretch, time_ns);

@@ -151,7 +151,10 @@ void look_back_forget(struct look_back *look_back, u64 time_ns)
 		size_t old =
 			vec_partition(&past->stretches, stretch, stretch->note.end_ns < time_ns);
 
-		/* The last of those says where a thread that is still there has been asleep. */
+		/*
+		 * Keep the newest old stretch of a live thread: it shows where that has been
+		 * asleep.
+		 */
 		forget_first(past,
 			     old - (old && (old < past->stretches.len || !kill(past->tid, 0))));
 		if (!past->stretches.len && vec_push(&idle, past->tid))

@@ -57,7 +57,7 @@ static bool is_breakpoint(const struct step *step)
 	return is_kernel_vaddr(step->next) && !strcmp(step->to->function->name, "asm_exc_int3");
 }
 
-/* Lowers the filter if @step enters a probe, and leaves of it only the instructions before that. */
+/* Starts to drop steps if @step enters a probe, and keeps only its instructions before that. */
 static void watch(struct probe_filter *filter, struct step *step)
 {
 	if (step->kind == STEP_ASYNC && (step->flags & STEP_PROBE)) {
@@ -76,7 +76,7 @@ static void watch(struct probe_filter *filter, struct step *step)
 	}
 }
 
-/* Whether @step, which is not inside a call or a trap that began under the filter, lifts it. */
+/* Whether @step, which is at the probe's own depth of calls and traps, leaves the probe. */
 static bool leaves_probe(struct probe_filter *filter, const struct step *step)
 {
 	if (filter->now.state == FILTER_UNTIL_FUNCTION)
@@ -93,8 +93,7 @@ static bool leaves_probe(struct probe_filter *filter, const struct step *step)
 	return step->kind == STEP_RETURN || step->kind == STEP_FAR_RETURN;
 }
 
-/* Keeps count of the calls and traps under the filter. Returns whether @step is outside them all.
- */
+/* Counts the calls and traps made inside a probe. Returns whether @step is outside them all. */
 static bool surfaces(struct probe_filter *filter, const struct step *step)
 {
 	if (step->kind == STEP_ASYNC || step->kind == STEP_FAR_CALL) {
@@ -131,7 +130,7 @@ static bool leaves_probes(struct probe_filter *filter, const struct step *step)
 	return false;
 }
 
-/* Returns whether @step lifts the filter, and if so makes it say only where the thread goes on. */
+/* Returns whether @step leaves the probes. If so, it is cut down to where the thread goes on. */
 static bool lifts(struct probe_filter *filter, struct step *step)
 {
 	if (step->kind == STEP_GAP) {
@@ -176,7 +175,7 @@ size_t probe_filter_apply(struct probe_filter *filter, struct step **steps, size
 		} else if (filter->kernel) {
 			watch(filter, step);
 		}
-		/* Without the kernel, the filter is never lowered again. */
+		/* Unless the kernel is traced, no later probe is in the trace. */
 		if (!filter->kernel) {
 			*steps = step;
 			return end - step;

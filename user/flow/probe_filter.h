@@ -18,7 +18,7 @@ enum probe_filter_state {
 
 struct probe_filter_level {
 	enum probe_filter_state state;
-	u64 depth, traps; /* the calls and the interrupts that are open under the filter */
+	u64 depth, traps; /* the calls and the interrupts that are open inside the probe */
 	bool owes_return; /* the probe took the place of a return */
 };
 

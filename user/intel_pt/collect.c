@@ -9,7 +9,10 @@
 #define AWAIT_TRIES 5000
 #define AWAIT_PAUSE_US 1000
 
-/* The bytes that an AUX record announces. They are in two parts if they wrap. */
+/*
+ * PT writes to a ring of its own. An AUX record, in a second ring, says which bytes are ready; they
+ * are in two parts if they wrap.
+ */
 struct aux_bytes {
 	const u8 *first, *second;
 	size_t first_size, second_size;
@@ -123,7 +126,7 @@ void collect_before_round(struct cpu_trace *trace)
 	cpu->aux_head = pt_events_aux_head(&cpu->events);
 }
 
-/* A continuous trace is flushed, so that it reaches past every mark of this round. */
+/* The CPU buffers its trace. Flush it, so that the ring reaches past every mark of this round. */
 int collect_begin_round(struct cpu_trace *trace, bool has_marks)
 {
 	struct pt_cpu *cpu = (struct pt_cpu *)trace;
@@ -169,7 +172,7 @@ int collect_end_round(struct cpu_trace *trace, struct stretch *stretch, u64 time
 {
 	struct pt_cpu *cpu = (struct pt_cpu *)trace;
 	struct pt_events *events = &cpu->events;
-	/* Between marks, a record that is missing with no word of a loss is only held back. */
+	/* Unless the kernel reported a loss, a missing record is only late, and will come. */
 	bool settled =
 		cpu->mode == COLLECT_BY_MARKS ? trace->lost_marks : cpu->mode == COLLECT_BY_TIME;
 	int err = cpu->mode == COLLECT_BY_MARKS ? collect_until(cpu, stretch, time_ns - 1) : 0;

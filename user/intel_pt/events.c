@@ -78,14 +78,14 @@ static int open_trace(struct pt_events *events)
 	perf_event_set_aux_action(&attr, gate == GATE_ALWAYS ? 0 : AUX_START_PAUSED);
 	events->trace_fd = perf_event_open(&attr, tid, events->cpu, -1);
 	if (gate == GATE_KFUNC && (events->trace_fd == -EINVAL || events->trace_fd == -ENOTSUP)) {
-		/* It cannot start paused, so the first sync parks it. */
+		/* This kernel cannot start it paused, so the first cpus_sync_gates() pauses it. */
 		perf_event_set_aux_action(&attr, 0);
 		events->trace_fd = perf_event_open(&attr, tid, events->cpu, -1);
 	}
 	return MIN(events->trace_fd, 0);
 }
 
-/* A ptsnap that was killed holds PT for a grace period more. */
+/* After a ptsnap is killed, the kernel frees its PT events an RCU grace period later. */
 static int open_trace_patiently(struct pt_events *events)
 {
 	int err = open_trace(events);
@@ -160,7 +160,9 @@ static int map_rings(struct pt_events *events, bool overwrite)
 		records->page->aux_offset = getpagesize() + records->size;
 		records->page->aux_size = events->aux_size;
 
-		/* A reader that cannot move the tail asks for a ring that overwrites itself. */
+		/*
+		 * perf takes a read-only mapping as the request for a ring that overwrites itself.
+		 */
 		u8 *aux = mmap(NULL, events->aux_size, PROT_READ | (overwrite ? 0 : PROT_WRITE),
 			       MAP_SHARED, events->trace_fd, records->page->aux_offset);
 
@@ -240,7 +242,7 @@ void pt_events_enable(struct pt_events *events, bool enabled)
 
 void pt_events_flush(struct pt_events *events)
 {
-	/* A change of filter stops and restarts the event within one interrupt. */
+	/* Setting a filter stops and restarts the event in one interrupt, which flushes it. */
 	control(events, PERF_EVENT_IOC_SET_FILTER, "");
 }
 

@@ -52,7 +52,7 @@ static bool can_start_paused(const struct pt_pmu *pmu)
 
 	AUTO(close) int fd = perf_event_open(&attr, 0, -1, -1);
 
-	/* A tracer that is busy has got past the check of the attribute. */
+	/* EBUSY comes after the check of the attribute, so the kernel does know it. */
 	return fd >= 0 || fd == -EBUSY;
 }
 
@@ -68,7 +68,7 @@ const char *gate_obstacle(const struct pt_pmu *pmu, enum gate gate, bool has_tra
 		return "a CPU with cycle-accurate trace and address filters (Skylake or later)";
 	if (gate == GATE_ALWAYS)
 		return NULL;
-	/* perf drops an event that fires within another, as the token's would. */
+	/* This gate fires a tracepoint, and perf drops one that fires inside another. */
 	if (has_tracepoints)
 		return "windows that do not open or close on a tracepoint";
 	return can_start_paused(pmu) ? NULL : "Linux 6.13 or later";

@@ -74,7 +74,7 @@ static bool is_probe_site(void *context, u64 vaddr)
 	return false;
 }
 
-/* Saving needs symbols, which take long to read, so it is put off until the thread is free. */
+/* Only note the code here. Saving it needs symbols, which are read after the decoding. */
 static void take_insn(void *context, u64 vaddr, const struct insn *insn)
 {
 	struct view *view = context;

@@ -59,7 +59,7 @@ void clock_align(struct pt_clock *clock, const struct pt_config *config, u8 payl
 	if (!clock->base_ns || !config->tsc_ctc_d || !config->tsc_ctc_n)
 		return;
 	if (unlikely(clock->ctc_source == CTC_UNKNOWN)) {
-		/* No TMA so far: later MTCs at least tell the time since this one. */
+		/* No TMA has tied the crystal to the TSC yet, so this MTC only starts the count. */
 		clock->origin_tsc = clock->base_tsc;
 		clock->origin_ctc = clock->ctc = ctc;
 		clock->ctc_source = CTC_FROM_MTC;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Time from TSC, TMA, MTC, CYC and CBR packets (SDM, "Tracking Time"). TSCs and MTCs set a base,
- * and cycles count on from it. Cycles are an estimate, so the next base may lie before the time.
+ * Time from five kinds of packet (SDM, "Tracking Time"). TSC gives the whole clock, and MTC a few
+ * bits of a slower crystal clock, which TMA ties to it: each sets a base. CYC counts core cycles
+ * since then, whose length CBR gives. That is an estimate, so the next base may lie earlier.
  */
 #pragma once
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What each packet means for control flow (SDM, "Packet Relationships and Ordering"). Without a
- * position the decoder takes the next address that the trace names, which also covers the CPUs that
- * drop the FUP after an overflow (SKD010) or send a TIP.PGD instead (APL11).
+ * What each packet means for control flow (SDM, "Packet Relationships and Ordering");
+ * docs/decoder.md introduces them. The position is the block that runs next. When it is unknown,
+ * the decoder takes the next address in any packet. That also covers the CPUs that drop the FUP
+ * after an overflow (erratum SKD010), or send a TIP.PGD instead (APL11).
  */
 #include "pt/state.h"
 
@@ -35,7 +36,7 @@ void control_start(struct pt_decoder *decoder)
 			     now->start_ip);
 }
 
-/* Ends what waited for another packet than the one that came. */
+/* A FUP waits for its TIP, and so may TNT bits. Gives up on those if another packet came. */
 static void settle(struct pt_decoder *decoder)
 {
 	struct stream_state *now = &decoder->now;
@@ -46,7 +47,7 @@ static void settle(struct pt_decoder *decoder)
 	now->tnt = TNT_EMPTY;
 }
 
-/* Moves to the @ip of a FUP, by the code if it leads there. */
+/* A FUP says that execution reached @ip. Walks the code there if it can, and else jumps. */
 static void reach(struct pt_decoder *decoder, u64 ip)
 {
 	struct stream_state *now = &decoder->now;
@@ -174,7 +175,7 @@ static void take_disable(struct pt_decoder *decoder, u64 target)
 	if (now->async && !at_spurious_fup(decoder)) {
 		end = async_step(now, STEP_END);
 	} else if (decoder->block) {
-		/* The branch that stops tracing cannot have bits of later ones before it. */
+		/* Unused TNT bits belong to no branch now, so the code does not match. */
 		if (now->tnt != TNT_EMPTY)
 			walk_gap(decoder, GAP_MISMATCH);
 		else
@@ -245,8 +246,7 @@ static void take_overflow(struct pt_decoder *decoder)
 	now->last_ip = 0;
 }
 
-/* Where the code cannot be followed, all that a packet's @ip can do is place the events before it.
- */
+/* In a trace without branches, @ip only gives the waiting events their address. */
 static void place_events(struct pt_decoder *decoder, u64 ip)
 {
 	const struct block *block = NULL;

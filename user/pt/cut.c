@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Cuts a trace at places where its packets alone tell the whole state: wherever tracing is off, and
- * right after a packet that gives the address. A stretch gets a made-up PSB+ with that state.
+ * Cuts a trace where its packets alone tell the whole state, with no need of the code: wherever
+ * tracing is off, and right after a packet that gives the address. A decoder can start only at a
+ * PSB+ (a group of packets that restates the state), so each piece gets a made-up one.
  */
 #include "pt/cut.h"
 
@@ -75,7 +76,7 @@ int pt_cutter_lose(struct pt_cutter *cutter)
 {
 	static const u8 pad = OP_PAD;
 
-	/* A byte of its own gives the loss a place that a reader is either before or after. */
+	/* Stand a padding byte in for the loss, so that an offset is clearly before or after it. */
 	if (vec_append(&cutter->bytes, &pad, 1))
 		return -ENOMEM;
 	return vec_push(&cutter->losses, end_offset(cutter) - 1);
@@ -211,7 +212,10 @@ void pt_cutter_forget(struct pt_cutter *cutter, u64 time_ns)
 	while (read_next(cutter, &place, &packet) && clock_ns(&place.clock) < time_ns) {
 		if (place.clean)
 			clean = place;
-		/* Without cycles, a packet is only known to be older once an MTC follows it. */
+		/*
+		 * Without CYC packets, only the next MTC shows that a packet came before a given
+		 * time.
+		 */
 		if (place.has_cycles ? place.clean : packet.type == PT_MTC || packet.type == PT_TSC)
 			cutter->start = clean;
 	}
@@ -304,7 +308,10 @@ static void copy_packet(const struct pt_cutter *cutter, struct stretch *stretch,
 			stretch->out, bytes_at(cutter, place->offset - packet->size), packet->size);
 }
 
-/* After an older address, branches before @end_ns may still be waiting in the CPU's TNT buffer. */
+/*
+ * The CPU collects the outcomes of several branches before it writes a TNT packet. So after an
+ * older address, branches from before @end_ns may be in packets that come later.
+ */
 static bool can_end(const struct place *place, const struct packet *last, u64 end_ns)
 {
 	return place->clean && clock_ns(&place->clock) > end_ns &&

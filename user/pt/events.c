@@ -31,7 +31,7 @@ static void add(struct pt_decoder *decoder, enum event_type type, u64 value, u8 
 		events_release(decoder, 0);
 }
 
-/* An event whose packet says whether a FUP of its own follows. */
+/* An event whose packet has an IP bit: if that is set, a FUP with its address follows. */
 static void add_flagged(struct pt_decoder *decoder, enum event_type type,
 			const struct packet *packet)
 {
@@ -109,7 +109,10 @@ static void take_ptwrite(struct pt_decoder *decoder, const struct packet *packet
 	events_release(decoder, decoder->block ? walk_through(decoder, BLOCK_PTWRITE) : 0);
 }
 
-/* Without its IP bit, a CFE shares the FUP or the TIP of the transfer that it describes. */
+/*
+ * A CFE packet names a kind of transfer, such as an interrupt. Without its IP bit, it takes its
+ * address from the FUP or the TIP of that transfer.
+ */
 static void take_cfe(struct pt_decoder *decoder, const struct packet *packet)
 {
 	struct stream_state *now = &decoder->now;

@@ -12,7 +12,7 @@
 #define MIN_ROOM 64 /* steps */
 #define MAX_BYTES (64 << 10) /* at a time, so that conditional branches cannot overflow a count */
 
-/* A block holds its branch's size and type, and its count, where a step's first word has them. */
+/* A block's size, branch and insns fields lie as a step's do, so one word copies them. */
 #define HEAD_BRANCH 0xffff00
 #define HEAD_INSNS 0xff00000000
 #define SAME_PLACE(in_block, in_step)                                       \
@@ -267,7 +267,7 @@ HOT const u8 *decode(struct pt_decoder *decoder, const u8 *at, const u8 *last, b
 	return at;
 }
 
-/* Each copy has a function, and so the registers, to itself. */
+/* The loop is compiled once for each level of detail, so that each has all the registers. */
 static __attribute__((noinline)) const u8 *decode_calls(struct pt_decoder *decoder, const u8 *at,
 							const u8 *last)
 {

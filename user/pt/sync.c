@@ -13,7 +13,7 @@ size_t pt_find_psb(const u8 *bytes, size_t size)
 	if (!psb)
 		return size;
 
-	/* The packet before may end in the same bytes, but the one after cannot start with them. */
+	/* A PSB repeats two bytes, in which the packet before may end too. So align on its end. */
 	size_t offset = psb - bytes;
 
 	while (size - offset >= PT_PSB_SIZE + 2 &&

@@ -40,7 +40,10 @@ static const struct block *filled(struct pt_decoder *decoder, const struct block
 	return NULL;
 }
 
-/* The CPU's return stack knows nothing of processes or of dlclose(): only the addresses hold. */
+/*
+ * The CPU remembers the last 64 calls, and writes a return to one of them as a single TNT bit. It
+ * knows nothing of processes or of dlclose(), so when the code changes we keep only the addresses.
+ */
 static void unbind_returns(struct pt_decoder *decoder)
 {
 	for (size_t i = 0; decoder->returns.used && i < RETURN_SLOTS; i++)
@@ -185,7 +188,7 @@ void walk_tnt(struct pt_decoder *decoder)
 		const struct block *block = run_to_branch(decoder);
 		bool taken = decoder->now.tnt >> 63;
 
-		/* At any other branch the bits wait for a deferred TIP. */
+		/* Some CPUs write a TIP after the TNT bits of later branches; those wait for it. */
 		if (!block || (!is_conditional(block) && block->ending != BLOCK_RETURN))
 			return;
 		decoder->now.tnt <<= 1;
@@ -330,7 +333,7 @@ static void leave(struct pt_decoder *decoder, u32 insns, u64 target)
 	const struct block *block = decoder->block, *last = block;
 	struct step step = { .kind = STEP_END, .next = target };
 
-	/* Only a detailed block tells of a jump that this one has folded in. */
+	/* A plain block hides the direct jumps inside it, so ask the detailed one. */
 	if (insns < block->insns || !block->size)
 		last = filled(decoder,
 			      block_graph_get(block->graph, block_insn_vaddr(block, insns - 1),
@@ -343,7 +346,7 @@ static void leave(struct pt_decoder *decoder, u32 insns, u64 target)
 	decoder->block = NULL;
 }
 
-/* Looks for a way out by a direct branch, which only filters make possible, and takes it. */
+/* Tracing can stop at a direct branch only if that leaves an address filter. Finds and takes it. */
 static bool leave_directly(struct pt_decoder *decoder, u64 target)
 {
 	struct scout scout;

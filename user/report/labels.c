@@ -2,13 +2,10 @@
 /* Names the nodes of trees. */
 #include "report/labels.h"
 
+#include <seccomp.h>
 #include <stdio.h>
 
 #define DESCRIPTION_SIZE 64
-
-static const char *const syscall_names[] = {
-#include "syscall_names.h"
-};
 
 /* Intel SDM volume 3, "Exception and Interrupt Vectors". */
 static const char *const exception_names[] = {
@@ -19,23 +16,28 @@ static const char *const exception_names[] = {
 };
 
 /* Writes "[KIND: NAME]", "[KIND: NUMBER]" or "[KIND]", as far as @number is known. */
-static void describe_numbered(char *text, const char *kind, s32 number, const char *const *names,
-			      size_t names_len)
+static void describe_numbered(char *text, const char *kind, s32 number, const char *name)
 {
 	if (number < 0)
 		snprintf(text, DESCRIPTION_SIZE, "[%s]", kind);
-	else if ((size_t)number < names_len && names[number])
-		snprintf(text, DESCRIPTION_SIZE, "[%s: %s]", kind, names[number]);
+	else if (name)
+		snprintf(text, DESCRIPTION_SIZE, "[%s: %s]", kind, name);
 	else
 		snprintf(text, DESCRIPTION_SIZE, "[%s: %d]", kind, number);
 }
 
 static void describe(char *text, const struct node *node, s32 detail)
 {
+	/* Only captures have these numbers, so they are x86-64's, wherever they are read. */
+	AUTO(free)
+	char *syscall =
+		detail < 0 ? NULL : seccomp_syscall_resolve_num_arch(SCMP_ARCH_X86_64, detail);
+
 	switch (node->kind) {
 	case NODE_INTERRUPT:
-		describe_numbered(text, "interrupt", detail, exception_names,
-				  ARRAY_SIZE(exception_names));
+		describe_numbered(
+			text, "interrupt", detail,
+			(u32)detail < ARRAY_SIZE(exception_names) ? exception_names[detail] : NULL);
 		break;
 	case NODE_SYSCALL:
 	case NODE_OFF_CPU:
@@ -47,7 +49,7 @@ static void describe(char *text, const struct node *node, s32 detail)
 			snprintf(text, DESCRIPTION_SIZE, "[off CPU: page fault]");
 		else
 			describe_numbered(text, node->kind == NODE_SYSCALL ? "syscall" : "off CPU",
-					  detail, syscall_names, ARRAY_SIZE(syscall_names));
+					  detail, syscall);
 		break;
 	case NODE_GAP:
 		snprintf(text, DESCRIPTION_SIZE, "[gap: %s]", gap_cause_name(detail));
