@@ -60,13 +60,12 @@ static void ask_of_span(struct trace *trace, const struct trace_thread *thread, 
 
 static void ask_of_stream(struct trace *trace, const struct trace_stream *stream)
 {
-	u64 time_ns = stream->marks.len ? stream->marks.at[stream->marks.len / 2].time_ns : 0;
-	u64 until_ns;
-	const struct trace_thread *thread = trace_thread_at(trace, stream, time_ns, &until_ns);
+	u64 time_ns = stream->events ? stream->events->at[stream->events->len / 2].time_ns : 0;
+	const struct trace_thread *thread = stream_thread_at(stream, time_ns, &(u64){ UINT64_MAX });
 
 	if (trace->format != TRACE_INTEL_PT)
 		return;
-	if (trace_seek(trace, stream, time_ns) > stream->size)
+	if (trace->decoder->seek(&trace->pt, &stream->spans, time_ns) > stream->size)
 		abort();
 	vec_for_each(span, &stream->spans)
 		ask_of_span(trace, thread, time_ns, span);

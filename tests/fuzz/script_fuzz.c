@@ -4,6 +4,7 @@
 
 #include "probe/name.h"
 #include "script/codegen.h"
+#include "script/script.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

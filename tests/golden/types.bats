@@ -25,13 +25,13 @@ typed() {
 	local program
 
 	for program in ./signs ./signs.{clang,O0,stripped,split}; do
-		typed $program:reserve arg0=u64 retval=u64
-		typed $program:hash arg0=u32 retval=u32
-		typed $program:seek arg0=s64 retval=s64
-		typed $program:negate arg0=s32 retval=s32
-		typed $program:mixed arg0=s8 arg1=u16 arg2=s64 retval=s32
-		typed $program:build arg1=s16 arg2=u32
-		typed $program:after_pair retval=u8
+		typed "$program":reserve arg0=u64 retval=u64
+		typed "$program":hash arg0=u32 retval=u32
+		typed "$program":seek arg0=s64 retval=s64
+		typed "$program":negate arg0=s32 retval=s32
+		typed "$program":mixed arg0=s8 arg1=u16 arg2=s64 retval=s32
+		typed "$program":build arg1=s16 arg2=u32
+		typed "$program":after_pair retval=u8
 	done
 	typed ./signs:after_pair arg0=s64 arg1=s64 arg2=s32
 }

@@ -279,6 +279,7 @@ static void either_reading_of_an_unknown_type_matches_and_is_marked(void **state
 		arg0 = values[i % len];
 		arg1 = values[i / len];
 		UNDER_EACH_READING("arg0 > 100 && arg1 < 0", a > 100 && b < 0);
+		/* No one reading satisfies both. NOLINTNEXTLINE(misc-redundant-expression) */
 		UNDER_EACH_READING("arg0 > 100 && arg0 < 0 || !arg1", a > 100 && a < 0 || !b);
 		UNDER_EACH_READING("arg0 >= 0 || arg0 < 0 && arg1", a >= 0 || a < 0 && b);
 		UNDER_EACH_READING("!(arg0 < 5 || arg1 > 5 && arg0 > 9)",

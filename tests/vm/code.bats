@@ -10,7 +10,7 @@ workloads=$BATS_TEST_DIRNAME/../workloads
 # The functions of each window, in the order of its tree.
 calls() {
 	windows 'map([.calls[] | recurse(.calls[]?) | .name + if .unverified then "?" else "" end] |
-		join(" "))' "$@"
+		join(" "))'
 }
 
 @test "no data is saved, wherever it lies and however the program was linked" {

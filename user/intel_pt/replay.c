@@ -74,18 +74,23 @@ static bool is_probe_site(void *context, u64 vaddr)
 	return false;
 }
 
+static bool continues(const struct found_run *last, const struct view *view, u64 vaddr)
+{
+	return last->view == view && !last->run.ends_in_call &&
+	       last->run.vaddr + last->run.size == vaddr;
+}
+
 /* Only note the code here. Saving it needs symbols, which are read after the decoding. */
 static void take_insn(void *context, u64 vaddr, const struct insn *insn)
 {
 	struct view *view = context;
 	struct replay *replay = view->replay;
-	struct found_run *last = replay->runs.len ? &replay->runs.at[replay->runs.len - 1] : NULL;
+	size_t len = replay->runs.len;
 	bool is_call = insn->kind == INSN_CALL || insn->kind == INSN_INDIRECT_CALL;
 
-	if (last && last->view == view && !last->run.ends_in_call &&
-	    last->run.vaddr + last->run.size == vaddr) {
-		last->run.size += insn->size;
-		last->run.ends_in_call = is_call;
+	if (len && continues(&replay->runs.at[len - 1], view, vaddr)) {
+		replay->runs.at[len - 1].run.size += insn->size;
+		replay->runs.at[len - 1].run.ends_in_call = is_call;
 	} else if (vec_push(&replay->runs,
 			    (struct found_run){ view,
 						{ view->from_ns, vaddr, insn->size, is_call } })) {

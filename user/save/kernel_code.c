@@ -169,7 +169,7 @@ static int save_part(struct kernel_code *code, struct region *region, u64 start,
 								  region->size });
 	}
 
-	u64 key = hash_bytes(HASH_START, (u64[]){ region->image, start, end }, 3 * sizeof(u64));
+	u64 key = hash_bytes(hash_bytes(region->image, &start, sizeof(start)), &end, sizeof(end));
 
 	if (!table_get(&code->saved, key))
 		notes_image_bytes(code->notes, region->image, start - region->vaddr,

@@ -40,7 +40,8 @@ static u64 find_resolution_ns(const struct trace *trace)
 		for (size_t i = 0;
 		     decoder->survey && i < stream->spans.len && timing.size < SAMPLE_BYTES; i++)
 			decoder->survey(&stream->spans.at[i], &timing);
-	for (size_t i = 0; i < trace->windows.len && timing.size < SAMPLE_BYTES / 16; i++)
+	for (size_t i = 0;
+	     decoder->survey && i < trace->windows.len && timing.size < SAMPLE_BYTES / 16; i++)
 		if (trace->windows.at[i].stretches_len)
 			decoder->survey(&trace->windows.at[i].stretches->span, &timing);
 	return decoder->resolution_ns(&trace->pt, &timing);
