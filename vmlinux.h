@@ -38,8 +38,20 @@ struct uprobe_task {
 	struct uprobe *active_uprobe;
 };
 
+struct upid {
+	int nr;
+	void *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
 struct task_struct {
 	int pid, tgid;
+	struct pid *thread_pid;
+	struct task_struct *group_leader;
 	char comm[16];
 	struct task_struct *real_parent;
 	struct signal_struct *signal;

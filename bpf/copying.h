@@ -84,7 +84,7 @@ static __always_inline void watch_copying(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 regs[PT_REGS], saved = bpf_task_pt_regs(task), call = load(saved + PT_ORIG_AX * 8, 8);
-	struct bell bell = { task->tgid, task->pid };
+	struct bell bell = { pid_of(task), tid_of(task) };
 
 	if ((call != __NR_mmap && call != __NR_munmap && call != __NR_mremap &&
 	     call != __NR_mprotect && call != __NR_pkey_mprotect) ||

@@ -79,7 +79,7 @@ static __noinline bool announce(void *ctx, struct mark *mark, __u64 size)
 
 static __always_inline __u32 current_tid_to_trace(void)
 {
-	__u64 id = bpf_get_current_pid_tgid();
+	__u64 id = current_ids();
 
 	return tid_to_trace(id >> 32, id);
 }

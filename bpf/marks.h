@@ -14,6 +14,7 @@ struct settings {
 	__u32 recorder_pid;
 	__u32 only_root_pid; /* if the target is one process and its descendants, else 0 */
 	__u32 period_ns; /* between the timer's ticks */
+	__u8 in_pid_namespace; /* the recorder is, and all ids are those that it knows */
 	__u8 samples_kernel;
 	__u8 looks_back, has_go;
 	__u8 holds; /* a thread may wait at the end of a window, while its code is read */
@@ -51,6 +52,26 @@ struct bell {
 	__u32 pid, tid; /* of a process that was stopped as it copied its code; or zeros */
 };
 
+#define CPU_SLOTS 256
+
+/* One cache line, for the CPUs whose numbers are the same modulo CPU_SLOTS. */
+struct cpu_counts {
+	__u64 hits, opened, discarded;
+	__u64 nested; /* hits that opened no window, as one was open */
+	__u64 stray_closes; /* hits of a closing probe on a thread without its window */
+	__u64 guessed_hits; /* of hooks with HOOK_GUESSED */
+	__u64 runs_target; /* a bit for each of those CPUs; see cpus_sync_target() */
+} __attribute__((aligned(64)));
+
+/* For the recorder. */
+#define SHARED_SUM(shared, count)                         \
+	({                                                \
+		__u64 sum_ = 0;                           \
+		for (int i_ = 0; i_ < CPU_SLOTS; i_++)    \
+			sum_ += (shared)->cpus[i_].count; \
+		sum_;                                     \
+	})
+
 struct shared {
 	__u32 phase;
 	__u32 manual_open; /* the manual windows are open */
@@ -58,13 +79,14 @@ struct shared {
 	__u32 looking_back; /* a look-back window is open, or its trace is not yet copied */
 	__u32 frozen;
 	__u32 closing; /* no more windows may open */
-	__u64 open_windows;
-	__u64 hits, opened, discarded, lost;
-	__u64 nested; /* hits that opened no window, as one was open */
-	__u64 stray_closes; /* hits of a closing probe on a thread without its window */
+	__u64 pid_namespace, pid_level; /* the kernel's address of the recorder's, and its depth */
+	__u64 hotplugs; /* changes whenever a CPU comes or goes */
+	/* Every probe reads the fields above, so those that are written lie on other cache lines.
+	 */
+	struct cpu_counts cpus[CPU_SLOTS];
+	__u64 open_windows, lost;
 	__u64 parkings;
 	__u64 lost_stacks; /* that found their ring full */
-	__u64 guessed_hits; /* of hooks with HOOK_GUESSED */
 	__u64 first_hold_ns, hold_tickets, hold_spins;
 	struct hold holds[HOLDS];
 	/* Where libraries that have probes lie, in any process. */

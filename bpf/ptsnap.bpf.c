@@ -7,7 +7,7 @@ char LICENSE[] SEC("license") = "GPL";
 
 static __always_inline void hit_set_current(struct hit *hit)
 {
-	__u64 id = bpf_get_current_pid_tgid();
+	__u64 id = current_ids();
 
 	hit->pid = id >> 32;
 	hit->tid = id;
@@ -64,16 +64,16 @@ static __always_inline void run_hook(void *ctx, struct hit *hit)
 	struct thread *thread = shared.open_windows ? thread_find(hit->tid) : NULL;
 
 	if (role == HOOK_CLOSE && !(thread && (thread->open >> window & 1)))
-		__sync_fetch_and_add(&shared.stray_closes, 1);
+		__sync_fetch_and_add(&counts_here()->stray_closes, 1);
 	if (thread && thread->open)
 		close_windows_left(ctx, hit, thread);
 	if (role != HOOK_OPEN || window_is_spent(window))
 		return;
-	__sync_fetch_and_add(&shared.hits, 1);
+	__sync_fetch_and_add(&counts_here()->hits, 1);
 	if (!hit_matches(hit, hook->routine))
 		return;
 	if (thread && (thread->open >> window & 1))
-		__sync_fetch_and_add(&shared.nested, 1);
+		__sync_fetch_and_add(&counts_here()->nested, 1);
 	else
 		open_at_hit(ctx, hit, window);
 }
@@ -110,7 +110,7 @@ int on_probe(__u64 *regs)
 
 	stay_on_thread_stack(regs);
 	if (hook_at(hook)->flags & HOOK_GUESSED)
-		__sync_fetch_and_add(&shared.guessed_hits, 1);
+		__sync_fetch_and_add(&counts_here()->guessed_hits, 1);
 	if (hook_is_idle(hook))
 		return 0;
 
@@ -189,10 +189,10 @@ int on_signal(__u64 *args)
 /* A thread joins the manual windows when it is first seen running after they were opened. */
 static __always_inline void join_manual_windows(void *ctx, struct task_struct *task)
 {
-	if (!settings.manual_windows || !shared.manual_open || !is_target(task->tgid))
+	if (!settings.manual_windows || !shared.manual_open || !is_target(pid_of(task)))
 		return;
 
-	struct thread *thread = thread_get(task->tgid, task->pid);
+	struct thread *thread = thread_get(pid_of(task), tid_of(task));
 
 	if (!thread || !thread_try_lock(thread))
 		return;
@@ -236,19 +236,20 @@ static __always_inline void end_windows_left_unseen(void *ctx, struct thread *th
 static __always_inline void follow_switch(void *ctx, bool preempted, struct task_struct *prev,
 					  struct task_struct *next)
 {
-	struct thread *leaving = thread_find(prev->pid), *entering = thread_find(next->pid);
+	struct thread *leaving = thread_find(tid_of(prev)), *entering = thread_find(tid_of(next));
 	struct cpu_state *cpu = cpu_here();
 	struct mark mark = {
 		.type = MARK_SWITCH,
 		.flags = preempted * MARK_PREEMPTED,
-		.tid = prev->pid,
-		.traced_tid = tid_to_trace(next->tgid, next->pid),
+		.tid = tid_of(prev),
+		.traced_tid = tid_to_trace(pid_of(next), tid_of(next)),
 	};
 
 	if (entering)
 		entering->cpu = bpf_get_smp_processor_id();
 	if (cpu && (cpu->traced_tid || mark.traced_tid)) {
-		if (settings.gate == GATE_TIMER && cpu->traced_tid && cpu->traced_tid == prev->pid)
+		if (settings.gate == GATE_TIMER && cpu->traced_tid &&
+		    cpu->traced_tid == tid_of(prev))
 			take_leaving_sample(ctx, cpu);
 		mark.syscall = ((struct pt_regs *)bpf_task_pt_regs(prev))->orig_ax;
 		if (!announce(ctx, &mark, sizeof(mark)) && leaving)
@@ -258,6 +259,28 @@ static __always_inline void follow_switch(void *ctx, bool preempted, struct task
 		leaving->cpu = OFF_CPU;
 }
 
+/* The write is atomic, so that it is seen before this CPU reads whether it should trace. */
+static __always_inline void note_running(struct task_struct *task)
+{
+	if (!settings.looks_back && !settings.manual_windows)
+		return;
+
+	__u64 bit = 1ULL << (bpf_get_smp_processor_id() / CPU_SLOTS % 64);
+	__u64 *bits = &counts_here()->runs_target;
+
+	if (is_target(pid_of(task)))
+		__sync_fetch_and_or(bits, bit);
+	else if (*bits & bit)
+		__sync_fetch_and_and(bits, ~bit);
+}
+
+SEC("tp_btf/cpuhp_exit")
+int BPF_PROG(on_hotplug)
+{
+	shared.hotplugs++;
+	return 0;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_struct *next,
 	     unsigned int prev_state)
@@ -265,9 +288,10 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 	struct cpu_state *cpu = cpu_here();
 
 	if (settings.scope == SCOPE_CGROUP && (settings.looks_back || settings.manual_windows))
-		current_is_target(prev->tgid);
+		current_is_target(pid_of(prev));
+	note_running(next);
 	if (settings.may_miss_returns && shared.open_windows)
-		end_windows_left_unseen(ctx, thread_find(prev->pid));
+		end_windows_left_unseen(ctx, thread_find(tid_of(prev)));
 	/* A thread that yields or is preempted on its way to user space is still runnable. */
 	if (settings.looks_back || shared.open_windows || (cpu && cpu->traced_tid))
 		follow_switch(ctx, preempted || !prev_state, prev, next);
@@ -278,9 +302,9 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
-	__u32 pid = child->tgid;
+	__u32 pid = pid_of(child);
 
-	if (pid != parent->tgid && is_target(parent->tgid))
+	if (pid != pid_of(parent) && is_target(pid_of(parent)))
 		bpf_map_update_elem(&targets, &pid, &pid, BPF_ANY);
 	return 0;
 }
@@ -290,7 +314,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 {
 	__u32 calls = 0;
 
-	if (shared.phase == PHASE_BEFORE_EXEC && is_target(task->tgid)) {
+	if (shared.phase == PHASE_BEFORE_EXEC && is_target(pid_of(task))) {
 		shared.phase = PHASE_RECORDING;
 		if (settings.looks_back)
 			sync_gate(ctx);
@@ -299,7 +323,10 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 	for (__u32 window = 0; window < rules.windows_len; window++)
 		calls |= rule_of(window)->closes_on_return << window;
 
-	struct thread *thread = thread_find(old_tid);
+	/* A thread that is not the leader takes its id. In a namespace, its old one is gone by now.
+	 */
+	struct thread *thread = thread_find(
+		old_tid == task->pid || settings.in_pid_namespace ? tid_of(task) : old_tid);
 
 	for (__u32 window = 0; thread && window < rules.windows_len; window++)
 		calls &= ~((slot_of(thread, window)->frame >> 63) << window);
@@ -310,7 +337,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit_thread, struct task_struct *task)
 {
-	__u32 pid = task->tgid, tid = task->pid;
+	__u32 pid = pid_of(task), tid = tid_of(task);
 	struct thread *thread = thread_find(tid);
 
 	if (thread) {
@@ -343,7 +370,7 @@ SEC("perf_event")
 int on_tick(void *ctx)
 {
 	if (shared.open_windows)
-		end_windows(ctx, thread_find(bpf_get_current_pid_tgid()), -1, BY_DEADLINE);
+		end_windows(ctx, thread_find(current_ids()), -1, BY_DEADLINE);
 	return 0;
 }
 
@@ -354,12 +381,20 @@ int on_request(struct request *request)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_find(request->tid);
 
-	if (thread && (thread->cpu == OFF_CPU || thread->tid == task->pid))
+	if (settings.in_pid_namespace && !shared.pid_namespace) {
+		struct pid *pid = (void *)pointer_at(&task->thread_pid);
+
+		shared.pid_level = (__u32)pointer_at(&pid->level);
+		shared.pid_namespace = pointer_at((void *)pid->numbers + shared.pid_level * 16 + 8);
+		return 0;
+	}
+	if (thread && (thread->cpu == OFF_CPU || thread->tid == tid_of(task)))
 		end_windows(request, thread, request->windows, request->end);
 	if (thread && (thread->tid & PARKED_TID) && !thread->open)
 		holder_forget(thread);
 	if (!request->tid) {
-		current_is_target(task->tgid);
+		current_is_target(pid_of(task));
+		note_running(task);
 		join_manual_windows(request, task);
 		sync_gate(request);
 	}

@@ -152,8 +152,8 @@ __noinline int stack_send(struct thread *thread, __u32 kind, __u32 window)
 	}
 	__builtin_memset(record, 0, sizeof(*record));
 	record->time_ns = bpf_ktime_get_ns();
-	record->pid = task->tgid;
-	record->tid = task->pid;
+	record->pid = pid_of(task);
+	record->tid = tid_of(task);
 	record->kind = kind;
 	record->window = window;
 	record->parts[0] = copy.parts[0];

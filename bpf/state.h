@@ -95,11 +95,68 @@ struct {
 
 static struct thread blank_thread;
 
+int id_in_namespace(__u64 pid);
+
 static __always_inline struct cpu_state *cpu_here(void)
 {
 	__u32 zero = 0;
 
 	return bpf_map_lookup_elem(&cpus, &zero);
+}
+
+static __always_inline struct cpu_counts *counts_here(void)
+{
+	__u64 number = bpf_get_smp_processor_id();
+
+	barrier_var(number);
+	return &shared.cpus[number % CPU_SLOTS];
+}
+
+/* The number of the kernel's struct pid at @pid in the recorder's namespace, or 0 outside that. */
+__noinline int id_in_namespace(__u64 pid)
+{
+	struct {
+		int nr;
+		__u64 ns;
+	} upid = { 0 };
+
+	bpf_probe_read_kernel(&upid.nr, sizeof(upid.nr), &((struct pid *)pid)->level);
+	if ((__u32)upid.nr < shared.pid_level)
+		return 0;
+	bpf_probe_read_kernel(&upid, sizeof(upid),
+			      (void *)((struct pid *)pid)->numbers +
+				      shared.pid_level * sizeof(upid));
+	return upid.ns == shared.pid_namespace ? upid.nr : 0;
+}
+
+static __always_inline __u64 pointer_at(const void *address)
+{
+	__u64 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), address);
+	return value;
+}
+
+static __always_inline __u32 tid_of(struct task_struct *task)
+{
+	return settings.in_pid_namespace ? id_in_namespace(pointer_at(&task->thread_pid)) :
+					   task->pid;
+}
+
+static __always_inline __u32 pid_of(struct task_struct *task)
+{
+	return settings.in_pid_namespace ? tid_of(task->group_leader) : task->tgid;
+}
+
+/* As bpf_get_current_pid_tgid(). */
+static __always_inline __u64 current_ids(void)
+{
+	if (!settings.in_pid_namespace)
+		return bpf_get_current_pid_tgid();
+
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return (__u64)pid_of(task) << 32 | tid_of(task);
 }
 
 static __always_inline void *stack_ring_here(void)
@@ -155,7 +212,7 @@ static __always_inline bool adopt_current(__u32 pid)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (pid == settings.recorder_pid || !is_target(task->real_parent->tgid))
+	if (pid == settings.recorder_pid || !is_target(pid_of(task->real_parent)))
 		return false;
 	return task->signal->live.counter && !bpf_map_update_elem(&targets, &pid, &pid, BPF_ANY);
 }

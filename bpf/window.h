@@ -89,7 +89,7 @@ __noinline int window_admit(__u32 window)
 		if (nth < skip || (every && (nth - skip) % every))
 			return 0;
 	}
-	__sync_fetch_and_add(&shared.opened, 1);
+	__sync_fetch_and_add(&counts_here()->opened, 1);
 	return 1;
 }
 
@@ -212,14 +212,14 @@ static __noinline void window_close(void *ctx, struct hit *hit, struct thread *t
 	if (!keep)
 		mark->flags &= ~MARK_KEEP;
 	if (keep && window_defers_callers(window) && root_of(thread, window % MAX_WINDOWS) &&
-	    thread->tid == (__u32)bpf_get_current_pid_tgid())
+	    thread->tid == (__u32)current_ids())
 		stack_send(thread, STACK_CALLERS, window);
 	if (settings.freezes && keep)
 		shared.frozen = true;
 	thread->open &= ~(1 << window);
 	__sync_fetch_and_add(&shared.open_windows, -1);
 	if (!is_wanted)
-		__sync_fetch_and_add(&shared.discarded, 1);
+		__sync_fetch_and_add(&counts_here()->discarded, 1);
 
 	/* The wait would count as part of another window. */
 	if (keep && !thread->open && !hit->ticket)

@@ -16,6 +16,18 @@
 
 #define LOCK_PATIENCE_US 100
 
+/* These came in Linux 6.7 and 6.9. */
+#ifndef __bpf_kfunc_start_defs
+#define __bpf_kfunc_start_defs() \
+	__diag_push();           \
+	__diag_ignore_all("-Wmissing-prototypes", "kfuncs")
+#define __bpf_kfunc_end_defs() __diag_pop()
+#endif
+#ifndef BTF_KFUNCS_START
+#define BTF_KFUNCS_START BTF_SET8_START
+#define BTF_KFUNCS_END BTF_SET8_END
+#endif
+
 /* All that is particular to one kind of trace hardware. */
 struct tracer_ops {
 	const char *pmu_name;

@@ -19,8 +19,8 @@ $(BENCH_BUILD)/parts_rust: tests/workloads/parts_rust.rs
 	@mkdir -p $(@D)
 	MAKEFLAGS= rustc -O -g -C link-arg=-fuse-ld=bfd -o $@ $<
 
-$(BENCH_BUILD)/unpack: $(LIBRARY)
-$(BENCH_BUILD)/unpack: BENCH_LIBS = $(LIBRARY) $(LIBS)
+$(BENCH_BUILD)/unpack $(BENCH_BUILD)/drain: $(LIBRARY)
+$(BENCH_BUILD)/unpack $(BENCH_BUILD)/drain: BENCH_LIBS = $(LIBRARY) $(LIBS)
 $(BENCH_BUILD)/libipt_count: BENCH_LIBS = -lipt
 $(BENCH_BUILD)/cost: BENCH_LIBS = -lbpf
 

@@ -34,6 +34,7 @@ install-lab:
 # DKMS looks only in /usr/src. Then: dkms install ptsnap/VERSION
 install-dkms:
 	install -D -m644 -t '$(DESTDIR)/usr/src/ptsnap-$(VERSION)' $(MODULE_FILES)
+	install -t '$(DESTDIR)/usr/src/ptsnap-$(VERSION)' kernel/with-btf
 	sed 's/@VERSION@/$(VERSION)/' kernel/dkms.conf >'$(DESTDIR)/usr/src/ptsnap-$(VERSION)/dkms.conf'
 
 uninstall:

@@ -46,6 +46,7 @@ compose_command() {
 	cpu+=",model-id=ptsnap-lab emulated CPU"
 	# Decoders choose their errata by the CPU's model: Emerald Rapids has none of Skylake's.
 	[[ $emulator_options != *profile=recent* ]] || cpu+=,model=207,stepping=2
+	[[ $emulator_options != *profile=broadwell* ]] || cpu+=,model=79,stepping=1
 	virtme=(env "PATH=$job:/usr/sbin:/usr/bin" "TMPDIR=$job" virtme-run --kimg "$kernel_image"
 		--mods=use --rw --force-initramfs --disable-kvm --disable-microvm --cpus "$cpus"
 		--memory "$memory" --script-sh true)

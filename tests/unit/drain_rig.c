@@ -133,7 +133,7 @@ void drain_rig_fini(struct drain_rig *rig)
 {
 	for (int cpu = 0; cpu < RIG_CPUS; cpu++)
 		lane_fini(&rig->lanes[cpu]);
-	vec_fini(&rig->drain.lanes);
+	drain_fini(&rig->drain);
 }
 
 void drain_rig_round(struct drain_rig *rig, u64 time_ns)

@@ -23,7 +23,8 @@ struct fixture {
 
 static int set_up(void **state)
 {
-	struct fixture *fixture = *state = calloc(1, sizeof(*fixture));
+	struct fixture *fixture = *state =
+		memset(aligned_alloc(CACHE_LINE, sizeof(*fixture)), 0, sizeof(*fixture));
 	struct capture_origin origin = { .auxtrace_type = AUXTRACE_INTEL_PT };
 
 	fixture->fd = memfd_create("capture", 0);
@@ -60,7 +61,7 @@ static void open_at(struct fixture *fixture, u64 time_ns, u8 window, u32 serial)
 	struct long_mark mark = { { MARK_OPEN, window, .pid = PID, .tid = 7, .traced_tid = 7,
 				    .serial = serial, .hook = NO_HOOK } };
 
-	fixture->shared.opened++;
+	fixture->shared.cpus[0].opened++;
 	drain_rig_long_mark(&fixture->rig, 0, time_ns, &mark);
 }
 
@@ -69,7 +70,7 @@ static void close_at(struct fixture *fixture, u64 time_ns, struct long_mark mark
 	mark.head.type = MARK_CLOSE;
 	mark.head.pid = PID;
 	mark.head.tid = 7;
-	fixture->shared.discarded += !(mark.head.flags & MARK_KEEP);
+	fixture->shared.cpus[0].discarded += !(mark.head.flags & MARK_KEEP);
 	drain_rig_long_mark(&fixture->rig, 0, time_ns, &mark);
 }
 
@@ -134,7 +135,7 @@ static void a_close_is_never_joined_to_an_earlier_calls_opening(void **state)
 	/* The first call's close and the second's opening are lost. */
 	fixture->plan.rules.windows[0].count = fixture->shared.kept[0] = 1;
 	open_at(fixture, 10, 0, 1);
-	fixture->shared.opened++;
+	fixture->shared.cpus[0].opened++;
 	fixture->shared.lost++; /* by BPF, which could not write the first closing mark */
 	close_at(fixture, 40, KEPT(.serial = 2));
 	open_at(fixture, 50, 0, 3);

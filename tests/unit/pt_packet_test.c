@@ -169,6 +169,44 @@ static void cutter_tells_of_each_loss_in_a_stretch(void **state)
 	expect_cut(52, 70, CUT_LOST_END, "sync:100@50 jump:100+1@50 jump:100+1@60");
 }
 
+/* A guest runs from time 20 to 50, with a clock that is far ahead of the host's, or behind it. */
+static void cutter_ignores_the_clock_of_a_guest(void **state)
+{
+	static const char *const traces[] = {
+		"PSB TSC:1000a PSBEND TIP.PGE:100 TIP:100/1 PSB TSC:9000000 FUP:100 PSBEND TIP:100/1 "
+		"PSB TSC:10032 FUP:100 PSBEND TIP:100/1 TSC:1003c TIP:100/1 TSC:10046 TIP:100/1",
+		"PSB TSC:1000a PSBEND TIP.PGE:100 TIP:100/1 PSB TSC:5 FUP:100 PSBEND TIP:100/1 "
+		"PSB TSC:10032 FUP:100 PSBEND TIP:100/1 TSC:1003c TIP:100/1 TSC:10046 TIP:100/1",
+	};
+	static struct rig rig;
+
+	for (size_t i = 0; i < ARRAY_SIZE(traces); i++) {
+		TRACE(trace, traces[i]);
+		AUTO(pt_cutter_free) struct pt_cutter *cutter = NULL;
+		SCOPED(byte_vec_fini) byte_vec stretch = { 0 };
+
+		rig_init(&rig);
+		rig_write_code(&rig, "100: ffe0");
+		assert_int_equal(pt_cutter_new(&rig.config, &cutter), 0);
+		pt_cutter_bound_times(cutter, 0x10000, 0x20000);
+		assert_int_equal(pt_cutter_feed(cutter, trace.at, trace.len), 0);
+		assert_int_equal(pt_cutter_cut(cutter, 0x10001, 0x10037, &stretch), 0);
+
+		step_vec steps = rig_decode(&rig, false, &stretch, INT_MAX);
+		size_t jumps = 0;
+
+		vec_for_each(step, &steps) {
+			jumps += step->kind == STEP_JUMP;
+			assert_in_range(step->time_ns, 0x1000a, 0x1003c);
+		}
+		assert_int_equal(jumps, 4);
+		pt_cutter_forget(cutter, 0x10040);
+		assert_true(pt_cutter_size(cutter) < trace.len / 4);
+		vec_fini(&steps);
+		rig_fini(&rig);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -178,6 +216,7 @@ int main(void)
 		cmocka_unit_test(no_split_where_a_probe_may_be_under_way),
 		cmocka_unit_test(snapshots_overlap),
 		cmocka_unit_test(cutter_tells_of_each_loss_in_a_stretch),
+		cmocka_unit_test(cutter_ignores_the_clock_of_a_guest),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

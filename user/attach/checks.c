@@ -6,6 +6,7 @@
 #include <linux/capability.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "base/diag.h"
 #include "base/sysfile.h"
@@ -22,18 +23,42 @@ static bool has_capability(int capability)
 	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
 }
 
-int check_privileges(void)
+bool is_in_pid_namespace(void)
 {
 	struct stat namespace;
+
+	return !stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != FIRST_PID_NAMESPACE;
+}
+
+int check_version(void)
+{
+	struct utsname system;
+	char *rest;
+
+	uname(&system);
+
+	long major = strtol(system.release, &rest, 10), minor = strtol(rest + !!*rest, NULL, 10);
+
+	if (major > 6 || (major == 6 && minor >= 1))
+		return 0;
+	diag("this is Linux %s, and ptsnap needs 6.1 or later", system.release);
+	diag_hint("a distribution's older kernel works only if it has that release's BPF");
+	return -ENOTSUP;
+}
+
+int check_privileges(void)
+{
+	char self[16] = "";
 
 	if (!has_capability(CAP_SYS_ADMIN)) {
 		diag("recording needs root (CAP_SYS_ADMIN), to load BPF programs and set probes");
 		diag_hint("run it with sudo; the traced command still runs as you");
 		return -EPERM;
 	}
-	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != FIRST_PID_NAMESPACE) {
-		diag("ptsnap is in a PID namespace, where its ids are not the kernel's");
-		diag_hint("run it on the host, or in a container started with --pid=host");
+	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
+	    strtol(self, NULL, 10) != getpid()) {
+		diag("/proc is not that of ptsnap's PID namespace, so its ids mean other processes");
+		diag_hint("mount one there, as `unshare --mount-proc` and container runtimes do");
 		return -ENOTSUP;
 	}
 	return 0;

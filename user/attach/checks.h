@@ -13,3 +13,6 @@ bool machine_is_emulated(void);
 
 /* Reports why a perf event could not be opened, and returns @err. */
 int explain_open_failure(int err, int cpu);
+/* An older kernel may have what is needed, so only `ptsnap doctor` goes by this. */
+int check_version(void);
+bool is_in_pid_namespace(void);

@@ -140,6 +140,28 @@ static int attach_tracepoint(struct probes *probes, const struct attachment *att
 	return err ? fail_errno(err, "cannot attach to the tracepoint %s", attachment->name) : 0;
 }
 
+struct ticker {
+	struct probes *probes;
+	u64 period_ns;
+};
+
+static int tick_thread(void *context, pid_t tid)
+{
+	const struct ticker *ticker = context;
+	struct bpf_link *link;
+
+	return programs_tick(ticker->probes->programs, ticker->period_ns, tid, -1, &link) ?:
+		       keep_link(ticker->probes, link);
+}
+
+int probes_tick(struct probes *probes, u64 period_ns)
+{
+	int err = target_each_thread(probes->target, tick_thread,
+				     &(struct ticker){ probes, period_ns });
+
+	return err ? fail_errno(err, "cannot set a timer in the target's threads") : 0;
+}
+
 int probes_attach(struct probes *probes, const struct attachment *attachment)
 {
 	switch (attachment->kind) {

@@ -5,12 +5,23 @@
 #include <bpf/bpf.h>
 #include <sched.h>
 
+#include "attach/checks.h"
+#include "attach/perf_event.h"
 #include "base/diag.h"
 #include "ptsnap.skel.h"
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+/* On @cpu, or here if that is -1. */
+static void send_request(struct programs *programs, int cpu, struct request request)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof(request),
+		    .flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU, .cpu = MAX(cpu, 0));
+
+	bpf_prog_test_run_opts(bpf_program__fd(programs->skeleton->progs.on_request), &run);
 }
 
 static int load(struct programs *programs, const struct rules *rules, struct program_needs needs)
@@ -33,7 +44,13 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 	bpf_program__set_autoattach(skeleton->progs.on_stack_switch, false);
 	bpf_program__set_autoattach(skeleton->progs.on_tracepoint, false);
 	bpf_program__set_autoattach(skeleton->progs.on_request, false);
-	return ptsnap_bpf__load(skeleton) ?: ptsnap_bpf__attach(skeleton);
+
+	int err = ptsnap_bpf__load(skeleton);
+
+	/* A request that runs in our own thread shows the programs which namespace that is in. */
+	if (!err && programs->settings.in_pid_namespace)
+		send_request(programs, -1, (struct request){ 0 });
+	return err ?: ptsnap_bpf__attach(skeleton);
 }
 
 int programs_new(const struct rules *rules, const struct settings *settings,
@@ -49,6 +66,7 @@ int programs_new(const struct rules *rules, const struct settings *settings,
 	libbpf_set_print(getenv("PTSNAP_BPF_LOG") ? print_libbpf : NULL);
 	programs->cpus_len = cpus_len;
 	programs->settings = *settings;
+	programs->settings.in_pid_namespace = is_in_pid_namespace();
 	programs->skeleton = ptsnap_bpf__open();
 
 	int err = programs->skeleton ? load(programs, rules, needs) : -errno;
@@ -60,7 +78,6 @@ int programs_new(const struct rules *rules, const struct settings *settings,
 	}
 	programs->shared = &programs->skeleton->bss->shared;
 	programs->on_tracepoint = programs->skeleton->progs.on_tracepoint;
-	programs->on_tick = programs->skeleton->progs.on_tick;
 	*out = TAKE(programs);
 	return 0;
 }
@@ -109,6 +126,24 @@ int programs_set_target(struct programs *programs, const struct target *target)
 	return err ? fail_errno(err, "cannot tell the BPF programs the target") : 0;
 }
 
+int programs_tick(struct programs *programs, u64 period_ns, pid_t tid, int cpu,
+		  struct bpf_link **out)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_CPU_CLOCK,
+					.sample_period = period_ns,
+					.inherit = tid != -1 };
+	AUTO(close) int fd = perf_event_open(&attr, tid, cpu, -1);
+
+	if (fd < 0)
+		return fd;
+	*out = bpf_program__attach_perf_event(programs->skeleton->progs.on_tick, fd);
+	if (!*out)
+		return -errno;
+	fd = -1;
+	return 0;
+}
+
 static int set_for_cpu(const struct bpf_map *map, int cpu, int fd)
 {
 	return fd < 0 ? bpf_map_delete_elem(bpf_map__fd(map), &cpu) : put(map, cpu, fd);
@@ -139,14 +174,6 @@ int programs_doorbell_fd(const struct programs *programs)
 void programs_release_copier(struct programs *programs, u32 pid)
 {
 	put(programs->skeleton->maps.copiers, pid, COPYING_BEGUN);
-}
-
-static void send_request(struct programs *programs, int cpu, struct request request)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof(request),
-		    .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
-
-	bpf_prog_test_run_opts(bpf_program__fd(programs->skeleton->progs.on_request), &run);
 }
 
 void programs_sync(struct programs *programs, int cpu)

@@ -11,7 +11,7 @@ struct programs {
 	struct settings settings;
 	/* BPF changes this while we read it. */
 	volatile struct shared *shared;
-	struct bpf_program *on_tracepoint, *on_tick;
+	struct bpf_program *on_tracepoint;
 	u32 cpus_len; /* of possible CPUs */
 };
 
@@ -53,3 +53,6 @@ bool programs_end_all_windows(struct programs *programs, u32 windows, enum mark_
  * How often the kernel has skipped a probe's program, in any process, as BPF was already running.
  */
 u64 programs_count_misses(const struct programs *programs);
+/* Has deadlines checked while thread @tid and its descendants run or, if that is -1, on @cpu. */
+int programs_tick(struct programs *programs, u64 period_ns, pid_t tid, int cpu,
+		  struct bpf_link **out);

@@ -5,11 +5,9 @@
  */
 #include "attach/tracefs.h"
 
-#include <signal.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 
 #include "base/diag.h"
 #include "base/sysfile.h"
@@ -52,15 +50,26 @@ static char *read_definitions(int fd)
 	return list && getdelim(&text, &size, '\0', list) > 0 ? TAKE(text) : NULL;
 }
 
-/* Whether @line defines an event of process @owner, or of a ptsnap that is gone. */
-static bool is_ours(const char *line, pid_t owner)
+/*
+ * A ptsnap that runs holds a lock on the byte of `uprobe_events` that has its group's number. That
+ * is seen from any namespace, as a process id is not.
+ */
+static struct flock lock_of(u32 owner, short type)
+{
+	return (struct flock){ type, SEEK_SET, owner, 1 };
+}
+
+/* Whether @line defines an event of @owner, or of a ptsnap that is gone. */
+static bool is_ours(int fd, const char *line, u32 owner)
 {
 	if (strncmp(line, "p:" GROUP_PREFIX, strlen("p:" GROUP_PREFIX)) != 0)
 		return false;
 
-	pid_t pid = strtol(line + strlen("p:" GROUP_PREFIX), NULL, 10);
+	AUTO(close) int list = openat(fd, "uprobe_events", O_RDONLY | O_CLOEXEC);
+	struct flock lock = lock_of(strtoul(line + strlen("p:" GROUP_PREFIX), NULL, 10), F_WRLCK);
 
-	return pid == owner || (kill(pid, 0) && errno == ESRCH);
+	return lock.l_start == owner ||
+	       (!fcntl(list, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK);
 }
 
 static const char *next_line(const char *line)
@@ -87,7 +96,7 @@ static u32 sites_of_event(const char *definitions, const char *event_line)
  * probes and crash. Emptying the whole list checks every event first. While the list has others'
  * events, such an event stays, idle, for a later ptsnap to remove.
  */
-static bool remove_events(int fd, pid_t owner)
+static bool remove_events(int fd, u32 owner)
 {
 	AUTO(free) char *definitions = read_definitions(fd);
 	bool all_ours = true, busy = false;
@@ -95,7 +104,7 @@ static bool remove_events(int fd, pid_t owner)
 	if (!definitions)
 		return false;
 	for (const char *line = definitions; *line; line = next_line(line))
-		all_ours &= is_ours(line, owner);
+		all_ours &= is_ours(fd, line, owner);
 	if (all_ours) {
 		AUTO(close) int list = openat(fd, "uprobe_events", O_WRONLY | O_TRUNC | O_CLOEXEC);
 
@@ -104,7 +113,7 @@ static bool remove_events(int fd, pid_t owner)
 	for (const char *line = definitions; *line; line = next_line(line)) {
 		const char *name = line + strlen("p:");
 
-		if (is_ours(line, owner) && sites_of_event(definitions, line) == 1)
+		if (is_ours(fd, line, owner) && sites_of_event(definitions, line) == 1)
 			busy |= sysfile_write(fd, "uprobe_events", "-:%.*s\n",
 					      (int)strcspn(name, " "), name) == -EBUSY;
 	}
@@ -112,7 +121,7 @@ static bool remove_events(int fd, pid_t owner)
 }
 
 /* The kernel frees a dead process's events some time after it has closed our pipe. */
-static _Noreturn void run_janitor(int tracefs_fd, int pipe_fd, pid_t owner)
+static _Noreturn void run_janitor(int tracefs_fd, int pipe_fd, u32 owner)
 {
 	char to_disable[SWITCH_PATH_SIZE] = "";
 	ssize_t size;
@@ -134,9 +143,11 @@ static _Noreturn void run_janitor(int tracefs_fd, int pipe_fd, pid_t owner)
 
 int tracefs_init(struct tracefs *tracefs, int fd)
 {
-	pid_t self = getpid();
+	u32 self;
 	int ends[2];
 
+	if (getentropy(&self, sizeof(self)))
+		return fail_errno(-errno, "cannot choose a name for the probes");
 	remove_events(fd, self);
 	if (pipe2(ends, O_CLOEXEC))
 		return fail_errno(-errno, "cannot make a pipe");
@@ -154,11 +165,13 @@ int tracefs_init(struct tracefs *tracefs, int fd)
 	AUTO(free) char *others = read_definitions(fd);
 
 	tracefs->sites_per_event = others ? 1 : SIZE_MAX;
-	/*
-	 * The time sets us apart from a dead ptsnap that had our id, and whose events have stayed.
-	 */
-	snprintf(tracefs->group, sizeof(tracefs->group), GROUP_PREFIX "%d_%x", self,
-		 (u32)time(NULL));
+	tracefs->owner = self;
+	tracefs->lock_fd = openat(fd, "uprobe_events", O_RDONLY | O_CLOEXEC);
+
+	struct flock lock = lock_of(self, F_RDLCK);
+
+	fcntl(tracefs->lock_fd, F_OFD_SETLK, &lock);
+	snprintf(tracefs->group, sizeof(tracefs->group), GROUP_PREFIX "%u", self);
 	return 0;
 }
 
@@ -177,7 +190,8 @@ void tracefs_fini(struct tracefs *tracefs)
 		return;
 	close(tracefs->janitor_fd);
 	waitpid(tracefs->janitor, NULL, 0);
-	remove_events(tracefs->fd, getpid());
+	remove_events(tracefs->fd, tracefs->owner);
+	close_auto(&tracefs->lock_fd);
 	tracefs->janitor = 0;
 }
 

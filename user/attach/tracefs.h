@@ -10,6 +10,8 @@
 struct tracefs {
 	int fd;
 	char group[32]; /* of our events */
+	u32 owner; /* the number in that name */
+	int lock_fd;
 	u32 events_len;
 	size_t sites_per_event; /* the most with which an event can be removed again */
 	pid_t janitor;

@@ -8,25 +8,39 @@
 #include "attach/checks.h"
 #include "attach/tracefs.h"
 #include "base/diag.h"
+#include "cli/bug_report.h"
 #include "cli/commands.h"
 #include "cli/selftest.h"
 #include "intel_pt/events.h"
 #include "intel_pt/intel_pt.h"
 #include "sampler/sampler.h"
 
-enum { SELFTEST = 0x100 };
+enum { SELFTEST = 0x100, REPORT };
+
+struct checkup {
+	bool selftest;
+	const char *report; /* the file to write, or NULL */
+	const char *folder; /* in which its parts are gathered */
+};
 
 static const struct argp_option options[] = {
 	{ "selftest", SELFTEST, NULL, 0,
 	  "Also trace a known function with each tracer and gate, and verify the result" },
+	{ "report", REPORT, "FILE", 0,
+	  "Also write all that a bug report needs to FILE, a .tar.gz with no private data" },
 	{ 0 },
 };
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
-	if (key != SELFTEST)
+	struct checkup *checkup = state->input;
+
+	if (key == SELFTEST)
+		checkup->selftest = true;
+	else if (key == REPORT)
+		checkup->report = arg;
+	else
 		return ARGP_ERR_UNKNOWN;
-	*(bool *)state->input = true;
 	return 0;
 }
 
@@ -70,6 +84,19 @@ static int check_probes(void)
 	return -ENOTSUP;
 }
 
+/* All the programs, for a script of one window. */
+static int check_programs(enum gate gate)
+{
+	static const struct rules rules = { .windows_len = 1, .windows[0].closes_on_return = true };
+	struct settings settings = { gate, .recorder_pid = getpid(),
+				     .period_ns = 1000000000 / SAMPLER_RATE_DEFAULT, .holds = true,
+				     .signal_hooks_len = 1 };
+	AUTO(programs_free) struct programs *programs = NULL;
+
+	return programs_new(&rules, &settings,
+			    (struct program_needs){ true, true, true, true, true }, &programs);
+}
+
 static bool check_machine(void)
 {
 	struct utsname system;
@@ -77,11 +104,14 @@ static bool check_machine(void)
 
 	uname(&system);
 	fit &= passes(check_kernel(), "Linux %s: BTF and lockdown", system.release);
+	if (check_version())
+		print_line("no", "Linux 6.1 or later");
 	/* The other checks would only repeat one of these failures. */
-	return fit && passes(check_probes(), "uprobes");
+	return fit && passes(check_probes(), "uprobes") &&
+	       passes(check_programs(GATE_ALWAYS), "BPF programs");
 }
 
-static bool check_gates(const struct pt_pmu *pmu, int best, bool selftest)
+static bool check_gates(const struct pt_pmu *pmu, int best, const struct checkup *checkup)
 {
 	bool fit = true;
 
@@ -94,16 +124,16 @@ static bool check_gates(const struct pt_pmu *pmu, int best, bool selftest)
 		}
 		print_line("ok", "gate %s %s", name,
 			   gate == best ? "will be used" : "is available");
-		if (selftest)
-			fit &= passes(selftest_run(name), "gate %s: self-test", name);
+		if (checkup->selftest)
+			fit &= passes(selftest_run(name, checkup->folder), "gate %s: self-test",
+				      name);
 	}
 	return fit;
 }
 
 /* A machine that lacks PT passes. One whose PT would be chosen, and then fail, does not. */
-static bool check_pt(bool selftest, bool *will_be_used)
+static bool check_pt(const struct checkup *checkup, bool *will_be_used)
 {
-	size_t aux_size = pt_default_aux_size(false);
 	struct pt_pmu pmu;
 
 	if (pt_pmu_probe(&pmu)) {
@@ -111,37 +141,49 @@ static bool check_pt(bool selftest, bool *will_be_used)
 		return true;
 	}
 
+	size_t aux_size = pt_default_aux_size(&pmu, false);
 	int best = gate_best(&pmu, false);
 
 	*will_be_used = best >= 0;
 	if (best < 0) {
 		print_line("no", "tracer pt needs one of these gates");
-		return check_gates(&pmu, best, false);
+		return check_gates(&pmu, best, checkup);
 	}
 	print_line("ok", "tracer pt will be used: Intel PT%s",
 		   machine_is_emulated() ? " (emulated)" : "");
 	return passes(pt_check_free(&pmu), "PT is free") &&
 	       passes(pt_check_rings(&pmu, aux_size), "locked memory: %zu MiB of trace a CPU",
 		      aux_size >> 20) &&
-	       check_gates(&pmu, best, selftest);
+	       check_gates(&pmu, best, checkup);
 }
 
-static bool check_sampler(bool selftest, bool will_be_used)
+static bool check_sampler(const struct checkup *checkup, bool will_be_used)
 {
-	return passes(sampler_check(), "tracer samples %s",
+	return passes(check_programs(GATE_TIMER), "tracer samples %s",
 		      will_be_used ? "will be used" : "is available") &&
-	       (!selftest || passes(selftest_run(NULL), "tracer samples: self-test"));
+	       (!checkup->selftest ||
+		passes(selftest_run(NULL, checkup->folder), "tracer samples: self-test"));
+}
+
+static int check_all(void *context, const char *folder)
+{
+	struct checkup *checkup = context;
+	bool uses_pt = false;
+
+	checkup->folder = folder;
+	if (!check_machine())
+		return STATUS_ERROR;
+
+	bool fit = check_pt(checkup, &uses_pt);
+
+	return check_sampler(checkup, !uses_pt) && fit ? STATUS_DONE : STATUS_ERROR;
 }
 
 int doctor_main(int argc, char **argv)
 {
-	bool selftest = false, uses_pt = false;
+	struct checkup checkup = { 0 };
 
-	argp_parse(&parser, argc, argv, 0, NULL, &selftest);
-	if (!check_machine())
-		return STATUS_ERROR;
-
-	bool fit = check_pt(selftest, &uses_pt);
-
-	return check_sampler(selftest, !uses_pt) && fit ? STATUS_DONE : STATUS_ERROR;
+	argp_parse(&parser, argc, argv, 0, NULL, &checkup);
+	return checkup.report ? bug_report_write(checkup.report, check_all, &checkup) :
+				check_all(&checkup, NULL);
 }

@@ -156,7 +156,7 @@ static int choose_tracer(const struct record_args *args, struct tracer **out)
 		return -ENODEV;
 	}
 	if (args->tracer == TRACER_AUTO && has_pt && gate_best(&pmu, false) < 0) {
-		diag("recording samples: this CPU's PT needs the ptsnap module (ptsnap-dkms)");
+		diag("recording samples, as PT needs %s", gate_obstacle(&pmu, GATE_KFUNC, false));
 		has_pt = false;
 	}
 	return has_pt ? pt_tracer_new(&pmu, args->gate, args->aux_size, out) :

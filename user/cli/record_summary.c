@@ -126,6 +126,8 @@ void record_summary_print(const struct record_args *args, const struct record_re
 
 	if (result->reason == STOP_SIZE)
 		diag("stopped at --max-size");
+	if (result->reason == STOP_SUSPENDED)
+		diag("stopped, as the machine was suspended, which resets the clock of PT");
 	if (result->reason == STOP_DISK) {
 		diag("stopped before the disk is full");
 		diag_hint("-o chooses another disk; with --max-size, that alone is the limit");
@@ -135,6 +137,8 @@ void record_summary_print(const struct record_args *args, const struct record_re
 	     counts->hits, counts->hits == 1 ? "" : "s", counts->opened, counts->kept,
 	     counts->discarded, counts->lost);
 	print_file(&args->record, result);
+	if (*args->record.tracer->fallback)
+		diag("%s", args->record.tracer->fallback);
 	print_losses(result, args->record.tracer);
 	print_odd_ends(result);
 	if (args->target.command)

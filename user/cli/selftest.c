@@ -220,10 +220,14 @@ static int check_capture(const char *path)
 	return 0;
 }
 
-int selftest_run(const char *gate)
+int selftest_run(const char *gate, const char *keep_in)
 {
 	char folder[PATH_MAX], path[PATH_MAX + 16];
 
+	if (keep_in) {
+		snprintf(path, sizeof(path), "%s/%s.data", keep_in, gate ?: "samples");
+		return record_subject(gate, path) ?: check_capture(path);
+	}
 	snprintf(folder, sizeof(folder), "%s/ptsnap-selftest.XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	if (!mkdtemp(folder))
 		return fail_errno(-errno, "cannot create %s", folder);
@@ -234,6 +238,6 @@ int selftest_run(const char *gate)
 	if (!err)
 		unlink(path);
 	if (rmdir(folder))
-		diag_hint("%s is kept; please send it with a bug report", path);
+		diag_hint("%s is kept; for a bug report, run this again with --report=FILE", path);
 	return err;
 }

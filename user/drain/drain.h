@@ -11,6 +11,7 @@
 struct drain {
 	const struct tracer *tracer;
 	lane_vec lanes;
+	lane_vec active; /* those with marks in this round */
 	u64 drained_ns; /* every record before this time has been read */
 	bool is_busy; /* a ring that cannot wake us is filling fast */
 	u64 spare[RECORD_SIZE_MAX / sizeof(u64)];
@@ -18,3 +19,4 @@ struct drain {
 
 /* Passes all the records from before now to the lanes' sinks. */
 int drain_round(struct drain *drain);
+void drain_fini(struct drain *drain);

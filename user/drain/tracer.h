@@ -39,10 +39,12 @@ struct tracer {
 
 	/* configure() sets these. */
 	char description[96]; /* for the summary */
+	char fallback[256]; /* why a better way was not taken, or "" */
 	const char *loss_hint; /* how to lose less */
 	size_t marks_size, stacks_size; /* of each CPU's rings of those */
 	size_t wakeup_size; /* so many bytes of marks wake the recorder */
 	bool uses_monotonic_clock; /* and not perf's own */
+	bool fails_after_suspend; /* its clock jumps then */
 	bool needs_code; /* its trace can be read only with the code that ran, and not just names */
 };
 
@@ -51,6 +53,7 @@ struct cpu_trace {
 	struct tracer *tracer;
 	int cpu;
 	int poll_fd; /* can be read when its rings should be drained; or -1 */
+	u64 backlog; /* the bytes that begin_round() will copy, if before_round() knows */
 
 	/* What the marks have told in this round, for end_round() to mend. */
 	bool stalled; /* the gate would not open */
@@ -76,7 +79,8 @@ struct tracer_ops {
 	 * A round of draining calls: before_round(); now_ns(); begin_round(); end_stretch() for
 	 * each mark from before that time; end_round(). The last two add what was traced up to
 	 * @time_ns to @stretch, and flag what it lacks. A tracer with no ring of its own leaves the
-	 * first three NULL, and gets its samples through take_stack().
+	 * first three NULL, and gets its samples through take_stack(). The begin_round() of several
+	 * CPUs may run at once.
 	 */
 	void (*before_round)(struct cpu_trace *trace);
 	int (*begin_round)(struct cpu_trace *trace, bool has_marks);

@@ -101,7 +101,9 @@ static void answer_pt(struct vcpu *cpu, uint32_t subleaf)
 {
 	uint32_t features = PT_FEATURES | (machine.has_recent_packets ? PT_RECENT_FEATURES : 0);
 
-	if (subleaf == 0)
+	if (machine.is_first_generation)
+		answer(cpu, 0, !subleaf, !subleaf, 0); /* the CR3 filter, and ToPA */
+	else if (subleaf == 0)
 		answer(cpu, 1, features, PT_OUTPUTS, 0);
 	else if (subleaf == 1)
 		answer(cpu, MTC_FREQS << 16 | RTIT_RANGES, PSB_FREQS << 16 | CYC_THRESHOLDS, 0, 0);

@@ -99,6 +99,8 @@ static const char *check_ctl(uint64_t old, uint64_t value)
 		return "it changes the configuration while TraceEn stays set";
 	if (value & ~(CTL_FLAGS | CTL_FIELDS | (machine.has_recent_packets ? CTL_RECENT_FLAGS : 0)))
 		return "it sets a reserved bit";
+	if (machine.is_first_generation && value & (CTL_CYC_EN | CTL_MTC_EN | CTL_FIELDS))
+		return "it sets a bit that Broadwell lacks";
 	if (!(MTC_FREQS >> ctl_field(value, CTL_MTC_FREQ) & 1) ||
 	    !(CYC_THRESHOLDS >> ctl_field(value, CTL_CYC_THRESH) & 1) ||
 	    !(PSB_FREQS >> ctl_field(value, CTL_PSB_FREQ) & 1))

@@ -14,6 +14,9 @@ static const struct profile {
 	struct habits habits;
 } profiles[] = {
 	{ "plain", true, { DEFAULT_HABITS } },
+	{ "broadwell",
+	  false,
+	  { DEFAULT_HABITS, .psb_on_enable = 1, .pad_period = 16, .pmi_delay = 64 } },
 	{ "skylake",
 	  false,
 	  { DEFAULT_HABITS, .psb_on_enable = 1, .pad_period = 16, .cbr_period = 20000,
@@ -77,7 +80,8 @@ static char *unknown_option(const char *setting)
 {
 	GString *message = g_string_new(NULL);
 
-	g_string_printf(message, "unknown option '%s'; use profile=plain|skylake|recent", setting);
+	g_string_printf(message, "unknown option '%s'; use profile=plain|broadwell|skylake|recent",
+			setting);
 	for (size_t i = 0; i < G_N_ELEMENTS(habit_names); i++)
 		g_string_append_printf(message, ", %sN", habit_names[i].prefix);
 	return g_string_free(message, false);
@@ -118,8 +122,10 @@ static char *parse_boot_option(const char *setting)
 		machine.log_path = g_strdup(log_path);
 		return NULL;
 	}
-	if (profile && find_profile(profile))
+	if (profile && find_profile(profile)) {
 		machine.has_recent_packets = find_profile(profile)->has_recent_packets;
+		machine.is_first_generation = !strcmp(profile, "broadwell");
+	}
 	return parse_habit(&boot_habits, setting);
 }
 

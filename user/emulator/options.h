@@ -23,6 +23,7 @@ struct habits {
 /* Fixed at boot, when the guest reads it. */
 struct machine {
 	uint64_t tsc_khz;
+	bool is_first_generation; /* no timing but TSC, no filters, one output region at a time */
 	bool has_recent_packets; /* PTWRITE, power events and event trace */
 	const char *host_root; /* where the guest's / is in QEMU's file system */
 	const char *log_path;

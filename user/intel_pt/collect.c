@@ -6,6 +6,8 @@
 #include "pt/cut.h"
 
 #define AUX_INCOMPLETE (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)
+/* The TSCs of two CPUs differ by far less. */
+#define CLOCK_SLACK_NS 1000000
 #define AWAIT_TRIES 5000
 #define AWAIT_PAUSE_US 1000
 
@@ -41,6 +43,8 @@ static struct aux_bytes take_record(struct pt_cpu *cpu)
 
 	cpu->aux_tail = record->offset + record->size;
 	cpu->needs_enable |= bytes.lost_after;
+	if (record->flags & PERF_AUX_FLAG_PARTIAL)
+		cpu->is_blocked = true;
 	return bytes;
 }
 
@@ -67,12 +71,19 @@ static int collect_until(struct pt_cpu *cpu, struct stretch *stretch, u64 time_n
 	return 0;
 }
 
+static void bound_times(struct pt_cpu *cpu)
+{
+	pt_cutter_bound_times(cpu->cutter, cpu->opened_ns - MIN(CLOCK_SLACK_NS, cpu->opened_ns),
+			      tracer_now_ns(cpu->trace.tracer) + CLOCK_SLACK_NS);
+}
+
 static int feed_cutter(struct pt_cpu *cpu)
 {
 	struct pt_cutter *cutter = cpu->cutter;
 	int err = 0;
 
 	ring_refresh(&cpu->events.records);
+	bound_times(cpu);
 	while (!err && ring_next_time(&cpu->events.records) != UINT64_MAX) {
 		struct aux_bytes aux = take_record(cpu);
 
@@ -124,6 +135,9 @@ void collect_before_round(struct cpu_trace *trace)
 	struct pt_cpu *cpu = (struct pt_cpu *)trace;
 
 	cpu->aux_head = pt_events_aux_head(&cpu->events);
+	trace->backlog = cpu->mode == COLLECT_BY_TIME ?
+				 cpu->aux_head - MIN(cpu->aux_tail, cpu->aux_head) :
+				 0;
 }
 
 /* The CPU buffers its trace. Flush it, so that the ring reaches past every mark of this round. */
@@ -165,6 +179,27 @@ static int bound_cutter(struct pt_cutter *cutter, struct stretch *stretch, u64 t
 	}
 	pt_cutter_forget(cutter,
 			 stretch->tid && !stretch->bytes.len ? stretch->note.start_ns : time_ns);
+	/* A trace that has no times that can be used is never found to be old. */
+	return err || pt_cutter_size(cutter) <= 2 * WINDOW_SIZE_MAX ? err :
+								      pt_cutter_abandon(cutter);
+}
+
+/*
+ * When the ring fills, some kernels stop the event at once but disable it only at its next context
+ * switch, and enabling it before that does nothing. Disabling it first settles that.
+ */
+static int revive(struct pt_cpu *cpu)
+{
+	int err = 0;
+
+	if (cpu->mode == COLLECT_BY_TIME && !cpu->awaits_start) {
+		pt_events_enable(&cpu->events, false);
+		err = feed_cutter(cpu) ?: pt_cutter_lose(cpu->cutter);
+		ring_release(&cpu->events.records);
+		pt_events_release_aux(&cpu->events, cpu->aux_tail);
+	}
+	cpu->awaits_start = false;
+	pt_events_enable(&cpu->events, true);
 	return err;
 }
 
@@ -185,9 +220,12 @@ int collect_end_round(struct cpu_trace *trace, struct stretch *stretch, u64 time
 	ring_release(&events->records);
 	if (cpu->mode != COLLECT_LOOKING_BACK)
 		pt_events_release_aux(events, cpu->aux_tail);
-	cpu->needs_enable |= trace->stalled || trace->lost_marks;
+	cpu->needs_enable |= trace->stalled || trace->lost_marks || cpu->awaits_start;
+	if (cpu->is_blocked)
+		trace->tracer->loss_hint =
+			"unload kvm_intel, or use --tracer=samples: this CPU cannot trace while KVM is in use";
 	if (cpu->needs_enable)
-		pt_events_enable(events, true);
+		err = err ?: revive(cpu);
 	if (cpu->needs_enable || cpu->needs_sync || trace->unpaused)
 		programs_sync(events->options->programs, trace->cpu);
 	cpu->needs_enable = cpu->needs_sync = false;
@@ -217,6 +255,8 @@ static int read_whole_ring(struct pt_cpu *cpu)
 		return err;
 	/* The head is brought up to date only when the event stops. */
 	pt_events_enable(events, false);
+
+	bound_times(cpu);
 
 	size_t head = pt_events_aux_head(events) & (events->aux_size - 1);
 

@@ -17,7 +17,9 @@ struct pt_cpu {
 	enum collect_mode mode;
 	u64 aux_tail, aux_head;
 	struct pt_cutter *cutter; /* by time; and when looking back, during a recall */
-	bool needs_enable, needs_sync;
+	u64 opened_ns;
+	bool awaits_start, needs_enable, needs_sync;
+	bool is_blocked; /* Broadwell cannot trace while VMX is on */
 };
 
 void collect_before_round(struct cpu_trace *trace);

@@ -2,6 +2,7 @@
 /* Opens the PT events of a CPU, as its gate needs them. */
 #include "intel_pt/events.h"
 
+#include <asm/perf_regs.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -13,15 +14,19 @@
 #define AUX_SIZE_DEFAULT (32 << 20)
 /* A look-back ring is searched whole at every trigger. */
 #define AUX_SIZE_LOOKING_BACK (4 << 20)
+/* The driver then needs two halves that are each contiguous, which is at most 4 MiB. */
+#define AUX_SIZE_ONE_REGION (4 << 20)
 #define AUX_TOTAL_DEFAULT (512 << 20)
 #define BUSY_TRIES 40
 #define BUSY_PAUSE_US 50000
 #define RECORDS_SIZE_MIN (512 << 10)
 #define RECORDS_SIZE_MAX (8 << 20)
 
-size_t pt_default_aux_size(bool looks_back)
+size_t pt_default_aux_size(const struct pt_pmu *pmu, bool looks_back)
 {
-	size_t size = looks_back ? AUX_SIZE_LOOKING_BACK : AUX_SIZE_DEFAULT;
+	size_t size = looks_back	    ? AUX_SIZE_LOOKING_BACK :
+		      pmu->needs_one_region ? AUX_SIZE_ONE_REGION :
+					      AUX_SIZE_DEFAULT;
 
 	while (size > AUX_SIZE_LOOKING_BACK &&
 	       size * sysconf(_SC_NPROCESSORS_ONLN) > AUX_TOTAL_DEFAULT)
@@ -32,12 +37,6 @@ size_t pt_default_aux_size(bool looks_back)
 size_t pt_records_size(size_t aux_size)
 {
 	return MIN(MAX(aux_size / 2, RECORDS_SIZE_MIN), RECORDS_SIZE_MAX);
-}
-
-static bool traces_threads(const struct pt_event_options *options)
-{
-	return options->programs->settings.gate == GATE_ALWAYS &&
-	       options->target->scope == SCOPE_PROCESSES;
 }
 
 static struct perf_event_attr trace_attr(const struct pt_event_options *options)
@@ -73,7 +72,7 @@ static int open_trace(struct pt_events *events)
 	const struct pt_event_options *options = events->options;
 	enum gate gate = options->programs->settings.gate;
 	struct perf_event_attr attr = trace_attr(options);
-	pid_t tid = traces_threads(options) ? 0 : -1;
+	pid_t tid = options->traces_threads ? 0 : -1;
 
 	perf_event_set_aux_action(&attr, gate == GATE_ALWAYS ? 0 : AUX_START_PAUSED);
 	events->trace_fd = perf_event_open(&attr, tid, events->cpu, -1);
@@ -133,7 +132,7 @@ static int open_gate(struct pt_events *events)
 {
 	const struct settings *settings = &events->options->programs->settings;
 
-	if (traces_threads(events->options))
+	if (events->options->traces_threads)
 		return target_each_thread(events->options->target, open_for_thread, events);
 	if (settings->gate != GATE_AUX_ACTION)
 		return 0;
@@ -141,10 +140,31 @@ static int open_gate(struct pt_events *events)
 		       open_token(events, &events->token_fds[1], AUX_PAUSE, settings->pause_token);
 }
 
-static int explain_pt_failure(int err, int cpu)
+/*
+ * The driver refuses an event while LBR or BTS is in use, and the perf core while another has PT.
+ * In between, the core refuses one that asks for vector registers, which tells the two apart.
+ */
+static bool branch_records_are_in_use(const struct pt_pmu *pmu, int cpu)
+{
+	struct perf_event_attr attr = { .type = pmu->type,
+					.disabled = true,
+					.sample_type = PERF_SAMPLE_REGS_INTR,
+					.sample_regs_intr = 1ULL << PERF_REG_X86_XMM0 };
+	AUTO(close) int fd = perf_event_open(&attr, -1, cpu, -1);
+
+	return fd == -EBUSY;
+}
+
+static int explain_pt_failure(const struct pt_pmu *pmu, int err, int cpu)
 {
 	if (err != -EBUSY)
 		return explain_open_failure(err, cpu);
+	if (branch_records_are_in_use(pmu, cpu)) {
+		diag("this CPU cannot run Intel PT while its branch records (LBR or BTS) are in use");
+		diag_hint(
+			"stop `perf record -b` or `--call-graph=lbr`, the profiler or the virtual machine that uses them; or use --tracer=samples");
+		return err;
+	}
 	diag("Intel PT is busy on CPU %d: another program is using it", cpu);
 	diag_hint("stop the other perf, ptsnap or debugger; only one can trace at a time");
 	return err;
@@ -207,11 +227,7 @@ int pt_events_init(struct pt_events *events, const struct pt_event_options *opti
 	err = err ?: open_gate(events);
 	if (!err && settings->gate == GATE_KFUNC)
 		err = programs_set_trace_event(options->programs, cpu, events->trace_fd);
-	if (err)
-		return err == -ENODEV ? err : explain_pt_failure(err, cpu);
-	pt_events_enable(events, true);
-	return options->pmu->pt.time_mult ? 0 :
-					    pt_pmu_set_clock(options->pmu, events->records.page);
+	return !err || err == -ENODEV ? err : explain_pt_failure(options->pmu, err, cpu);
 }
 
 void pt_events_fini(struct pt_events *events)
@@ -229,7 +245,7 @@ void pt_events_fini(struct pt_events *events)
 
 static void control(struct pt_events *events, unsigned long request, const char *argument)
 {
-	if (!traces_threads(events->options))
+	if (!events->options->traces_threads)
 		ioctl(events->trace_fd, request, argument);
 	vec_for_each(fd, &events->thread_fds)
 		ioctl(*fd, request, argument);
@@ -258,7 +274,7 @@ int pt_check_free(const struct pt_pmu *pmu)
 	int cpu = sched_getcpu();
 	AUTO(close) int fd = open_idle(pmu, cpu);
 
-	return fd < 0 ? explain_pt_failure(fd, cpu) : 0;
+	return fd < 0 ? explain_pt_failure(pmu, fd, cpu) : 0;
 }
 
 /* Holds the rings of @cpu and of all later ones at once, as the limits apply to their sum. */
@@ -272,7 +288,7 @@ static int check_rings_from(const struct pt_pmu *pmu, size_t aux_size, int cpu)
 
 	/* -ENODEV is a CPU that is offline. */
 	if (events.trace_fd < 0 && events.trace_fd != -ENODEV)
-		return explain_pt_failure(events.trace_fd, cpu);
+		return explain_pt_failure(pmu, events.trace_fd, cpu);
 
 	int err = events.trace_fd < 0 ? 0 : map_rings(&events, false);
 

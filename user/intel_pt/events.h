@@ -11,6 +11,7 @@ struct pt_event_options {
 	struct programs *programs;
 	const struct target *target;
 	bool kernel;
+	bool traces_threads; /* the events belong to the target's threads, not to the CPU */
 	size_t aux_size;
 	u32 token_event; /* the id of bpf_trace_printk, for the aux-action gate */
 };
@@ -26,11 +27,11 @@ struct pt_events {
 };
 
 /* The size of a CPU's trace ring unless the user gives one. */
-size_t pt_default_aux_size(bool looks_back);
+size_t pt_default_aux_size(const struct pt_pmu *pmu, bool looks_back);
 /* The size of the ring of AUX records, and of the ring of marks, beside a trace ring. */
 size_t pt_records_size(size_t aux_size);
 
-/* Opens and enables the events. An offline CPU gives -ENODEV; other errors are reported. */
+/* Opens the events, disabled. An offline CPU gives -ENODEV; other errors are reported. */
 int pt_events_init(struct pt_events *events, const struct pt_event_options *options, int cpu);
 /* Also after pt_events_init() has failed. */
 void pt_events_fini(struct pt_events *events);

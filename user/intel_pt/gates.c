@@ -58,6 +58,8 @@ static bool can_start_paused(const struct pt_pmu *pmu)
 
 const char *gate_obstacle(const struct pt_pmu *pmu, enum gate gate, bool has_tracepoints)
 {
+	if (pmu->lacks_clock)
+		return "a kernel that keeps time by the TSC, which this one has found unstable or does not use (see dmesg)";
 	if (gate == GATE_KFUNC && load_module())
 		return NULL;
 	if (gate == GATE_KFUNC)
@@ -71,7 +73,8 @@ const char *gate_obstacle(const struct pt_pmu *pmu, enum gate gate, bool has_tra
 	/* This gate fires a tracepoint, and perf drops one that fires inside another. */
 	if (has_tracepoints)
 		return "windows that do not open or close on a tracepoint";
-	return can_start_paused(pmu) ? NULL : "Linux 6.13 or later";
+	return can_start_paused(pmu) ? NULL :
+				       "Linux 6.13, or a 6.12 with its pause and resume of PT";
 }
 
 int gate_best(const struct pt_pmu *pmu, bool has_tracepoints)
@@ -90,8 +93,8 @@ int gate_choose(const struct pt_pmu *pmu, int wanted, bool has_tracepoints)
 	if (!need)
 		return gate;
 	diag("the %s gate needs %s", gate_name(gate), need);
-	if (wanted == GATE_BEST)
-		diag_hint("no other gate works on this CPU; install the ptsnap-dkms package");
+	if (gate_best(pmu, has_tracepoints) < 0)
+		diag_hint("no gate works here; use --tracer=samples");
 	else
 		diag_hint("leave out --gate, and ptsnap picks one that works");
 	return -ENOTSUP;

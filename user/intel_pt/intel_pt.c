@@ -13,6 +13,7 @@
 
 /* The ring of stacks carries only the callers of windows. */
 #define STACKS_SIZE (4 << 20)
+#define THREAD_EVENTS_MAX 256
 
 struct pt_tracer {
 	struct tracer tracer;
@@ -23,15 +24,41 @@ struct pt_tracer {
 	struct replay *replay; /* made for the first window, when the clock is known */
 };
 
+static int count_thread(void *count, pid_t tid)
+{
+	++*(size_t *)count;
+	return 0;
+}
+
+/* Tracing only the target's threads takes an event for each of them on each CPU. */
+static bool has_few_threads(const struct target *target)
+{
+	size_t threads = 0;
+
+	return target->scope == SCOPE_PROCESSES &&
+	       !target_each_thread(target, count_thread, &threads) &&
+	       (threads == 1 || threads * sysconf(_SC_NPROCESSORS_ONLN) <= THREAD_EVENTS_MAX);
+}
+
 static int configure(struct tracer *tracer, const struct tracer_demands *demands,
 		     struct settings *settings)
 {
 	struct pt_tracer *pt = (struct pt_tracer *)tracer;
 	struct pt_event_options *events = &pt->events;
 
-	pt->gate = gate_choose(&pt->pmu, pt->gate, demands->windows_use_tracepoints);
+	int wanted = pt->gate;
+
+	pt->gate = gate_choose(&pt->pmu, wanted, demands->windows_use_tracepoints);
 	if (pt->gate < 0)
 		return pt->gate;
+	if (wanted == GATE_BEST && pt->gate != GATE_KFUNC)
+		snprintf(tracer->fallback, sizeof(tracer->fallback), "the kfunc gate needs %s",
+			 gate_obstacle(&pt->pmu, GATE_KFUNC, false));
+	if (wanted == GATE_BEST && pt->gate == GATE_ALWAYS)
+		snprintf(
+			strchr(tracer->fallback, '\0'), sizeof(tracer->fallback) / 2,
+			"; aux-action needs %s",
+			gate_obstacle(&pt->pmu, GATE_AUX_ACTION, demands->windows_use_tracepoints));
 	if (settings->looks_back && !pt->pmu.has_fine_time)
 		return fail(-ENOTSUP, "looking back with PT needs cycle-accurate trace (Skylake or "
 				      "later); use --tracer=samples");
@@ -43,11 +70,12 @@ static int configure(struct tracer *tracer, const struct tracer_demands *demands
 	pt->code = demands->code;
 	events->target = demands->target;
 	events->kernel = demands->kernel;
-	events->aux_size = events->aux_size ?: pt_default_aux_size(settings->looks_back);
+	events->aux_size = events->aux_size ?: pt_default_aux_size(&pt->pmu, settings->looks_back);
+	events->traces_threads = pt->gate == GATE_ALWAYS && has_few_threads(demands->target);
 	if (pt->gate == GATE_AUX_ACTION)
 		events->token_event = tracefs_event_id(demands->tracefs, PRINTK_EVENT);
 	pt_pmu_configure(&pt->pmu, pt->gate != GATE_KFUNC || settings->looks_back,
-			 events->aux_size);
+			 pt->gate == GATE_ALWAYS || settings->looks_back, events->aux_size);
 
 	snprintf(tracer->description, sizeof(tracer->description), "tracer pt, gate %s%s",
 		 gate_name(pt->gate),
@@ -56,7 +84,7 @@ static int configure(struct tracer *tracer, const struct tracer_demands *demands
 	tracer->marks_size = pt_records_size(events->aux_size);
 	tracer->wakeup_size = tracer->marks_size / 4;
 	tracer->stacks_size = STACKS_SIZE;
-	tracer->needs_code = true;
+	tracer->needs_code = tracer->fails_after_suspend = true;
 	return 0;
 }
 
@@ -65,6 +93,11 @@ static void close_cpu(struct cpu_trace *trace)
 	collect_end_recall(trace);
 	pt_events_fini(&((struct pt_cpu *)trace)->events);
 	free(trace);
+}
+
+static u64 now_ns(const struct tracer *tracer)
+{
+	return pt_tsc_to_ns(&((const struct pt_tracer *)tracer)->pmu.pt, pt_pmu_now_ticks());
 }
 
 static int open_cpu(struct tracer *tracer, struct programs *programs, int number,
@@ -85,16 +118,17 @@ static int open_cpu(struct tracer *tracer, struct programs *programs, int number
 	if (!err && cpu->mode == COLLECT_BY_TIME)
 		err = pt_cutter_new(&pt->pmu.pt, &cpu->cutter);
 	cpu->trace = (struct cpu_trace){ tracer, number, cpu->events.trace_fd };
+	/* At the start that waits for the first round, or the ring would fill while probes are set.
+	 */
+	cpu->awaits_start = programs->shared->phase == PHASE_WAITING;
+	if (!err && !cpu->awaits_start)
+		pt_events_enable(&cpu->events, true);
+	cpu->opened_ns = now_ns(tracer);
 	if (err)
 		close_cpu(&cpu->trace);
 	else
 		*out = &cpu->trace;
 	return err;
-}
-
-static u64 now_ns(const struct tracer *tracer)
-{
-	return pt_tsc_to_ns(&((const struct pt_tracer *)tracer)->pmu.pt, pt_pmu_now_ticks());
 }
 
 static void describe(const struct tracer *tracer, struct capture_origin *origin)

@@ -3,8 +3,9 @@
 #include "intel_pt/pmu.h"
 
 #include <cpuid.h>
+#include <sys/mman.h>
 
-#include "base/diag.h"
+#include "attach/perf_event.h"
 #include "base/sysfile.h"
 
 #define PMU_PATH "/sys/bus/event_source/devices/intel_pt/"
@@ -19,6 +20,8 @@
 #define CONFIG_MTC_PERIOD_SHIFT 14
 #define CONFIG_CYC_THRESHOLD_SHIFT 19
 #define CONFIG_PSB_PERIOD_SHIFT 24
+/* No CYC packet within 16 cycles of the last, which is below the resolution that we claim. */
+#define CYC_THRESHOLD_COPIOUS 5
 
 static u64 capability(const char *name)
 {
@@ -52,6 +55,31 @@ static void identify_cpu(struct pt_pmu *pmu)
 	pmu->pt.cpu_stepping = signature & 15;
 }
 
+/* Every perf event's first page says how to turn the TSC into perf's clock, if that can be done. */
+static void read_clock(struct pt_pmu *pmu)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.exclude_kernel = true };
+	AUTO(close) int fd = perf_event_open(&attr, 0, -1, -1);
+	struct perf_event_mmap_page *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
+	u32 sequence;
+
+	if (page == MAP_FAILED)
+		return;
+	/* The kernel changes the page under this sequence count. */
+	do {
+		sequence = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
+		pmu->lacks_clock = !page->cap_user_time_zero;
+		pmu->pt.time_shift = page->time_shift;
+		pmu->pt.time_mult = page->time_mult;
+		pmu->pt.time_zero = page->time_zero;
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	} while ((sequence & 1) || sequence != __atomic_load_n(&page->lock, __ATOMIC_RELAXED));
+	pmu->pt.reference_tsc = pt_pmu_now_ticks();
+	munmap(page, getpagesize());
+}
+
 int pt_pmu_probe(struct pt_pmu *pmu)
 {
 	s64 type = sysfile_number(AT_FDCWD, PMU_PATH "type", 10, -1);
@@ -61,6 +89,7 @@ int pt_pmu_probe(struct pt_pmu *pmu)
 		return -ENODEV;
 	*pmu = (struct pt_pmu){
 		.type = type,
+		.needs_one_region = !capability("topa_multiple_entries"),
 		.has_filters = capability("num_address_ranges"),
 		.has_fine_time = capability("mtc") && capability("psb_cyc"),
 		.pt.max_nonturbo_ratio =
@@ -70,10 +99,11 @@ int pt_pmu_probe(struct pt_pmu *pmu)
 	pmu->pt.tsc_ctc_n = strtoul(ratio, &colon, 10);
 	pmu->pt.tsc_ctc_d = *colon ? strtoul(colon + 1, NULL, 10) : 0;
 	identify_cpu(pmu);
+	read_clock(pmu);
 	return 0;
 }
 
-void pt_pmu_configure(struct pt_pmu *pmu, bool continuous, size_t ring_size)
+void pt_pmu_configure(struct pt_pmu *pmu, bool continuous, bool is_copious, size_t ring_size)
 {
 	pmu->config = CONFIG_PASS_BRANCH | CONFIG_BRANCH | CONFIG_TSC;
 	if (continuous)
@@ -91,32 +121,9 @@ void pt_pmu_configure(struct pt_pmu *pmu, bool continuous, size_t ring_size)
 	int psb_period = ring_size < (1 << 20) ? 0 : 3;
 
 	pmu->config |= CONFIG_CYC |
-		       nearest_supported("cycle_thresholds", 0) << CONFIG_CYC_THRESHOLD_SHIFT |
+		       nearest_supported("cycle_thresholds", is_copious ? CYC_THRESHOLD_COPIOUS : 0)
+			       << CONFIG_CYC_THRESHOLD_SHIFT |
 		       nearest_supported("psb_periods", psb_period) << CONFIG_PSB_PERIOD_SHIFT;
-}
-
-int pt_pmu_set_clock(struct pt_pmu *pmu, const struct perf_event_mmap_page *page)
-{
-	bool usable;
-	u32 sequence;
-
-	/* The kernel changes the page under this sequence count. */
-	do {
-		sequence = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
-		usable = page->cap_user_time_zero;
-		pmu->pt.time_shift = page->time_shift;
-		pmu->pt.time_mult = page->time_mult;
-		pmu->pt.time_zero = page->time_zero;
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	} while ((sequence & 1) || sequence != __atomic_load_n(&page->lock, __ATOMIC_RELAXED));
-
-	if (!usable) {
-		diag("the kernel does not trust the TSC, so the trace cannot be given times");
-		diag_hint("dmesg says why; if the TSC is in fact stable, boot with tsc=reliable");
-		return -ENOTSUP;
-	}
-	pmu->pt.reference_tsc = pt_pmu_now_ticks();
-	return 0;
 }
 
 u64 pt_pmu_now_ticks(void)

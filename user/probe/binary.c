@@ -5,6 +5,9 @@
 #include <ctype.h>
 #include <elf.h>
 
+#include "base/reader.h"
+#include "base/sysfile.h"
+
 static void binary_free(struct binary *binary)
 {
 	function_index_fini(&binary->debug);
@@ -22,6 +25,33 @@ void binaries_fini(struct binaries *binaries)
 	vec_for_each(binary, &binaries->all)
 		binary_free(*binary);
 	vec_fini(&binaries->all);
+}
+
+static bool machine_has_shadow_stacks(void)
+{
+	char cpu[16384];
+
+	return !sysfile_read(AT_FDCWD, "/proc/cpuinfo", cpu, sizeof(cpu)) &&
+	       strstr(cpu, " user_shstk");
+}
+
+/* The C library turns a shadow stack on only if every file of the program says that it may. */
+static bool allows_shadow_stack(const struct image *image)
+{
+	size_t size = 0;
+	const u8 *note = image_next_note(image, ".note.gnu.property", NT_GNU_PROPERTY_TYPE_0,
+					 &(size_t){ 0 }, &size);
+
+	for (struct reader properties = reader_of(note, note ? size : 0);
+	     reader_left(&properties);) {
+		u32 type = reader_u32(&properties);
+		struct reader value =
+			reader_split(&properties, roundup((u64)reader_u32(&properties), 8));
+
+		if (type == GNU_PROPERTY_X86_FEATURE_1_AND)
+			return reader_u32(&value) & GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+	}
+	return false;
 }
 
 int binaries_open(struct binaries *binaries, const char *root, const char *path,
@@ -60,6 +90,8 @@ int binaries_open(struct binaries *binaries, const char *root, const char *path,
 	if (err)
 		return err;
 
+	binary->may_have_shadow_stack =
+		allows_shadow_stack(binary->image) && machine_has_shadow_stacks();
 	*out = TAKE(binary);
 	return 0;
 }

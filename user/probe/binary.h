@@ -35,6 +35,7 @@ struct binary {
 	const struct binary *loader; /* the first binary that needed it */
 	bool has_libraries; /* those that it needs have been added */
 	bool is_replaced; /* a probe's path once led to it, and the user has been told */
+	bool may_have_shadow_stack; /* in a process that maps it */
 	struct function_index debug;
 };
 

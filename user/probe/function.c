@@ -101,6 +101,13 @@ static int plan_entry(struct planner *planner, const struct use *use, const plac
 
 	if (!site_settle(&site, live_registers(&hook, use->values)) ||
 	    !instruction_decode(site, &first)) {
+		if (!is_glob(use->probe->name) && instruction_decode(start, &first) &&
+		    first.may_have_shadow_stack && first.info.mnemonic == ZYDIS_MNEMONIC_CALL)
+			return use_fail(
+				planner, use,
+				"%s:0x%" PRIx64
+				" is a call, where a probe would kill a program with a shadow stack: probe the function that it calls",
+				entry.binary->name, entry.vaddr);
 		if (!is_glob(use->probe->name))
 			return use_fail(planner, use,
 					"the code at %s:0x%" PRIx64 " cannot be probed safely: "

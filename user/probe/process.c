@@ -127,10 +127,20 @@ static int open_mapping(struct binaries *binaries, const struct process *process
 	return (*out)->name ? 0 : -ENOMEM;
 }
 
+/* A program may turn one on by itself, whatever its files say. */
+static bool uses_shadow_stack(pid_t tid)
+{
+	SCOPED(byte_vec_fini) byte_vec status = { 0 };
+
+	return !read_proc(tid, "status", &status) &&
+	       strstr((char *)status.at, "\nx86_Thread_features:\tshstk");
+}
+
 int process_add_binaries(struct binaries *binaries, pid_t pid)
 {
 	SCOPED(byte_vec_fini) byte_vec maps = { 0 };
 	struct process process = process_of(pid);
+	bool has_shadow_stack = uses_shadow_stack(process.tid);
 	struct maps_line mapping;
 
 	int err = proc_maps_read(process.tid, &maps);
@@ -145,8 +155,10 @@ int process_add_binaries(struct binaries *binaries, pid_t pid)
 		struct binary *binary;
 
 		err = open_mapping(binaries, &process, &mapping, RANK_LIBRARY, &binary);
-		if (!err)
-			binary->has_libraries = true;
+		if (err)
+			continue;
+		binary->has_libraries = true;
+		binary->may_have_shadow_stack |= has_shadow_stack;
 	}
 	return err == -ENOMEM ? err : 0;
 }

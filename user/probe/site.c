@@ -48,6 +48,7 @@ bool instruction_decode(struct place place, struct instruction *out)
 	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &out->info, out->operands)))
 		return false;
 	out->vaddr = place.vaddr;
+	out->may_have_shadow_stack = place.binary->may_have_shadow_stack;
 	out->next_vaddr = place.vaddr + out->info.length;
 	return true;
 }
@@ -72,6 +73,9 @@ bool instruction_takes_probe(const struct instruction *instruction)
 	for (int i = 0; i < info->raw.prefix_count; i++)
 		if (strchr("\x26\x2e\x36\x3e\xf0", info->raw.prefixes[i].value))
 			return false;
+	/* Many kernels leave a probed call off the shadow stack, and its return is then fatal. */
+	if (info->mnemonic == ZYDIS_MNEMONIC_CALL && instruction->may_have_shadow_stack)
+		return false;
 	/* From 6.18 it rewrites a probed five-byte NOP into a call. */
 	if (info->mnemonic == ZYDIS_MNEMONIC_NOP && info->length == 5)
 		return false;

@@ -26,6 +26,7 @@ struct instruction {
 	ZydisDecodedInstruction info;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	u64 vaddr, next_vaddr;
+	bool may_have_shadow_stack;
 };
 
 /* Fails outside executable segments too. */

@@ -9,6 +9,8 @@
 #include "pt/clock.h"
 #include "pt/encoding.h"
 
+#define PSB_PERIOD (16 << 10)
+
 /* A place between two packets, and the state there. Offsets count from the first byte ever fed. */
 struct place {
 	u64 offset;
@@ -20,6 +22,7 @@ struct place {
 	bool lost; /* trace is missing between the clock's time and the next TSC */
 	bool clean; /* a stretch can start or end here */
 	bool has_cycles;
+	bool in_guest; /* the last TSC was a virtual machine's */
 };
 
 struct pt_cutter {
@@ -28,6 +31,7 @@ struct pt_cutter {
 	u64 bytes_offset; /* of the first of them */
 	VEC(u64) losses; /* the offsets, from the start's on, before which trace is missing */
 	struct place start; /* no stretch will start before it */
+	u64 earliest_ns, latest_ns; /* that a TSC of this machine can show */
 };
 
 int pt_cutter_new(const struct pt_config *config, struct pt_cutter **out)
@@ -39,6 +43,7 @@ int pt_cutter_new(const struct pt_config *config, struct pt_cutter **out)
 	cutter->config = *config;
 	cutter->start.context.errata = pt_errata(config);
 	cutter->start.mode = EXEC_64;
+	cutter->latest_ns = UINT64_MAX;
 	*out = cutter;
 	return 0;
 }
@@ -67,6 +72,12 @@ size_t pt_cutter_size(const struct pt_cutter *cutter)
 	return end_offset(cutter) - cutter->start.offset;
 }
 
+void pt_cutter_bound_times(struct pt_cutter *cutter, u64 earliest_ns, u64 latest_ns)
+{
+	cutter->earliest_ns = earliest_ns;
+	cutter->latest_ns = latest_ns;
+}
+
 int pt_cutter_feed(struct pt_cutter *cutter, const u8 *bytes, size_t size)
 {
 	return vec_append(&cutter->bytes, bytes, size);
@@ -89,6 +100,29 @@ static size_t unbroken_size(const struct pt_cutter *cutter, u64 offset)
 		if (*loss >= offset)
 			return *loss - offset;
 	return end_offset(cutter) - offset;
+}
+
+static bool is_hosts(const struct pt_cutter *cutter, u64 time_ns)
+{
+	return time_ns >= cutter->earliest_ns && time_ns <= cutter->latest_ns;
+}
+
+/*
+ * PT goes on while a KVM guest runs, and its TSC packets then show the guest's clock. In a trace of
+ * user space nothing but their value says so. They become padding, as does the TMA that follows;
+ * MTCs are the host's, and keep the time meanwhile.
+ */
+static void drop_guest_time(const struct pt_cutter *cutter, struct place *place,
+			    struct packet *packet)
+{
+	if (packet->type == PT_TSC) {
+		struct pt_clock clock = { 0 };
+
+		clock_update(&clock, &cutter->config, packet);
+		place->in_guest = !is_hosts(cutter, clock_ns(&clock));
+	}
+	if (place->in_guest && (packet->type == PT_TSC || packet->type == PT_TMA))
+		packet->type = PT_PAD;
 }
 
 static void track(const struct pt_cutter *cutter, struct place *place, const struct packet *packet)
@@ -147,6 +181,7 @@ static bool read_next(const struct pt_cutter *cutter, struct place *place, struc
 		if (result > 0) {
 			place->offset += skip + result;
 			place->synced = true;
+			drop_guest_time(cutter, place, packet);
 			track(cutter, place, packet);
 			return true;
 		}
@@ -162,24 +197,59 @@ static bool read_next(const struct pt_cutter *cutter, struct place *place, struc
 	return false;
 }
 
-/* Passes over whole PSB periods that end before @time_ns, without reading their packets. */
+/* The time of the PSB at @offset, or UINT64_MAX if it has none of the host's. */
+static u64 psb_time_ns(const struct pt_cutter *cutter, u64 offset)
+{
+	u64 time_ns;
+
+	return pt_psb_time(&cutter->config, bytes_at(cutter, offset), unbroken_size(cutter, offset),
+			   &time_ns) &&
+			       is_hosts(cutter, time_ns) ?
+		       time_ns :
+		       UINT64_MAX;
+}
+
+/* Moves *@offset to the next PSB with a time, and returns that; or UINT64_MAX, near @limit. */
+static u64 find_timed_psb(const struct pt_cutter *cutter, u64 *offset, u64 limit)
+{
+	while (*offset < limit) {
+		size_t size = unbroken_size(cutter, *offset);
+		size_t searched = MIN(size, limit - *offset + PT_PSB_SIZE);
+		size_t psb = pt_find_psb(bytes_at(cutter, *offset), searched);
+		u64 time_ns = psb < searched ? psb_time_ns(cutter, *offset + psb) : UINT64_MAX;
+
+		*offset += psb;
+		if (time_ns != UINT64_MAX)
+			return time_ns;
+		*offset += psb < searched ? PT_PSB_SIZE : 1;
+	}
+	return UINT64_MAX;
+}
+
+/*
+ * Passes over whole PSB periods that end before @time_ns, without reading their packets. The
+ * strides double until one goes too far, and then halve, so that most of a long trace is never
+ * looked at.
+ */
 static void skip_periods(const struct pt_cutter *cutter, struct place *place, u64 time_ns)
 {
-	for (u64 offset = place->offset; offset < end_offset(cutter);) {
-		const u8 *bytes = bytes_at(cutter, offset);
-		size_t size = unbroken_size(cutter, offset), psb = pt_find_psb(bytes, size);
-		u64 psb_ns;
+	u64 from = place->offset, limit = end_offset(cutter), stride = 0;
 
-		if (psb == size) {
-			offset += size + 1;
-			continue;
-		}
-		if (!pt_psb_time(&cutter->config, bytes + psb, size - psb, &psb_ns) ||
-		    psb_ns >= time_ns)
+	for (bool grows = true;;) {
+		u64 offset = from + stride;
+
+		if (find_timed_psb(cutter, &offset, limit) < time_ns) {
+			place->offset = offset;
+			place->synced = place->enabled = place->clean = place->lost = false;
+			from = offset + PT_PSB_SIZE;
+			stride = grows ? MAX(2 * stride, PSB_PERIOD) : stride;
+		} else if (stride) {
+			limit = MIN(limit, from + stride);
+			stride = stride > PSB_PERIOD ? stride / 2 : 0;
+			grows = false;
+		} else {
 			return;
-		place->offset = offset + psb;
-		place->synced = place->enabled = place->clean = place->lost = false;
-		offset += psb + PT_PSB_SIZE;
+		}
 	}
 }
 
@@ -222,6 +292,14 @@ void pt_cutter_forget(struct pt_cutter *cutter, u64 time_ns)
 	if (!cutter->start.synced && !place.synced && !place.lost)
 		cutter->start = place;
 	release_bytes(cutter);
+}
+
+int pt_cutter_abandon(struct pt_cutter *cutter)
+{
+	cutter->start.offset = end_offset(cutter);
+	cutter->start.synced = false;
+	release_bytes(cutter);
+	return pt_cutter_lose(cutter);
 }
 
 u64 pt_cutter_last_flow_ns(const struct pt_cutter *cutter, u64 start_ns, u64 end_ns, bool user_only)
@@ -322,12 +400,10 @@ static bool can_end(const struct place *place, const struct packet *last, u64 en
 static bool bridge_loss(const struct pt_cutter *cutter, struct stretch *stretch,
 			const struct place *place, u64 lost_ns)
 {
-	u64 offset = place->offset - PT_PSB_SIZE, psb_ns = 0;
+	u64 psb_ns = psb_time_ns(cutter, place->offset - PT_PSB_SIZE);
 
 	if (lost_ns > stretch->end_ns)
 		return false;
-	pt_psb_time(&cutter->config, bytes_at(cutter, offset), unbroken_size(cutter, offset),
-		    &psb_ns);
 	if (psb_ns > stretch->end_ns) {
 		stretch->flags |= CUT_LOST_END;
 		return false;
@@ -340,6 +416,27 @@ static bool bridge_loss(const struct pt_cutter *cutter, struct stretch *stretch,
 		stretch->has_flow = false;
 	}
 	return true;
+}
+
+/* Copies, unread, the periods from the PSB that ends at @place that lie wholly in the stretch. */
+static void copy_periods(const struct pt_cutter *cutter, struct stretch *stretch,
+			 struct place *place)
+{
+	u64 last = place->offset - PT_PSB_SIZE,
+	    end = place->offset + unbroken_size(cutter, place->offset);
+
+	for (u64 psb = last; psb < end && psb_time_ns(cutter, psb) <= stretch->end_ns;) {
+		last = psb;
+		psb += PT_PSB_SIZE;
+		psb += pt_find_psb(bytes_at(cutter, psb), end - psb);
+	}
+	if (last < place->offset)
+		return;
+	stretch->err = stretch->err ?:
+				      vec_append(stretch->out, bytes_at(cutter, place->offset),
+						 last + PT_PSB_SIZE - place->offset);
+	stretch->has_flow = true;
+	place->offset = last + PT_PSB_SIZE;
 }
 
 static void copy_stretch(const struct pt_cutter *cutter, struct stretch *stretch,
@@ -359,6 +456,8 @@ static void copy_stretch(const struct pt_cutter *cutter, struct stretch *stretch
 		    !bridge_loss(cutter, stretch, place, before_ns))
 			return;
 		copy_packet(cutter, stretch, place, &packet);
+		if (packet.type == PT_PSB)
+			copy_periods(cutter, stretch, place);
 	}
 	if (place->enabled) {
 		put_ip(stretch, PT_FUP, place->last_ip);

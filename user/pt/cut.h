@@ -15,6 +15,8 @@ int pt_cutter_new(const struct pt_config *config, struct pt_cutter **out);
 void pt_cutter_free(struct pt_cutter *cutter);
 DEFINE_AUTO(pt_cutter_free)
 
+/* Says between which times all bytes fed so far were made. A TSC outside them is a guest's. */
+void pt_cutter_bound_times(struct pt_cutter *cutter, u64 earliest_ns, u64 latest_ns);
 /* Copies the next bytes. The first ones may start anywhere. Returns 0 or -ENOMEM. */
 int pt_cutter_feed(struct pt_cutter *cutter, const u8 *bytes, size_t size);
 /* Says that trace is missing before the next bytes, which may start anywhere. 0 or -ENOMEM. */
@@ -36,5 +38,7 @@ u64 pt_cutter_last_flow_ns(const struct pt_cutter *cutter, u64 start_ns, u64 end
 			   bool user_only);
 /* Frees the bytes that no stretch from @time_ns on needs. */
 void pt_cutter_forget(struct pt_cutter *cutter, u64 time_ns);
+/* Frees all bytes, which count as lost. Returns 0 or -ENOMEM. */
+int pt_cutter_abandon(struct pt_cutter *cutter);
 /* How many bytes of trace it holds. */
 size_t pt_cutter_size(const struct pt_cutter *cutter);

@@ -11,6 +11,8 @@
 /* All CPUs' rings of one kind take no more than this, unless each is at its least. */
 #define RINGS_TOTAL_MAX (256 << 20)
 #define RING_SIZE_MIN (512 << 10)
+/* Two to see that a CPU's events are dead, one to open new ones, and some to spare. */
+#define HOTPLUG_CHECKS 6
 
 struct cpu {
 	struct lane lane; /* first: the drain's lanes point to it */
@@ -77,28 +79,6 @@ static int open_stacks(const struct cpus *cpus, struct cpu *cpu)
 			  size >> 10, cpu->number);
 }
 
-static int open_tick(const struct cpus *cpus, struct cpu *cpu)
-{
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = cpus->tick_ns,
-	};
-
-	if (!attr.sample_period)
-		return 0;
-
-	AUTO(close) int fd = perf_event_open(&attr, -1, cpu->number, -1);
-
-	if (fd < 0)
-		return fd;
-	cpu->tick = bpf_program__attach_perf_event(cpus->programs->on_tick, fd);
-	if (!cpu->tick)
-		return -errno;
-	fd = -1;
-	return 0;
-}
-
 static void cpu_free(const struct cpus *cpus, struct cpu *cpu)
 {
 	if (!cpu)
@@ -135,7 +115,11 @@ static int open_cpu(struct cpus *cpus, int number)
 	err = err ?: tracer->ops->open_cpu(tracer, cpus->programs, number, &cpu->lane.trace);
 	err = err ?: map_marks(cpus, cpu);
 	err = err ?: open_stacks(cpus, cpu);
-	err = err ?: explain(open_tick(cpus, cpu), number);
+	err = err   ?:
+		      explain(cpus->tick_ns ? programs_tick(cpus->programs, cpus->tick_ns, -1,
+							    number, &cpu->tick) :
+					      0,
+			      number);
 	err = err ?: explain(programs_set_mark_event(cpus->programs, number, cpu->mark_fd), number);
 	if (err) {
 		cpu_free(cpus, cpu);
@@ -192,7 +176,7 @@ void cpus_close(struct cpus *cpus)
 {
 	vec_for_each(lane, &cpus->drain.lanes)
 		cpu_free(cpus, (struct cpu *)*lane);
-	vec_fini(&cpus->drain.lanes);
+	drain_fini(&cpus->drain);
 }
 
 /* Whether the CPU has been offline, which ends its events for good, since the call before last. */
@@ -224,8 +208,15 @@ static int bury(struct cpus *cpus, struct lane **lane)
 
 int cpus_follow_hotplug(struct cpus *cpus)
 {
+	u64 hotplugs = cpus->programs->shared->hotplugs;
 	int err = 0;
 
+	/* Asking an event interrupts its CPU, so that is done only for a while after a change. */
+	cpus->checks_left = hotplugs == cpus->hotplugs ? cpus->checks_left : HOTPLUG_CHECKS;
+	cpus->hotplugs = hotplugs;
+	if (!cpus->checks_left)
+		return 0;
+	cpus->checks_left--;
 	for (size_t number = 0; !err && number < cpus->drain.lanes.len; number++) {
 		struct lane **lane = &cpus->drain.lanes.at[number];
 
@@ -242,6 +233,16 @@ void cpus_sync_gates(struct cpus *cpus)
 {
 	vec_for_each(lane, &cpus->drain.lanes)
 		if (*lane)
+			programs_sync(cpus->programs, (*lane)->trace->cpu);
+}
+
+void cpus_sync_target(struct cpus *cpus)
+{
+	vec_for_each(lane, &cpus->drain.lanes)
+		if (*lane &&
+		    cpus->programs->shared->cpus[(*lane)->trace->cpu % CPU_SLOTS].runs_target >>
+				    ((*lane)->trace->cpu / CPU_SLOTS % 64) &
+			    1)
 			programs_sync(cpus->programs, (*lane)->trace->cpu);
 }
 

@@ -9,14 +9,15 @@
 
 typedef VEC(struct pollfd) pollfd_vec;
 
-/* The owner sets all but `drain`. */
+/* The owner sets all before `drain`. */
 struct cpus {
 	struct tracer *tracer;
 	struct programs *programs;
 	const struct drain_sink *sink;
 	bool kernel; /* changes to the kernel's code are reported too */
-	u64 tick_ns; /* how often deadlines are checked, or 0 */
+	u64 tick_ns; /* how often each CPU checks its deadlines, or 0 */
 	struct drain drain;
+	u64 hotplugs, checks_left;
 };
 
 /* Reports its errors. */
@@ -26,5 +27,7 @@ void cpus_close(struct cpus *cpus);
 int cpus_follow_hotplug(struct cpus *cpus);
 /* Sets the gate of every CPU as its current thread needs it. */
 void cpus_sync_gates(struct cpus *cpus);
+/* The same for only the CPUs that run the target now, with look-back or manual windows. */
+void cpus_sync_target(struct cpus *cpus);
 /* Appends the descriptors that can be read when a ring should be drained. */
 int cpus_add_poll_fds(const struct cpus *cpus, pollfd_vec *fds);

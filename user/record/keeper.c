@@ -231,10 +231,10 @@ struct note_counts keeper_counts(const struct keeper *keeper)
 	/* In this order, no window is seen to end before it is seen to open. */
 	for (int window = 0; window < MAX_WINDOWS; window++)
 		counts.kept += keeper->kept[window];
-	counts.discarded = keeper->shared->discarded + keeper->over_size;
-	counts.opened = keeper->shared->opened;
-	counts.hits = keeper->shared->hits;
-	counts.nested = keeper->shared->nested;
+	counts.discarded = SHARED_SUM(keeper->shared, discarded) + keeper->over_size;
+	counts.opened = SHARED_SUM(keeper->shared, opened);
+	counts.hits = SHARED_SUM(keeper->shared, hits);
+	counts.nested = SHARED_SUM(keeper->shared, nested);
 	counts.timed_out = keeper->timed_out;
 	counts.lost_stacks = keeper->shared->lost_stacks;
 	counts.lost = keeper->shared->lost + keeper->lost;

@@ -4,6 +4,7 @@
 
 #include <poll.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "base/diag.h"
 #include "record/control.h"
@@ -16,6 +17,7 @@
 /* A window that only the recorder has held open for so many rounds has lost its closing mark. */
 #define REMINDERS_MAX 100
 #define PRIORITY_BOOST 10
+#define SUSPENSION_MIN_MS 100
 #define GO_ON (-1)
 
 struct loop {
@@ -26,6 +28,7 @@ struct loop {
 	volatile struct shared *shared;
 	pollfd_vec fds;
 	u64 start_ns, chores_ns;
+	s64 slept_ms; /* at the start */
 	struct note_counts written;
 };
 
@@ -34,7 +37,7 @@ static void rearm(struct loop *loop)
 	struct look_back *look_back = &loop->recording->look_back;
 
 	loop->shared->frozen = loop->keeper->is_frozen = false;
-	cpus_sync_gates(&loop->recording->cpus);
+	cpus_sync_target(&loop->recording->cpus);
 	look_back->armed_ns = tracer_now_ns(loop->drain->tracer);
 	look_back->has_frozen = true;
 	loop->shared->looking_back = false;
@@ -150,7 +153,7 @@ static int serve_marks(struct loop *loop)
 	if (command == CONTROL_OPEN) {
 		loop->shared->manual_round++;
 		loop->shared->manual_open = true;
-		cpus_sync_gates(&loop->recording->cpus);
+		cpus_sync_target(&loop->recording->cpus);
 	} else {
 		loop->shared->manual_open = false;
 		err = end_windows(loop, loop->recording->demands.manual_closes, BY_PROBE);
@@ -201,6 +204,17 @@ static int wait_for_work(struct loop *loop)
 	return err;
 }
 
+/* For how long the machine has been suspended since it booted. Being preempted here only lowers it.
+ */
+static s64 slept_ms(void)
+{
+	struct timespec all, awake;
+
+	clock_gettime(CLOCK_BOOTTIME, &all);
+	clock_gettime(CLOCK_MONOTONIC, &awake);
+	return (all.tv_sec - awake.tv_sec) * 1000 + (all.tv_nsec - awake.tv_nsec) / 1000000;
+}
+
 static int reason_to_stop(const struct loop *loop)
 {
 	const struct record_options *options = loop->recording->options;
@@ -212,6 +226,8 @@ static int reason_to_stop(const struct loop *loop)
 			 loop->keeper->kept[window] >= rules->windows[window].count;
 	if (spent == rules->windows_len)
 		return STOP_COUNT;
+	if (options->tracer->fails_after_suspend && slept_ms() > loop->slept_ms + SUSPENSION_MIN_MS)
+		return STOP_SUSPENDED;
 	if (loop->keeper->over_size || keeper_is_over_size(loop->keeper))
 		return options->max_size ? STOP_SIZE : STOP_DISK;
 	if (options->duration_ns &&
@@ -229,6 +245,8 @@ static int start(struct loop *loop)
 
 	if (err)
 		return err;
+	for (int try = 0; try < 3; try++)
+		loop->slept_ms = MAX(loop->slept_ms, slept_ms());
 	loop->start_ns = loop->chores_ns = recording->look_back.armed_ns = loop->drain->drained_ns;
 	loop->shared->phase = recording->target->command_name ? PHASE_BEFORE_EXEC : PHASE_RECORDING;
 	cpus_sync_gates(&loop->recording->cpus);
@@ -250,7 +268,8 @@ static int run(struct loop *loop, enum stop_reason *reason)
 		if (err)
 			return err;
 		remind_windows(loop);
-		return_probes_review(&loop->recording->returns, loop->shared->guessed_hits);
+		return_probes_review(&loop->recording->returns,
+				     SHARED_SUM(loop->shared, guessed_hits));
 
 		int stop = reason_to_stop(loop);
 
@@ -308,7 +327,7 @@ int record(const struct record_options *options, struct target *target,
 	result->missed_hits = programs_count_misses(recording->programs);
 	result->damaged = loop.keeper->damaged;
 	result->ends = loop.keeper->ends;
-	result->ends.stray_closes = loop.shared->stray_closes;
+	result->ends.stray_closes = SHARED_SUM(loop.shared, stray_closes);
 	result->lost_records = loop.keeper->lost_records;
 	result->trace_bytes = loop.keeper->trace_bytes;
 	result->file_size = notes_file_size(recording->notes);

@@ -101,7 +101,8 @@ static int open_cpus(struct recording *recording)
 	cpus->programs = recording->programs;
 	cpus->sink = &keeper->sink;
 	cpus->kernel = recording->kernel;
-	cpus->tick_ns = recording->demands.tick_ns;
+	cpus->tick_ns =
+		recording->target->scope == SCOPE_PROCESSES ? 0 : recording->demands.tick_ns;
 	return cpus_open(cpus);
 }
 
@@ -130,6 +131,8 @@ static int attach_probes(struct recording *recording)
 				      code_files_add_probe(&recording->code.files, site->path,
 							   site->file_off);
 	}
+	if (!err && recording->demands.tick_ns && !recording->cpus.tick_ns)
+		err = probes_tick(&recording->probes, recording->demands.tick_ns);
 	err = err ?: return_probes_guess(&recording->returns);
 	if (err || !recording->demands.has_manual)
 		return err;

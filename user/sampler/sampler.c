@@ -126,14 +126,3 @@ int sampler_new(u32 rate_hz, struct tracer **out)
 	*out = &sampler->tracer;
 	return 0;
 }
-
-int sampler_check(void)
-{
-	static const struct rules no_rules;
-	struct settings settings = { .gate = GATE_TIMER,
-				     .recorder_pid = getpid(),
-				     .period_ns = 1000000000 / SAMPLER_RATE_DEFAULT };
-	AUTO(programs_free) struct programs *programs = NULL;
-
-	return programs_new(&no_rules, &settings, (struct program_needs){ 0 }, &programs);
-}

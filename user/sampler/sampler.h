@@ -9,5 +9,3 @@
 
 /* @rate_hz may be 0, for the default. Returns 0 or -ENOMEM. */
 int sampler_new(u32 rate_hz, struct tracer **out);
-/* For `ptsnap doctor`: the kernel takes the sampler's BPF programs. Reports why not. */
-int sampler_check(void);

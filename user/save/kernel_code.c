@@ -177,6 +177,21 @@ static int save_part(struct kernel_code *code, struct region *region, u64 start,
 	return table_put(&code->saved, key, code);
 }
 
+/*
+ * Against Indirect Target Selection, the kernel makes thunks of `jmp *%reg; int3` in pages of their
+ * own. No symbol covers those, so the nearest one is some other page's.
+ */
+static bool is_unnamed_thunk(const struct region *region, u64 vaddr, u64 symbol_vaddr)
+{
+	const u8 *code = region->bytes + (vaddr - region->vaddr),
+		 *end = region->bytes + region->size;
+
+	code += *code == 0x41;
+	return symbol_vaddr / PAGE_BYTES != vaddr / PAGE_BYTES && vaddr > region->vaddr &&
+	       region->bytes[vaddr - region->vaddr - 1] == 0xcc && end - code >= 3 &&
+	       code[0] == 0xff && (code[1] & 0xf8) == 0xe0 && code[2] == 0xcc;
+}
+
 int kernel_code_save(struct kernel_code *code, u64 time_ns, u64 vaddr, u64 size)
 {
 	int err = 0;
@@ -188,12 +203,19 @@ int kernel_code_save(struct kernel_code *code, u64 time_ns, u64 vaddr, u64 size)
 		if (!region)
 			break;
 		kernel_names_bounds(code->names, vaddr, &start, &end);
-		if (end - start > FUNCTION_SIZE_MAX) {
+
+		bool is_thunk = is_unnamed_thunk(region, vaddr, start);
+
+		if (is_thunk || end - start > FUNCTION_SIZE_MAX) {
 			start = vaddr;
 			end = last;
 		}
 		next = MIN(next, end);
-		err = kernel_names_need(code->names, vaddr) ?:
+		err = is_thunk ? kernel_names_add(
+					 code->names,
+					 &(struct symbol){ vaddr, 0, "__x86_indirect_its_thunk" }) :
+				 kernel_names_need(code->names, vaddr);
+		err = err   ?:
 			      save_part(code, region, MAX(start, region->vaddr),
 					MIN(end, region->vaddr + region->size));
 	}

@@ -2,9 +2,13 @@
 /* Keeps a copy of /proc/kallsyms up to date, and saves the lines that are needed. */
 #include "save/kernel_names.h"
 
+#include <bpf/bpf.h>
+
 #include "base/diag.h"
 #include "base/sysfile.h"
 #include "base/table.h"
+
+#define BPF_FUNCTIONS_MAX 256
 
 struct kernel_names {
 	struct notes *notes;
@@ -34,14 +38,36 @@ static u64 hash_modules(void)
 	return hash;
 }
 
+/* With bpf_jit_harden, or without bpf_jit_kallsyms, kallsyms leaves BPF programs out. */
+static int add_bpf_programs(symbol_vec *symbols)
+{
+	int err = 0;
+
+	for (u32 id = 0; !err && !bpf_prog_get_next_id(id, &id);) {
+		AUTO(close) int fd = bpf_prog_get_fd_by_id(id);
+		u64 vaddrs[BPF_FUNCTIONS_MAX];
+		struct bpf_prog_info info = { .nr_jited_ksyms = ARRAY_SIZE(vaddrs),
+					      .jited_ksyms = (uintptr_t)vaddrs };
+
+		if (bpf_obj_get_info_by_fd(fd, &info, &(u32){ sizeof(info) }) || !info.jited_ksyms)
+			continue;
+		for (u32 i = 0; !err && i < MIN(info.nr_jited_ksyms, ARRAY_SIZE(vaddrs)); i++)
+			err = vec_push(symbols, (struct symbol){ vaddrs[i], 0, "bpf_prog_hidden" });
+	}
+	return err;
+}
+
 static int read_symbols(struct kernel_names *names)
 {
 	names->modules_hash = hash_modules();
 	names->symbols.len = names->text.len = 0;
 
-	int err = kallsyms_read(&names->text) ?:
-			  symbols_from_kallsyms((char *)names->text.at, &names->symbols);
+	int err = kallsyms_read(&names->text);
+	bool lists_bpf = !err && strstr((char *)names->text.at, "\t[bpf]");
 
+	err = err ?: symbols_from_kallsyms((char *)names->text.at, &names->symbols);
+	if (!err && !lists_bpf)
+		err = add_bpf_programs(&names->symbols);
 	vec_for_each(symbol, &names->symbols) {
 		if (!strcmp(symbol->name, "_stext"))
 			names->text_start = symbol->vaddr;
@@ -117,7 +143,11 @@ void kernel_names_text(const struct kernel_names *names, u64 *start, u64 *end)
 
 int kernel_names_need(struct kernel_names *names, u64 vaddr)
 {
-	const struct symbol *symbol = kernel_names_find(names, vaddr);
+	return kernel_names_add(names, kernel_names_find(names, vaddr));
+}
+
+int kernel_names_add(struct kernel_names *names, const struct symbol *symbol)
+{
 	u64 key = symbol ? hash_bytes(symbol->vaddr, symbol->name, strlen(symbol->name)) : 0;
 
 	if (!symbol || table_get(&names->saved, key))

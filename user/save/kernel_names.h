@@ -20,6 +20,8 @@ void kernel_names_bounds(struct kernel_names *names, u64 vaddr, u64 *start, u64 
 void kernel_names_text(const struct kernel_names *names, u64 *start, u64 *end);
 /* Notes that the name at @vaddr is needed. Returns 0 or -ENOMEM. */
 int kernel_names_need(struct kernel_names *names, u64 vaddr);
+/* The same for @symbol, which may be NULL, and need not be one of the kernel's list. */
+int kernel_names_add(struct kernel_names *names, const struct symbol *symbol);
 /* Writes those that are needed and not yet in the capture. */
 void kernel_names_save(struct kernel_names *names);
 /* Code may have been loaded since: the next address outside the kernel proper makes it look. */

@@ -32,6 +32,7 @@ static const struct {
 	{ "entry_SYSCALL_64_*", ROLE_HIDDEN },
 	{ "entry_SYSRETQ_*", ROLE_HIDDEN },
 	{ "syscall_return_via_sysret", ROLE_HIDDEN },
+	{ "asm_fred_exit_*", ROLE_HIDDEN },
 	{ "error_return", ROLE_HIDDEN },
 	{ "common_interrupt_return", ROLE_HIDDEN },
 	{ "swapgs_restore_regs_and_return_to_usermode", ROLE_HIDDEN },
