@@ -158,7 +158,7 @@ static void expect_cut(u64 start_ns, u64 end_ns, int flags, const char *wanted)
 
 static void cutter_tells_of_each_loss_in_a_stretch(void **state)
 {
-	expect_cut(1, 5, 0, "");
+	expect_cut(1, 5, CUT_SILENT, "");
 	expect_cut(5, 15, 0, "begin:100@10 jump:100+1@20 end(async):100@20");
 	expect_cut(5, 30, CUT_LOST_END, "begin:100@10 jump:100+1@20");
 	expect_cut(5, 55, 0,

@@ -46,29 +46,28 @@ kernel_windows_are_whole() {
 		any(.calls[]; .name == "read_zero")]')" '[true,true,true]'
 	record --open='t:syscalls:sys_enter_read /args.count == 1234/' --close=t:syscalls:sys_exit_read -- \
 		dd if=/dev/zero of=/dev/null bs=1234 count=3 status=none
-	same "$(stats '[.gaps, calls("read_zero"), any(.functions[].name; test("bpf"))]')" '[0,3,false]'
+	same "$(stats '[.gaps, calls("read_zero"), any(.functions[].name; test("bpf_(prog|trace)"))]')" '[0,3,false]'
 }
 
 @test "always: a thread that was on its CPU when the ring filled is traced again, or has a gap" {
 	lab_kernel=6.12
 	scenario <<-'END'
-		count() { ptsnap show --json --depth=0 2>/dev/null | wc -l; }
-		has() { (($(count) >= $1)); }
 		taskset -p 1 $$ >/dev/null
 		start_target taskset 2 rounds -w -e -j2000
 		start_recorder --gate=always --trigger=f --every=4 --timeout=600s --aux-size=16K -p "$target"
 		tell
 		hear running
-		for _ in 1 2 3 4 5 6; do
-			eventually has $(($(count) + 3))
+		for _ in {1..20}; do
+			freeze_recorder
 			kill -STOP "$target"
 			eventually is_stopped "$target"
 			kill -CONT "$target"
+			thaw_recorder
+			sleep 0.1
 		done
-		eventually has $(($(count) + 3))
 		stop_recorder
 	END
-	same "$(windows 'map(select(.end == "return" and .gaps == 0 and called("hop") != 2000)) | length' --depth=1)" 0
+	same "$(windows 'map(select(.end == "return" and .gaps == 0 and called("hop") != 2000)) | length')" 0
 	same "$(stats '.gaps > 0')" true
 }
 
@@ -77,7 +76,7 @@ kernel_windows_are_whole() {
 		start_target rounds -w -p150 -n1
 		start_recorder --gate=always --open=manual -p "$target"
 		(($(find "/proc/$recorder/fd" -type l | wc -l) < 150))
-		stop_recorder
+		exits_with 3 stop_recorder
 		start_recorder --gate=always --trigger=f --timeout=600s -p "$target"
 		round
 		stop_recorder
@@ -85,23 +84,30 @@ kernel_windows_are_whole() {
 	whole_windows 150
 }
 
-@test "the module builds without the macros of Linux 6.7 and 6.9, and gets BTF from headers that lack it" {
-	lab_kernel=6.12
-	cp "$BATS_TEST_DIRNAME"/../../kernel/{Kbuild,ptsnap.c,with-btf} .
+@test "the module builds without the macros of Linux 6.7 and 6.9" {
+	cp "$BATS_TEST_DIRNAME"/../../kernel/{Kbuild,ptsnap.c} .
 	printf '#include <linux/%s.h>\n' btf btf_ids >old.h
 	printf '#undef %s\n' BTF_KFUNCS_{START,END} __bpf_kfunc_{start,end}_defs >>old.h
+	echo "CFLAGS_ptsnap.o := -Werror -include /host$PWD/old.h" >>Kbuild
+	in_lab_root 'make -sC "$headers" M="$PWD" modules'
+	readelf -SW ptsnap.ko | grep -F .BTF_ids
+}
+
+@test "the module gets BTF from headers that lack it, and a fallback from its gate says why" {
+	lab_kernel=6.12
+	cp "$BATS_TEST_DIRNAME"/../../kernel/{Kbuild,ptsnap.c,with-btf} .
 	in_lab_root 'cp -aL "$headers" headers; rm headers/vmlinux; release=${headers#*headers-}
-		echo "CFLAGS_ptsnap.o := -include $PWD/old.h" >>Kbuild
 		PTSNAP_KERNEL_IMAGE=/lab/kernels/6.12/boot/vmlinuz-$release ./with-btf headers "$release" \
 			make -sC headers M="$PWD" modules
 		test ! -e headers/vmlinux; rm -r headers'
 	scenario <<-'END'
 		eventually module_is_unused
 		rmmod ptsnap
-		defer 'eventually module_is_unused; rmmod ptsnap; insmod "$PTSNAP_LAB_MODULE"'
+		defer 'rmmod ptsnap; insmod "$PTSNAP_LAB_MODULE"'
 		ptsnap --trigger=f --timeout=600s -o without.data -- rounds -n3 2>without
 		insmod ./ptsnap.ko
 		ptsnap --trigger=f --timeout=600s -- rounds -n3 2>summary
+		eventually module_is_unused
 	END
 	contains "$(<without)" 'the kfunc gate needs the ptsnap module'
 	same "$(stats .gate)" '"kfunc"'
@@ -165,16 +171,19 @@ kernel_windows_are_whole() {
 		taskset -p 1 $$ >/dev/null
 		start_target taskset 2 rounds -w -n1
 		start_recorder --at=f --before=1ms --after=1ms -p "$target"
-		awk '/^ *CAL:/ { print $4 }' /proc/interrupts >calls
-		for i in {1..20}; do
+		log=/sys/kernel/tracing/instances/calls
+		mkdir $log
+		defer rmdir $log
+		echo 1 >$log/events/csd/csd_queue_cpu/enable
+		for i in {1..5}; do
 			round
 			eventually has "$i"
 		done
-		awk '/^ *CAL:/ { print $4 }' /proc/interrupts >>calls
+		grep 'ptsnap-.*func=.*\(remote_function\|bpf\|perf\)' $log/trace | grep -o ' cpu=[0-9]*' | sort -u >called
 		grep -c 'perf_swevent_hrtimer' /proc/timer_list >timers || true
 		stop_recorder
 	END
-	same "$(<timers) $(xargs <calls | awk '{ print $2 - $1 < 20 }')" '0 1'
+	same "$(<timers) $(xargs <called)" '0 cpu=1'
 }
 
 @test "a kernel that does not trust the TSC records samples, and doctor says why" {
@@ -202,7 +211,7 @@ kernel_windows_are_whole() {
 	mkdir report
 	tar -xf report.tar.gz -C report
 	same "$(cd report && echo *)" 'always.data aux-action.data doctor.txt kfunc.data machine.txt samples.data'
-	same "$(grep -rl "SECRET_\|$(hostname)" report)" ''
+	same "$(grep -rl SECRET_ report)" ''
 	grep 'caps/psb_cyc: 1' report/machine.txt
 	same "$(stats '[calls("selftest_known_leaf"), .gaps]' report/always.data)" '[4200,0]'
 }

@@ -15,7 +15,7 @@ struct probes {
 
 /* Attaches one of a plan's attachments. Reports its errors. */
 int probes_attach(struct probes *probes, const struct attachment *attachment);
-/* Detaches all of them, and returns once no program that they started is still running. */
 /* Has deadlines checked while any thread of a target of processes runs. Reports its errors. */
 int probes_tick(struct probes *probes, u64 period_ns);
+/* Detaches all of them, and returns once no program that they started is still running. */
 void probes_fini(struct probes *probes);

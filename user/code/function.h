@@ -13,6 +13,7 @@ enum function_role {
 	ROLE_PROBE = 1 << 5, /* probe machinery: hidden, with all that it calls */
 	ROLE_UNNAMED = 1 << 6, /* stands for code that no symbol covers */
 	ROLE_CALLED_PIECE = 1 << 7, /* a sampled stack has it on top of its parent */
+	ROLE_NEVER_RETURNS = 1 << 8, /* a call of it only feeds the return predictor */
 };
 
 /* One for each symbol of an image, wherever and however often the image is mapped. Immutable. */

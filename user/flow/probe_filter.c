@@ -105,7 +105,7 @@ static bool surfaces(struct probe_filter *filter, const struct step *step)
 	} else if (filter->now.traps) {
 		return false;
 	} else if (step->kind == STEP_CALL) {
-		filter->now.depth++;
+		filter->now.depth += !(step->to->function->roles & ROLE_NEVER_RETURNS);
 	} else if (step->kind == STEP_RETURN && filter->now.depth) {
 		filter->now.depth--;
 	} else {

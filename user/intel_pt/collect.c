@@ -117,13 +117,21 @@ static int await_records(struct pt_cpu *cpu)
 	return pt_cutter_lose(cpu->cutter);
 }
 
-static int cut(struct pt_cutter *cutter, struct stretch *stretch)
+static int cut(struct pt_cpu *cpu, struct stretch *stretch)
 {
 	struct note_stretch *note = &stretch->note;
-	int lacks = pt_cutter_cut(cutter, note->start_ns, note->end_ns, &stretch->bytes);
+	int lacks = pt_cutter_cut(cpu->cutter, note->start_ns, note->end_ns, &stretch->bytes);
 
 	if (lacks < 0)
 		return lacks;
+	/*
+	 * If an event finds its ring full as its thread comes on the CPU, some kernels put off
+	 * disabling it until the thread has next run with it, and write no record of that.
+	 */
+	if (lacks == CUT_SILENT && cpu->was_revived) {
+		lacks = CUT_LOST_END;
+		cpu->needs_enable = true;
+	}
 	note->flags |= (lacks & CUT_LOST_START ? STRETCH_LOST_BEFORE : 0) |
 		       (lacks & CUT_LOST_END ? STRETCH_LOST_AFTER : 0);
 	return 0;
@@ -163,19 +171,20 @@ int collect_end_stretch(struct cpu_trace *trace, struct stretch *stretch, u64 ti
 	if (cpu->mode == COLLECT_BY_MARKS)
 		return collect_until(cpu, stretch, time_ns);
 	return cpu->mode == COLLECT_BY_TIME && stretch->tid && !stretch->bytes.len ?
-		       cut(cpu->cutter, stretch) :
+		       cut(cpu, stretch) :
 		       0;
 }
 
 /* Takes what a stretch has so far if it is more than a window can hold, and lets the rest go. */
-static int bound_cutter(struct pt_cutter *cutter, struct stretch *stretch, u64 time_ns)
+static int bound_cutter(struct pt_cpu *cpu, struct stretch *stretch, u64 time_ns)
 {
+	struct pt_cutter *cutter = cpu->cutter;
 	int err = 0;
 
 	if (stretch->tid && !stretch->bytes.len && pt_cutter_size(cutter) > WINDOW_SIZE_MAX) {
 		stretch->note.end_ns = time_ns;
 		stretch->note.flags |= STRETCH_LOST_AFTER;
-		err = cut(cutter, stretch);
+		err = cut(cpu, stretch);
 	}
 	pt_cutter_forget(cutter,
 			 stretch->tid && !stretch->bytes.len ? stretch->note.start_ns : time_ns);
@@ -193,6 +202,7 @@ static int revive(struct pt_cpu *cpu)
 	int err = 0;
 
 	if (cpu->mode == COLLECT_BY_TIME && !cpu->awaits_start) {
+		cpu->was_revived = true;
 		pt_events_enable(&cpu->events, false);
 		err = feed_cutter(cpu) ?: pt_cutter_lose(cpu->cutter);
 		ring_release(&cpu->events.records);
@@ -229,8 +239,7 @@ int collect_end_round(struct cpu_trace *trace, struct stretch *stretch, u64 time
 	if (cpu->needs_enable || cpu->needs_sync || trace->unpaused)
 		programs_sync(events->options->programs, trace->cpu);
 	cpu->needs_enable = cpu->needs_sync = false;
-	return err || cpu->mode != COLLECT_BY_TIME ? err :
-						     bound_cutter(cpu->cutter, stretch, time_ns);
+	return err || cpu->mode != COLLECT_BY_TIME ? err : bound_cutter(cpu, stretch, time_ns);
 }
 
 /* A ring starts out as zeros, and no trace holds a long run of them. */
@@ -273,7 +282,7 @@ int collect_recall(struct cpu_trace *trace, struct stretch *stretch)
 {
 	struct pt_cpu *cpu = (struct pt_cpu *)trace;
 
-	return read_whole_ring(cpu) ?: cut(cpu->cutter, stretch);
+	return read_whole_ring(cpu) ?: cut(cpu, stretch);
 }
 
 int collect_last_ran(struct cpu_trace *trace, const struct note_stretch *stretch, bool user_only,

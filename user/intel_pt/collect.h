@@ -18,7 +18,7 @@ struct pt_cpu {
 	u64 aux_tail, aux_head;
 	struct pt_cutter *cutter; /* by time; and when looking back, during a recall */
 	u64 opened_ns;
-	bool awaits_start, needs_enable, needs_sync;
+	bool awaits_start, needs_enable, was_revived, needs_sync;
 	bool is_blocked; /* Broadwell cannot trace while VMX is on */
 };
 

@@ -330,7 +330,7 @@ struct stretch {
 	int flags, err;
 	bool needs_full_ip; /* the IP that the next one is compressed against is not in the stretch
 			     */
-	bool has_flow;
+	bool has_flow, has_time;
 };
 
 static void put(struct stretch *stretch, enum pt_type type, u64 payload, u16 extra)
@@ -455,6 +455,8 @@ static void copy_stretch(const struct pt_cutter *cutter, struct stretch *stretch
 		if (place->lost && packet.type == PT_PSB &&
 		    !bridge_loss(cutter, stretch, place, before_ns))
 			return;
+		stretch->has_time |= clock_ns(&place->clock) >= stretch->start_ns &&
+				     clock_ns(&place->clock) <= stretch->end_ns;
 		copy_packet(cutter, stretch, place, &packet);
 		if (packet.type == PT_PSB)
 			copy_periods(cutter, stretch, place);
@@ -478,5 +480,8 @@ int pt_cutter_cut(struct pt_cutter *cutter, u64 start_ns, u64 end_ns, byte_vec *
 	copy_stretch(cutter, &stretch, &place);
 	if (stretch.err || !stretch.has_flow)
 		out->len = stretch.out_start;
-	return stretch.err ?: stretch.flags;
+	return stretch.err				    ?:
+		       stretch.flags			    ?:
+		       stretch.has_flow || stretch.has_time ? 0 :
+							      CUT_SILENT;
 }

@@ -25,6 +25,7 @@ int pt_cutter_lose(struct pt_cutter *cutter);
 /* What a stretch lacks. */
 #define CUT_LOST_START 1
 #define CUT_LOST_END 2 /* a loss in its middle becomes an OVF packet, and so a gap */
+#define CUT_SILENT 4 /* not even a timing packet was written meanwhile */
 
 /*
  * Appends to @out a trace of [@start_ns, @end_ns] that starts with a PSB, or nothing if nothing was

@@ -3,6 +3,7 @@
 #include "space/object.h"
 
 #define THUNK (ROLE_HIDDEN | ROLE_RETPOLINE)
+#define DEAD_END (THUNK | ROLE_NEVER_RETURNS)
 
 /* A name that ends with `*` is a prefix. */
 static const struct {
@@ -15,11 +16,12 @@ static const struct {
 	{ "__llvm_external_retpoline_*", THUNK },
 	{ "retbleed_return_thunk", THUNK },
 	{ "srso_return_thunk", THUNK },
-	{ "srso_safe_ret", THUNK },
+	{ "srso_safe_ret", DEAD_END },
 	{ "srso_alias_return_thunk", THUNK },
-	{ "srso_alias_safe_ret", THUNK },
+	{ "srso_alias_safe_ret", DEAD_END },
 	{ "its_return_thunk", THUNK },
-	{ "call_depth_return_thunk", THUNK },
+	{ "call_depth_return_thunk", DEAD_END },
+	{ "__x86_return_skl", DEAD_END },
 	{ "runtime.retpoline*", THUNK },
 
 	{ "__x86.get_pc_thunk.*", ROLE_HIDDEN },
