@@ -8,7 +8,6 @@
 
 #define BUS_KHZ 100000
 
-/* Only the first CPU writes it. */
 static _Atomic int64_t tsc_offset = INT64_MIN;
 
 uint64_t clock_tsc(void)
@@ -26,6 +25,7 @@ void clock_learn(uint64_t recent_guest_tsc)
 {
 	int64_t offset = recent_guest_tsc - __builtin_ia32_rdtsc();
 
-	if (offset > tsc_offset)
-		tsc_offset = offset;
+	for (int64_t known = tsc_offset; offset > known;)
+		if (atomic_compare_exchange_weak(&tsc_offset, &known, offset))
+			break;
 }

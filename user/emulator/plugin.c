@@ -16,31 +16,34 @@ static bool is_tracing(const struct vcpu *cpu)
 	return cpu->rtit.ctl & CTL_TRACE_EN;
 }
 
-/* RDTSC ends its block, so its result is still there when the next thing happens. */
-static void finish_rdtsc(struct vcpu *cpu)
-{
-	clock_learn((uint32_t)guest_get(&cpu->guest, RAX) | guest_get(&cpu->guest, RDX) << 32);
-	cpu->after_rdtsc = false;
-	vcpu_board(cpu)->watch_high = false;
-}
-
+/* RDTSC ends its block, so its result is still there when the next one begins. */
 static void on_rdtsc(unsigned int index, void *site)
 {
 	struct vcpu *cpu = &vcpus[index];
 
-	if (index || is_tracing(cpu))
-		return;
 	cpu->after_rdtsc = true;
+	cpu->watched_before_rdtsc = vcpu_board(cpu)->watch_high;
 	vcpu_board(cpu)->watch_high = true;
+}
+
+static void finish_rdtsc(struct vcpu *cpu)
+{
+	cpu->after_rdtsc = false;
+	vcpu_board(cpu)->watch_high = cpu->watched_before_rdtsc;
 }
 
 static void on_block(unsigned int index, void *block)
 {
 	struct vcpu *cpu = &vcpus[index];
 
-	if (cpu->after_rdtsc)
+	if (cpu->after_rdtsc) {
+		clock_learn((uint32_t)guest_get(&cpu->guest, RAX) | guest_get(&cpu->guest, RDX)
+									    << 32);
 		finish_rdtsc(cpu);
-	else if (is_tracing(cpu))
+		if (!cpu->watched_before_rdtsc)
+			return;
+	}
+	if (is_tracing(cpu))
 		tracer_enter_block(cpu, block);
 }
 
@@ -51,10 +54,8 @@ static void on_discontinuity(unsigned int index, enum qemu_plugin_discon_type ty
 	struct vcpu *cpu = &vcpus[index];
 	bool is_exception = cpu->after_exception;
 
-	if (cpu->after_rdtsc) {
-		cpu->after_rdtsc = false;
-		vcpu_board(cpu)->watch_high = false;
-	}
+	if (cpu->after_rdtsc)
+		finish_rdtsc(cpu);
 	cpu->after_exception = type == QEMU_PLUGIN_DISCON_EXCEPTION;
 	if (cpu->after_exception)
 		return;

@@ -31,7 +31,7 @@ struct vcpu {
 	struct rtit rtit;
 	uint64_t global_status;
 	uint64_t perf_counter;
-	bool after_rdtsc;
+	bool after_rdtsc, watched_before_rdtsc;
 	bool after_exception;
 
 	struct habits habits;
