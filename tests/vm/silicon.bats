@@ -42,8 +42,8 @@ kernel_windows_are_whole() {
 	record --kernel --trigger=libc:read --keep='arg2 == 1234' -- \
 		dd if=/dev/zero of=/dev/null bs=1234 count=3 status=none
 	same "$(stats '[.windows.kept, .gaps, calls("read_zero")]')" '[3,0,3]'
-	same "$(windows '[.[].calls[] | recurse(.calls[]?) | select(.name == "vfs_read") |
-		any(.calls[]; .name == "read_zero")]')" '[true,true,true]'
+	same "$(windows '[.[].calls[] | recurse(.calls[]?) | select(.name == "ksys_read") |
+		any(.calls[]; .name == "vfs_read" and any(.calls[]; .name == "read_zero"))]')" '[true,true,true]'
 	record --open='t:syscalls:sys_enter_read /args.count == 1234/' --close=t:syscalls:sys_exit_read -- \
 		dd if=/dev/zero of=/dev/null bs=1234 count=3 status=none
 	same "$(stats '[.gaps, calls("read_zero"), any(.functions[].name; test("bpf_(prog|trace)"))]')" '[0,3,false]'
@@ -133,10 +133,13 @@ kernel_windows_are_whole() {
 	guest grep Retpolines /sys/devices/system/cpu/vulnerabilities/spectre_v2
 	kernel_windows_are_whole
 	# It makes the thunks against Indirect Target Selection only where it needs no retpolines.
-	lab_options=$(printf -- '--append=%s ' mitigations=auto setcpuid=ibrs_enhanced indirect_target_selection=force)
+	lab_options=$(printf -- '--append=%s ' mitigations=auto setcpuid=ibrs_enhanced spectre_v2=eibrs indirect_target_selection=force)
 	guest grep 'Aligned branch' /sys/devices/system/cpu/vulnerabilities/indirect_target_selection
 	kernel_windows_are_whole
-	ptsnap dump --insns | grep -q its_thunk
+	# Only the indirect branches in one half of a cache line get a thunk, so run many.
+	record --kernel --trigger=libc:read -- sort -o /dev/null /proc/self/{status,maps,mountinfo}
+	same "$(stats '[.gaps, any(.functions[].name; test("its_.*thunk|^\\[(kernel|unknown)"))]')" '[0,false]'
+	ptsnap dump --branches | grep -c __x86_indirect_its_thunk
 }
 
 @test "so does bpf_jit_harden, which hides the names of BPF programs" {
@@ -170,10 +173,10 @@ kernel_windows_are_whole() {
 		has() { (($(ptsnap show --json --depth=0 2>/dev/null | wc -l) >= $1)); }
 		taskset -p 1 $$ >/dev/null
 		start_target taskset 2 rounds -w -n1
-		start_recorder --at=f --before=1ms --after=1ms -p "$target"
 		log=/sys/kernel/tracing/instances/calls
 		mkdir $log
 		defer rmdir $log
+		start_recorder --at=f --before=1ms --after=1ms -p "$target"
 		echo 1 >$log/events/csd/csd_queue_cpu/enable
 		for i in {1..5}; do
 			round

@@ -118,7 +118,7 @@ static bool surfaces(struct probe_filter *filter, const struct step *step)
 static bool leaves_probes(struct probe_filter *filter, const struct step *step)
 {
 	if (!surfaces(filter, step) || !leaves_probe(filter, step)) {
-		if (step->kind == STEP_CALL && !strcmp(step->to->function->name, "__schedule"))
+		if (step->to->is_entry && !strcmp(step->to->function->name, "__schedule"))
 			filter->preempted = filter->now;
 		return false;
 	}

@@ -82,7 +82,7 @@ int kernel_symbols_read(struct kernel_symbols *kernel)
 	int err = kallsyms_read(&kernel->text);
 
 	for (char *rest = (char *)kernel->text.at; !err && kallsyms_next(&rest, &function);)
-		err = vec_push(&kernel->functions, function);
+		err = function.is_padding ? 0 : vec_push(&kernel->functions, function);
 	return err;
 }
 

@@ -27,6 +27,8 @@ static const struct {
 	{ "__x86.get_pc_thunk.*", ROLE_HIDDEN },
 	{ "_dl_runtime_resolve*", ROLE_HIDDEN },
 	{ "__SCT__*", ROLE_HIDDEN }, /* the kernel's static calls */
+	{ "__pfx_*", ROLE_HIDDEN }, /* before a kernel function, where mitigations put code */
+	{ "__cfi_*", ROLE_HIDDEN },
 	{ "_ZTh*", ROLE_HIDDEN }, /* C++ thunks, which adjust `this` */
 	{ "_ZTv*", ROLE_HIDDEN },
 
@@ -39,6 +41,7 @@ static const struct {
 	{ "common_interrupt_return", ROLE_HIDDEN },
 	{ "swapgs_restore_regs_and_return_to_usermode", ROLE_HIDDEN },
 	{ "restore_regs_and_return_to_kernel", ROLE_HIDDEN },
+	{ "early_xen_iret_patch", ROLE_HIDDEN },
 	{ "native_iret", ROLE_HIDDEN },
 	{ "native_irq_return_iret", ROLE_HIDDEN },
 

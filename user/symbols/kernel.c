@@ -22,14 +22,13 @@ bool kallsyms_next(char **rest, struct kernel_function *out)
 	for (char *line; (line = strsep(rest, "\n")) && *rest;) {
 		char *type = strchr(line, ' ');
 
-		/* __pfx_ and __cfi_ label the padding before a function. */
-		if (!type || !type[1] || !strchr("tTwW", type[1]) || type[2] != ' ' ||
-		    !strncmp(type + 3, "__pfx_", 6) || !strncmp(type + 3, "__cfi_", 6))
+		if (!type || !type[1] || !strchr("tTwW", type[1]) || type[2] != ' ')
 			continue;
 
 		char *module = type + 3, *name = strsep(&module, "\t");
 
 		*out = (struct kernel_function){ name, "", strtoull(line, NULL, 16), type[1] };
+		out->is_padding = !strncmp(name, "__pfx_", 6) || !strncmp(name, "__cfi_", 6);
 		if (module && *module++ == '[')
 			out->module = strsep(&module, "]");
 		return true;

@@ -9,6 +9,7 @@ struct kernel_function {
 	const char *module; /* "" in the kernel proper */
 	u64 vaddr; /* 0 without privilege */
 	char type; /* as nm prints it */
+	bool is_padding; /* only a label of the bytes before a function */
 };
 
 /* Appends the running kernel's list to @text, and a NUL. */
