@@ -55,8 +55,11 @@ static u64 time_at(size_t offset)
 
 static void put(struct ring *ring, const void *record, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
-		((u8 *)ring->data)[ring->page->data_head++ % RING_SIZE] = ((const u8 *)record)[i];
+	size_t at = ring->page->data_head % RING_SIZE, first = MIN(size, RING_SIZE - at);
+
+	memcpy((u8 *)ring->data + at, record, first);
+	memcpy((u8 *)ring->data, (const u8 *)record + first, size - first);
+	ring->page->data_head += size;
 }
 
 static void put_mark(struct cpu *cpu, size_t offset, u32 traced_tid)
@@ -163,6 +166,8 @@ int main(int argc, char **argv)
 	int cpus = atoi(argv[2]), percent = atoi(argv[3]);
 	const struct trace_stream *longest = trace->streams.at;
 
+	if (!longest)
+		error(1, 0, "%s holds no trace", argv[1]);
 	config = trace->pt;
 	vec_for_each(stream, &trace->streams)
 		longest = stream->size > longest->size ? stream : longest;
