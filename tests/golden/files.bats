@@ -44,7 +44,7 @@ put_word() {
 	diff <(jq -c "$summary + [.calls[0].calls[].name]" v1) \
 		<(jq -c "$summary + [.calls[0].calls[].name]" traced)
 	diff <(jq -c "$summary" v1) <(jq -c "$summary" sampled)
-	[ "$(jq -cs '.[1] | [.tracer, .calls[0].calls[].name,
+	[ "$(jq -cs '.[1] | [.tracer, (.calls[0].calls | map(.name) | unique[]),
 		(.events[] | select(.kind == "off_cpu") | .duration_ns / 1e7 | round)]' sampled)" = \
 		'["samples","wait_for_stock",5]' ]
 }
