@@ -13,7 +13,6 @@
 #include "flow/flow.h"
 #include "load/load.h"
 
-#define PAGE_BYTES 4096ULL
 /* libipt is fastest with few sections, so pages this close share one. */
 #define NEAR_BYTES (64 << 20)
 

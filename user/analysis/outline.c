@@ -220,13 +220,3 @@ u32 outline_next(const struct outline *outline, u32 at, bool descend)
 		at = entries[at].parent;
 	return entries[at].next;
 }
-
-u64 outline_self_ns(const struct outline *outline, u32 at)
-{
-	const struct outline_entry *entries = outline->entries.at;
-	u64 ns = entries[at].total_ns;
-
-	for (u32 child = entries[at].first_child; child; child = entries[child].next)
-		ns -= MIN(ns, entries[child].total_ns);
-	return ns;
-}

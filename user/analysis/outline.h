@@ -44,5 +44,3 @@ void outline_fini(struct outline *outline);
 
 /* The entry after @at in preorder, or 0. Its descendants are passed over unless @descend. */
 u32 outline_next(const struct outline *outline, u32 at, bool descend);
-/* The time of the entry @at without that of its children. */
-u64 outline_self_ns(const struct outline *outline, u32 at);

@@ -67,6 +67,9 @@ static inline void close_auto(const int *fd)
 		close(*fd);
 }
 
+/* Of x86. */
+#define PAGE_BYTES 4096
+
 /* On x86-64 and arm64 alike, the kernel has the upper half of the address space. */
 #define KERNEL_START (1ULL << 63)
 

@@ -3,6 +3,7 @@
 #include "base/sysfile.h"
 
 #include <stdarg.h>
+#include <sys/stat.h>
 
 #define READ_SIZE 65536
 
@@ -85,4 +86,11 @@ int process_file_open(u32 pid, const char *name)
 
 	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+}
+
+bool same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }

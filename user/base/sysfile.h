@@ -21,3 +21,6 @@ PRINTF(3, 4) int sysfile_write(int dir_fd, const char *path, const char *format,
 PRINTF(2, 3) FILE *sysfile_open(int dir_fd, const char *format, ...);
 /* Opens a file of /proc/PID, or returns -1. */
 int process_file_open(u32 pid, const char *name);
+
+/* Whether both paths exist, and lead to one file. */
+bool same_file(const char *one, const char *other);

@@ -85,3 +85,10 @@ void table_fini(struct table *table)
 	free(table->slots);
 	*table = (struct table){ 0 };
 }
+
+void table_fini_owned(struct table *table)
+{
+	for (size_t i = 0; i < table->cap; i++)
+		free(table->slots[i].value);
+	table_fini(table);
+}

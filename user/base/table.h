@@ -21,6 +21,8 @@ void *table_remove(struct table *table, u64 key);
 void *table_next(const struct table *table, size_t *cursor);
 /* Frees the table, but not its values. */
 void table_fini(struct table *table);
+/* The same, and calls free() on each value. */
+void table_fini_owned(struct table *table);
 
 #define HASH_START 0xcbf29ce484222325
 

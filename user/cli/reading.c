@@ -2,10 +2,9 @@
 /* Opens and closes the trace and the output of a reading command. */
 #include "cli/reading.h"
 
-#include <sys/stat.h>
-
 #include "analysis/latency.h"
 #include "base/diag.h"
+#include "base/sysfile.h"
 #include "cli/commands.h"
 #include "load/load.h"
 #include "output/progress.h"
@@ -36,18 +35,11 @@ static int choose_windows(struct reading *reading)
 	return 0;
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-	struct stat a, b;
-
-	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static int open_output(struct reading *reading)
 {
 	enum writer_flags flags = reading->output_flags;
 
-	if (reading->output_path && is_same_file(reading->output_path, reading->input.path)) {
+	if (reading->output_path && same_file(reading->output_path, reading->input.path)) {
 		diag("%s is the trace itself", reading->output_path);
 		diag_hint("give -o the name of a new file");
 		return -EINVAL;

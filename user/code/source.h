@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* How decoders get at the traced code. user/input implements both, and so does the recorder. */
+/* How decoders get at the traced code. user/space implements both, and so does the recorder. */
 #pragma once
 
 #include "code/function.h"

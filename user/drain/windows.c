@@ -147,10 +147,7 @@ void windows_fini(struct windows *windows)
 
 	for (struct open_window *window; (window = table_next(&windows->open, &cursor));)
 		window_free(window);
-	cursor = 0;
-	for (struct callers *callers; (callers = table_next(&windows->early_callers, &cursor));)
-		free(callers);
-	table_fini(&windows->early_callers);
+	table_fini_owned(&windows->early_callers);
 	table_fini(&windows->open);
 }
 

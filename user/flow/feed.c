@@ -19,19 +19,9 @@ void stack_fini(struct stack *stack)
 	free(TAKE(stack->base));
 }
 
-static size_t first_mark_from(const struct trace_thread *thread, u64 time_ns)
+static size_t first_event_from(const struct trace_thread *thread, u64 time_ns)
 {
-	size_t low = 0, high = thread ? thread->events.len : 0;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (thread->events.at[middle].time_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return thread ? vec_partition(&thread->events, event, event->time_ns < time_ns) : 0;
 }
 
 void stack_restart(struct stack *stack, const struct trace_thread *thread, u64 time_ns)
@@ -49,7 +39,7 @@ void stack_restart(struct stack *stack, const struct trace_thread *thread, u64 t
 		.now_ns = time_ns,
 		.err = stack->err,
 		.vector = -1,
-		.next_event = first_mark_from(thread, time_ns),
+		.next_event = first_event_from(thread, time_ns),
 	};
 }
 

@@ -338,11 +338,7 @@ int sample_follower_run(struct sample_follower *follower, const struct trace_win
 
 void sample_follower_fini(struct sample_follower *follower)
 {
-	size_t cursor = 0;
-
-	for (struct pool *pool; (pool = table_next(&follower->pools, &cursor));)
-		free(pool);
-	table_fini(&follower->pools);
+	table_fini_owned(&follower->pools);
 	vec_fini(&follower->path.frames);
 	vec_fini(&follower->periods);
 	vec_fini(&follower->ticks);

@@ -9,7 +9,6 @@
 #include "base/sysfile.h"
 #include "rules.h"
 
-#define PAGE_BYTES 4096
 #define VDSO_SIZE_MAX (1 << 20)
 
 static struct code_file *file_get(struct code_files *files, const struct stat *status)

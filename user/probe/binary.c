@@ -29,10 +29,13 @@ void binaries_fini(struct binaries *binaries)
 
 static bool machine_has_shadow_stacks(void)
 {
+	static int has = -1;
 	char cpu[16384];
 
-	return !sysfile_read(AT_FDCWD, "/proc/cpuinfo", cpu, sizeof(cpu)) &&
-	       strstr(cpu, " user_shstk");
+	if (has < 0)
+		has = !sysfile_read(AT_FDCWD, "/proc/cpuinfo", cpu, sizeof(cpu)) &&
+		      strstr(cpu, " user_shstk");
+	return has;
 }
 
 /* The C library turns a shadow stack on only if every file of the program says that it may. */

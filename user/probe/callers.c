@@ -3,8 +3,6 @@
 #include "probe/exits.h"
 #include "rules.h"
 
-#define CALL_OPCODE 0xe8
-#define CALL_SIZE 5
 #define CALLS_MAX 1024
 
 static int add_calls_in(const struct image_segment *segment, struct place callee, place_vec *out)

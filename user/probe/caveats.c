@@ -18,12 +18,6 @@ static bool is_internal_alias(const char *alias, const char *name)
 	       !strncmp(alias + alias_len - len, name, len);
 }
 
-static bool is_named(const char *pattern, const struct symbol *symbol)
-{
-	return name_match(pattern, false, symbol->name) ||
-	       (is_glob(pattern) && name_match(pattern, true, symbol->name));
-}
-
 /* The symbols at @entry, which lie side by side. */
 static const struct symbol *symbols_at(struct place entry, size_t *len)
 {
@@ -46,7 +40,7 @@ static bool is_other_name(const struct symbol *symbols, size_t len, size_t index
 	const char *name = symbols[index].name;
 
 	if (!*name || symbols[index].flags & (SYMBOL_PLT | SYMBOL_OLD_VERSION) ||
-	    is_named(pattern, &symbols[index]))
+	    name_answers(pattern, symbols[index].name))
 		return false;
 	for (size_t i = 0; i < len; i++)
 		if (is_internal_alias(name, symbols[i].name) ||
@@ -63,7 +57,7 @@ static bool warn_of_aliases(struct place entry, const char *pattern)
 	char others[512];
 
 	for (size_t i = 0; i < len; i++) {
-		if (!named && is_named(pattern, &symbols[i]))
+		if (!named && name_answers(pattern, symbols[i].name))
 			named = &symbols[i];
 		if (count > ALIASES_MAX || used >= sizeof(others) ||
 		    !is_other_name(symbols, len, i, pattern))

@@ -4,11 +4,7 @@
 
 void function_index_fini(struct function_index *index)
 {
-	Dwarf_Die *function;
-
-	for (size_t cursor = 0; (function = table_next(&index->functions, &cursor));)
-		free(function);
-	table_fini(&index->functions);
+	table_fini_owned(&index->functions);
 	table_fini(&index->units);
 }
 

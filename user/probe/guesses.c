@@ -11,7 +11,6 @@
 /* Of each kind, in one binary. More would take long to set, and fire too often to be left there. */
 #define GUESSES_MAX 512
 #define SEARCHED_SIZE_MAX (16 << 20)
-#define CALL_OPCODE 0xe8
 
 /* Takes any four bytes for an address or, in code, for the distance to one. */
 static int mark_mentions(struct binary *binary, const struct image_segment *segment,

@@ -33,12 +33,6 @@ static struct search search_of(const struct binary *binary, const char *name)
 	return (struct search){ binary->image, name, strndup(last, strcspn(last, "*?(<[ ")) };
 }
 
-static bool answers(const struct search *search, const char *symbol)
-{
-	return name_match(search->name, false, symbol) ||
-	       (is_glob(search->name) && name_match(search->name, true, symbol));
-}
-
 static bool is_wanted(const struct search *search, Dwarf_Die *die)
 {
 	const char *name = dwarf_diename(die);
@@ -51,8 +45,9 @@ static bool is_wanted(const struct search *search, Dwarf_Die *die)
 		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
 
 	/* A function that is private to its file has only a name, without scopes in C++. */
-	return linkage_name ? answers(search, linkage_name) :
-			      answers(search, name) || !strcmp(name, name_last_part(search->name));
+	return linkage_name ? name_answers(search->name, linkage_name) :
+			      name_answers(search->name, name) ||
+				      !strcmp(name, name_last_part(search->name));
 }
 
 /* Code that is inlined into a probed function lies within its window. */
@@ -70,7 +65,7 @@ static void add_caller(struct search *search, Dwarf_Die *instance)
 	if (!name)
 		return;
 	name_cut_suffixes(name);
-	if (answers(search, name))
+	if (name_answers(search->name, name))
 		return;
 	for (size_t i = 0; i < search->len; i++)
 		if (search->callers[i] == caller.vaddr)

@@ -216,3 +216,9 @@ const char *name_last_part(const char *name)
 	}
 	return last;
 }
+
+bool name_answers(const char *pattern, const char *symbol)
+{
+	return name_match(pattern, false, symbol) ||
+	       (is_glob(pattern) && name_match(pattern, true, symbol));
+}

@@ -21,6 +21,8 @@ bool glob_matches(const char *pattern, const char *text);
  * tags and parameter types count only if @pattern has them.
  */
 enum name_match name_match(const char *pattern, bool as_glob, const char *symbol);
+/* Whether it answers at all: to @pattern as it is spelt, or to it as a glob. */
+bool name_answers(const char *pattern, const char *symbol);
 /* Cuts off the suffixes that compilers give to copies. No call enters a .cold part: MATCH_NONE. */
 enum name_match name_cut_suffixes(char *name);
 /* Cuts a demangled name down to the least that matches it. */

@@ -24,13 +24,6 @@ struct search {
 	binary_vec *found;
 };
 
-static bool same_file(const char *one, const char *other)
-{
-	struct stat a, b;
-
-	return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static char *proc_path(char path[PROC_PATH_SIZE], pid_t tid, const char *name)
 {
 	snprintf(path, PROC_PATH_SIZE, "/proc/%d/%s", tid, name);

@@ -165,6 +165,8 @@ int plan_switchers(struct planner *planner)
 		const struct symbol *symbols = binary_is_x86(*binary) && !binary_is_32bit(*binary) ?
 						       image_symbols((*binary)->image, &len) :
 						       NULL;
+		bool may_have_fibers =
+			planner->returns_in_user_space && !image_has_go((*binary)->image);
 
 		for (size_t i = 0; !err && i < len; i++) {
 			if (i && symbols[i].vaddr == symbols[i - 1].vaddr &&
@@ -174,7 +176,7 @@ int plan_switchers(struct planner *planner)
 				err = planner->opens_in_go ?
 					      plan_go_switcher(planner, *binary, &symbols[i]) :
 					      0;
-			else if (planner->returns_in_user_space && !image_has_go((*binary)->image))
+			else if (may_have_fibers)
 				err = plan_fiber_switcher(planner, *binary, &symbols[i]);
 		}
 	}

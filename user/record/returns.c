@@ -2,7 +2,7 @@
 /* Attaches probes to return addresses while recording, and knows since when each has been there. */
 #include "record/returns.h"
 
-#include <sys/stat.h>
+#include "base/sysfile.h"
 
 #define RETURN_PROBES_MAX 256
 /* Some 50 ms of traps, where those are at their dearest. */
@@ -57,14 +57,6 @@ void return_probes_review(struct return_probes *returns, u64 hits)
 		probes_fini(&returns->guesses);
 }
 
-static bool is_same_site(const struct uprobe_site *a, const struct uprobe_site *b)
-{
-	struct stat first, second;
-
-	return a->file_off == b->file_off && !stat(a->path, &first) && !stat(b->path, &second) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 static void look_in_plan(const struct return_probes *returns, const struct uprobe_site *wanted,
 			 struct return_site *site)
 {
@@ -74,7 +66,8 @@ static void look_in_plan(const struct return_probes *returns, const struct uprob
 		if (plan->rules.hooks[attachment->hook].role != HOOK_RETURNED)
 			continue;
 		vec_for_each(planned, &attachment->sites) {
-			if (!is_same_site(planned, wanted))
+			if (planned->file_off != wanted->file_off ||
+			    !same_file(planned->path, wanted->path))
 				continue;
 			if (is_guess(plan, attachment))
 				site->is_guessed = returns->has_guesses;
@@ -160,10 +153,6 @@ void return_probes_stop(struct return_probes *returns)
 
 void return_probes_fini(struct return_probes *returns)
 {
-	size_t cursor = 0;
-
 	return_probes_stop(returns);
-	for (struct return_site *site; (site = table_next(&returns->sites, &cursor));)
-		free(site);
-	table_fini(&returns->sites);
+	table_fini_owned(&returns->sites);
 }

@@ -106,14 +106,10 @@ const struct label *label_of_other(struct labels *labels, const struct tree *tre
 
 void labels_fini(struct labels *labels)
 {
-	struct label *other;
-
 	vec_for_each(label, &labels->by_function)
 		free(*label);
 	vec_fini(&labels->by_function);
-	for (size_t cursor = 0; (other = table_next(&labels->by_detail, &cursor));)
-		free(other);
-	table_fini(&labels->by_detail);
+	table_fini_owned(&labels->by_detail);
 }
 
 const char *node_kind_name(enum node_kind kind)

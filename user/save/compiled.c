@@ -8,7 +8,6 @@
 
 #include "symbols/jitdump.h"
 
-#define PAGE_BYTES 4096
 #define DUMP_SIZE_MAX (1 << 30)
 #define FUNCTION_SIZE_MAX (64 << 20)
 
@@ -205,10 +204,7 @@ void compiled_fini(struct compiled *compiled)
 	for (function_vec *functions; (functions = table_next(&compiled->by_page, &cursor));
 	     free(functions))
 		vec_fini(functions);
-	cursor = 0;
-	for (void *seen; (seen = table_next(&compiled->unlisted, &cursor));)
-		free(seen);
-	table_fini(&compiled->unlisted);
+	table_fini_owned(&compiled->unlisted);
 	vec_for_each(part, &compiled->parts)
 		free(*part);
 	vec_fini(&compiled->parts);

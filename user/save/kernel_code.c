@@ -9,7 +9,6 @@
 #include "base/diag.h"
 #include "base/table.h"
 
-#define PAGE_BYTES 4096
 /* Nothing tells where a function ends but the next symbol. */
 #define FUNCTION_SIZE_MAX (64 << 10)
 #define IMAGE_NAME "[kernel.kallsyms]"

@@ -137,13 +137,9 @@ int notes_new(int fd, bool piped, const struct capture_origin *origin, u64 time_
 
 void notes_free(struct notes *notes)
 {
-	size_t cursor = 0;
-
 	if (!notes)
 		return;
-	for (struct queue *queue; (queue = table_next(&notes->queues, &cursor));)
-		free(queue);
-	table_fini(&notes->queues);
+	table_fini_owned(&notes->queues);
 	perf_writer_free(notes->writer);
 	free(notes);
 }

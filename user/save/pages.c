@@ -5,7 +5,6 @@
 
 #include "base/sysfile.h"
 
-#define PAGE_BYTES 4096
 #define LINE_BYTES 64
 
 struct page {
@@ -124,9 +123,5 @@ void pages_save(struct pages *pages, struct notes *notes, const struct mapping *
 
 void pages_fini(struct pages *pages)
 {
-	size_t cursor = 0;
-
-	for (struct page *page; (page = table_next(&pages->by_vaddr, &cursor));)
-		free(page);
-	table_fini(&pages->by_vaddr);
+	table_fini_owned(&pages->by_vaddr);
 }

@@ -129,6 +129,9 @@ char *symbol_demangle(const char *name, bool parameters);
 
 /* The length of NAME in the symbol of a piece of it, such as NAME.cold or NAME.__part.1; else 0. */
 size_t symbol_whole_name_len(const struct symbol *symbol);
+/* x86's direct call: this byte, and then the distance from the instruction's end. */
+#define CALL_OPCODE 0xe8
+#define CALL_SIZE 5
 /* Whether @whole enters its @piece by a call, as LLVM has it do, so that both are on the stack. */
 bool image_calls_piece(const struct image *image, const struct symbol *whole,
 		       const struct symbol *piece);

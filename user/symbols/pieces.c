@@ -4,9 +4,6 @@
 
 #include "symbols/image.h"
 
-#define CALL_OPCODE 0xe8
-#define CALL_SIZE 5
-
 size_t symbol_whole_name_len(const struct symbol *symbol)
 {
 	/* GCC's, clang's and BOLT's; BOLT's; and two of clang's -fbasic-block-sections. */

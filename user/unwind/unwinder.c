@@ -6,8 +6,6 @@
 #include "unwind/cursor.h"
 
 #define KNOWN_RULES 8191
-#define CALL_OPCODE 0xe8
-#define CALL_SIZE 5
 
 enum rule_kind {
 	RULE_CFI,
