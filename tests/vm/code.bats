@@ -75,6 +75,13 @@ calls() {
 	same "$(calls)" '["run late_name? alpha"]'
 }
 
+@test "so does one that replaces an earlier process's, of the same size" {
+	record --trigger="$PTSNAP_BUILD/tests/workloads/generator:run" -- \
+		sh -c 'echo 100000000000 8 not_to_be >/tmp/perf-$$.map; exec "$0" late' \
+		"$PTSNAP_BUILD/tests/workloads/generator"
+	same "$(calls)" '["run late_name? alpha"]'
+}
+
 @test "an address that a perf map gives to a second function is not put down to that alone" {
 	record --trigger=run -- generator renamed
 	same "$(calls)" '["run first or second? alpha","run first or second? beta"]'

@@ -21,8 +21,15 @@ static int read_file(struct jit_names *names, struct traced_process *process)
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
-	    (u64)status.st_size == names->text.len || status.st_size > PERF_MAP_SIZE_MAX)
+	    status.st_size > PERF_MAP_SIZE_MAX)
 		return 0;
+
+	/* The file of an earlier process with this id may be replaced by one of the same size. */
+	u64 changed_ns = status.st_ctim.tv_sec * 1000000000ULL + status.st_ctim.tv_nsec;
+
+	if ((u64)status.st_size == names->text.len && changed_ns == names->changed_ns)
+		return 0;
+	names->changed_ns = changed_ns;
 	names->text.len = names->symbols.len = 0;
 	if (vec_reserve(&names->text, (size_t)status.st_size + 1))
 		return -ENOMEM;

@@ -9,6 +9,7 @@
 /* A zeroed one is empty. */
 struct jit_names {
 	VEC(char) text; /* the file's whole lines so far, parsed in place */
+	u64 changed_ns; /* of the file, when it was read */
 	symbol_vec symbols;
 	struct table wanted; /* the addresses that have no name yet */
 	bool has_new_wanted;
