@@ -27,7 +27,7 @@ LIBS += -lbpf
 LEFT_OUT += user/cli/no_recording.c
 else
 LEFT_OUT += $(foreach folder,attach drain intel_pt maps probe record sampler save script unwind,user/$(folder)/%) \
-	$(wildcard $(patsubst %,user/cli/%*.c,bug_report doctor list mark record selftest))
+	$(wildcard $(patsubst %,user/cli/%*.c,bug_report doctor list mark outlines record selftest))
 endif
 
 SOURCES := $(filter-out user/emulator/% user/cli/main.c $(LEFT_OUT),$(wildcard user/*/*.c))

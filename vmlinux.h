@@ -21,11 +21,21 @@ struct signal_struct {
 };
 
 struct thread_struct {
-	unsigned long fsbase;
+	unsigned long fsbase, features;
+};
+
+struct list_head {
+	struct list_head *next;
+};
+
+struct arch_uprobe {
+	const void *ops;
 };
 
 struct uprobe {
-	unsigned long flags;
+	struct list_head consumers;
+	long long offset;
+	struct arch_uprobe arch;
 };
 
 struct mm_struct {
@@ -36,6 +46,7 @@ struct mm_struct {
 struct uprobe_task {
 	unsigned long vaddr, xol_vaddr;
 	struct uprobe *active_uprobe;
+	struct arch_uprobe *auprobe;
 };
 
 struct upid {

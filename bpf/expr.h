@@ -42,6 +42,17 @@ static __always_inline __u64 extend(__u64 value, __u32 size, bool is_signed)
 	return is_signed ? (__u64)((__s64)value >> spare_bits) : value >> spare_bits;
 }
 
+static __always_inline __u64 hit_value(const struct hit *hit, const volatile struct arg *arg)
+{
+	__u64 value = arg->value;
+
+	if (arg->kind != ARG_CONST)
+		value += hit_register(hit, arg->reg);
+	if (arg->kind == ARG_MEMORY)
+		value = load(value, arg->size);
+	return extend(value, arg->size, arg->is_signed);
+}
+
 /* Puts argument @index in hit->top. */
 __noinline int hit_load_arg(struct hit *hit, __u32 index)
 {
@@ -55,14 +66,7 @@ __noinline int hit_load_arg(struct hit *hit, __u32 index)
 		return 0;
 	}
 
-	const volatile struct arg *arg = &hook_at(hit->hook)->args[at];
-	__u64 value = arg->value;
-
-	if (arg->kind != ARG_CONST)
-		value += hit_register(hit, arg->reg);
-	if (arg->kind == ARG_MEMORY)
-		value = load(value, arg->size);
-	hit->top = extend(value, arg->size, arg->is_signed);
+	hit->top = hit_value(hit, &hook_at(hit->hook)->args[at]);
 	return 0;
 }
 
@@ -176,7 +180,9 @@ static __always_inline __u64 pushed(struct hit *hit, const volatile struct op *o
 		return globals[op->index % MAX_GLOBALS];
 	case OP_LOCAL:
 		thread = thread_find(hit->tid);
-		return thread ? thread->locals[op->index % MAX_LOCALS] : 0;
+		return thread && thread->locals_round == shared.locals_round ?
+			       thread->locals[op->index % MAX_LOCALS] :
+			       0;
 	case OP_COMM_IS:
 		return string_is(comm_vaddr(hit), op->index);
 	case OP_RECORD:
@@ -209,8 +215,12 @@ static __always_inline __u64 unary(const struct hit *hit, const volatile struct 
 		return value;
 	case OP_SET_LOCAL:
 		thread = thread_get(hit->pid, hit->tid);
-		if (thread)
-			thread->locals[op->index % MAX_LOCALS] = value;
+		if (!thread)
+			return value;
+		if (thread->locals_round != shared.locals_round)
+			__builtin_memset(thread->locals, 0, sizeof(thread->locals));
+		thread->locals_round = shared.locals_round;
+		thread->locals[op->index % MAX_LOCALS] = value;
 		return value;
 	default:
 		return value;

@@ -141,11 +141,13 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 	slot->frame = frame_of(hit);
 	slot->goroutine = goroutine;
 	slot->is_ambiguous = hit->is_ambiguous;
-	slot->return_vaddr = hit->sp ? load(hit->sp, word_size(hit)) : 0;
+	slot->return_vaddr = hit->site_kind == SITE_CALL ? hit->ax :
+			     hit->sp			 ? load(hit->sp, word_size(hit)) :
+							   0;
 	slot->return_is_probed =
 		rule_of(window)->leaves_indirectly && load(slot->return_vaddr, 1) == BREAKPOINT;
 
-	mark->vaddr = hit_register(hit, PT_IP);
+	mark_set_place(mark, hit);
 	__builtin_memset(mark->callers, 0, sizeof(mark->callers));
 	mark->callers[0] = slot->return_vaddr;
 	bpf_get_current_comm(mark->comm, sizeof(mark->comm));

@@ -54,13 +54,22 @@ struct bell {
 
 #define CPU_SLOTS 256
 
-/* One cache line, for the CPUs whose numbers are the same modulo CPU_SLOTS. */
+/* Whole cache lines, for the CPUs whose numbers are the same modulo CPU_SLOTS. */
 struct cpu_counts {
 	__u64 hits, opened, discarded;
 	__u64 nested; /* hits that opened no window, as one was open */
 	__u64 stray_closes; /* hits of a closing probe on a thread without its window */
 	__u64 guessed_hits; /* of hooks with HOOK_GUESSED */
+	__u64 cost_ns; /* of all probes but the guessed, which do not stay */
+	__u64 guess_cost_ns, action_cost_ns; /* the second is part of cost_ns */
 	__u64 runs_target; /* a bit for each of those CPUs; see cpus_sync_target() */
+} __attribute__((aligned(64)));
+
+#define THREAD_SLOTS 256
+
+/* For the threads whose ids are the same modulo THREAD_SLOTS. */
+struct thread_cost {
+	__u64 cost_ns;
 } __attribute__((aligned(64)));
 
 /* For the recorder. */
@@ -79,12 +88,19 @@ struct shared {
 	__u32 looking_back; /* a look-back window is open, or its trace is not yet copied */
 	__u32 frozen;
 	__u32 closing; /* no more windows may open */
+	__u32 resting; /* a bit for each window that may not open, as its probes are not all armed
+			*/
+	__u32 locals_round; /* a thread's variables are 0 if it set them in another */
+	__u32 price_ns[PRICES];
+	__u32 run_max_ns; /* a program that takes longer was interrupted */
 	__u64 pid_namespace, pid_level; /* the kernel's address of the recorder's, and its depth */
 	__u64 hotplugs; /* changes whenever a CPU comes or goes */
 	/* Every probe reads the fields above, so those that are written lie on other cache lines.
 	 */
 	struct cpu_counts cpus[CPU_SLOTS];
+	struct thread_cost threads[THREAD_SLOTS];
 	__u64 open_windows, lost;
+	__u64 given_up; /* windows that ended BY_REST, which count as lost too */
 	__u64 parkings;
 	__u64 lost_stacks; /* that found their ring full */
 	__u64 first_hold_ns, hold_tickets, hold_spins;
@@ -115,8 +131,17 @@ enum mark_type {
 #define MARK_AMBIGUOUS 64 /* the window matched under only one reading of a value */
 #define MARK_AT_CALLER 128 /* the return was seen at the return address */
 
-/* The values of enum window_end, and one that leaves windows open until they are due. */
-enum mark_end { BY_RETURN, BY_PROBE, BY_UNWINDING, BY_TIMEOUT, BY_EXIT, BY_DETACH, BY_DEADLINE };
+/* The first are the values of enum window_end. */
+enum mark_end {
+	BY_RETURN,
+	BY_PROBE,
+	BY_UNWINDING,
+	BY_TIMEOUT,
+	BY_EXIT,
+	BY_DETACH,
+	BY_DEADLINE, /* leaves windows open until they are due */
+	BY_REST, /* gives up those that have outlasted their timeout, which are lost */
+};
 
 /*
  * Every mark ends the stretch of trace on its CPU, and starts one for traced_tid unless that is 0.
@@ -144,6 +169,8 @@ struct mark {
 struct long_mark {
 	struct mark head;
 	__u64 vaddr, retval, duration_ns;
+	__u32 site_kind; /* of the uprobe at vaddr, and its distance */
+	__s32 distance;
 	__u64 args[MAX_ARGS];
 	__u64 callers[MAX_CALLERS]; /* in user space, only the word on top of the stack */
 	char comm[16];
@@ -184,18 +211,20 @@ struct strand {
 /* What a probe saw, and the machine that computes with it. */
 struct hit {
 	__u64 regs; /* the address of the registers, or 0 */
-	__u64 ax, sp;
+	__u64 ax, sp; /* at the place that the hook is about */
 	__u64 record; /* the address of a tracepoint's record */
 	__u64 saved_args; /* at a close, the address of the opening's arguments */
 	__u64 duration_ns;
 	__u32 pid, tid;
 	__u32 hook;
-	__u32 pc, depth;
+	__u16 pc, depth;
 	__u8 has_retval; /* at a close: `ax` is the result of the call */
 	__u8 is_ambiguous; /* the hook's predicate gave MATCH_AMBIGUOUS */
 	__u8 may_wait; /* it comes from a uprobe */
-	__u8 unused;
-	__u32 ticket, unused_too; /* with which it is to wait, or 0 */
+	__u8 site_kind;
+	__u32 ticket; /* with which it is to wait, or 0 */
+	__s32 distance; /* of its site */
+	__u32 start_ns; /* the low bits of when it was first timed, or 0 */
 	__u64 top, stack[MAX_STACK];
 };
 
@@ -207,7 +236,7 @@ struct thread {
 	__u32 overdue; /* a bit for each open window that is no longer traced; see awaits_end */
 	__u64 parked_sp, parked_ip; /* where a goroutine that is being parked will go on, or 0 */
 	struct strand strand; /* of a made-up thread */
-	__u64 locals[MAX_LOCALS];
+	__u64 locals_round, locals[MAX_LOCALS];
 	struct slot slots[MAX_WINDOWS];
 	struct long_mark mark;
 	struct hit ending; /* for windows that end without a probe, as BPF has too little stack */

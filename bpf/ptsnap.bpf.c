@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The programs: probes that open and close windows, and those that follow threads. */
 #include "copying.h"
+#include "site.h"
 #include "strand.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -30,6 +31,7 @@ static __always_inline void open_at_hit(void *ctx, struct hit *hit, __u32 window
 {
 	if (!window_admit(window))
 		return;
+	cost_begin(hit);
 
 	struct thread *thread = thread_get(hit->pid, hit->tid);
 
@@ -37,12 +39,16 @@ static __always_inline void open_at_hit(void *ctx, struct hit *hit, __u32 window
 		count_lost(1);
 		return;
 	}
-	if (!window_opens_in_turn(window) || look_back_take_turn()) {
+	/* Taking the lock is a barrier: either this sees a rest begin, or the guard sees the lock.
+	 */
+	if (window_rests(window)) {
+		__sync_fetch_and_add(&counts_here()->opened, -1);
+	} else if (!window_opens_in_turn(window) || look_back_take_turn()) {
 		frame_remember(hit, thread, window);
 		if ((__s64)thread->mark.vaddr < 0)
 			bpf_get_stack(ctx, thread->mark.callers, sizeof(thread->mark.callers), 1);
 		window_open(ctx, thread, window, hit->hook);
-		if ((hook_at(hit->hook)->flags & HOOK_AT_RETURN) || !rule_of(window)->timeout_ns)
+		if (!rule_of(window)->timeout_ns)
 			window_close(ctx, hit, thread, window, BY_RETURN);
 	} else {
 		count_lost(1);
@@ -65,8 +71,10 @@ static __always_inline void run_hook(void *ctx, struct hit *hit)
 
 	if (role == HOOK_CLOSE && !(thread && (thread->open >> window & 1)))
 		__sync_fetch_and_add(&counts_here()->stray_closes, 1);
-	if (thread && thread->open)
+	if (thread && thread->open) {
+		cost_begin(hit);
 		close_windows_left(ctx, hit, thread);
+	}
 	if (role != HOOK_OPEN || window_is_spent(window))
 		return;
 	__sync_fetch_and_add(&counts_here()->hits, 1);
@@ -102,13 +110,29 @@ static __always_inline void stay_on_thread_stack(void *ctx)
 		bpf_tail_call(ctx, &no_programs, 0);
 }
 
-/* For uprobes, kprobes and kretprobes alike. */
 SEC("kprobe")
-int on_probe(__u64 *regs)
+int on_kprobe(__u64 *regs)
+{
+	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP],
+			   .hook = bpf_get_attach_cookie(regs) };
+
+	cost_begin(&hit);
+	if (!hook_is_idle(hit.hook))
+		run_hook(regs, &hit);
+	cost_end(&hit);
+	return 0;
+}
+
+SEC("kprobe")
+int on_uprobe(__u64 *regs)
 {
 	__u32 hook = bpf_get_attach_cookie(regs);
+	struct site *site = site_of(regs);
 
 	stay_on_thread_stack(regs);
+	if (!site)
+		return 0;
+	cost_add_trap(hook, site->price);
 	if (hook_at(hook)->flags & HOOK_GUESSED)
 		__sync_fetch_and_add(&counts_here()->guessed_hits, 1);
 	if (hook_is_idle(hook))
@@ -116,16 +140,31 @@ int on_probe(__u64 *regs)
 
 	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP], .hook = hook };
 
+	if (!site_adjust(site, &hit))
+		return 0;
 	/*
 	 * A window that opens here would include the wait. Samples need no code, but for the vDSO
 	 * of a 32-bit process.
 	 */
-	hit.may_wait = (__s64)regs[PT_IP] > 0 &&
-		       (settings.gate != GATE_TIMER || regs[PT_SP] >> 32 == 0) &&
-		       (hook_at(hook)->role != HOOK_OPEN ||
-			(hook_at(hook)->flags & HOOK_AT_RETURN) || settings.looks_back);
+	hit.may_wait = (settings.gate != GATE_TIMER || regs[PT_SP] >> 32 == 0) &&
+		       (hook_at(hook)->role != HOOK_OPEN || settings.looks_back);
 	run_hook(regs, &hit);
+	cost_end(&hit);
 	hold_wait(&hit);
+	return 0;
+}
+
+/* For HOOK_FINISH. */
+SEC("kprobe")
+int on_finish(__u64 *regs)
+{
+	__u32 hook = bpf_get_attach_cookie(regs);
+	struct site *site = site_of(regs);
+
+	stay_on_thread_stack(regs);
+	if (site)
+		cost_add_trap(hook, site_finish(site, regs) && site->price ? PRICE_EMULATED :
+									     site->price);
 	return 0;
 }
 
@@ -135,22 +174,27 @@ int on_stack_switch(__u64 *regs)
 {
 	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP],
 			   .hook = bpf_get_attach_cookie(regs) };
+	struct site *site = site_of(regs);
 
 	stay_on_thread_stack(regs);
+	if (!site)
+		return 0;
+	cost_add_trap(hit.hook, site->price);
 	if (hook_is_idle(hit.hook))
 		return 0;
+	cost_begin(&hit);
 	hit_set_current(&hit);
 	if (hook_at(hit.hook)->role == HOOK_RESUME) {
 		strand_resume(regs, &hit);
-		return 0;
-	}
+	} else {
+		struct thread *thread = thread_find(hit.tid);
 
-	struct thread *thread = thread_find(hit.tid);
-
-	if (thread && thread->open && thread_try_lock(thread)) {
-		strand_park(regs, &hit, thread);
-		thread_unlock(thread);
+		if (thread && thread->open && thread_try_lock(thread)) {
+			strand_park(regs, &hit, thread);
+			thread_unlock(thread);
+		}
 	}
+	cost_end(&hit);
 	return 0;
 }
 
@@ -161,11 +205,13 @@ int on_tracepoint(void *record)
 	struct hit hit = { .record = (__u64)record };
 	__u64 cookie = bpf_get_attach_cookie(record);
 
+	cost_begin(&hit);
 	for (__u32 i = 0; i < rules.tracepoint_hooks && cookie; i++, cookie >>= COOKIE_BITS) {
 		hit.hook = cookie % (1 << COOKIE_BITS) - 1;
 		if (!hook_is_idle(hit.hook))
 			run_hook(record, &hit);
 	}
+	cost_end(&hit);
 	return 1;
 }
 

@@ -127,25 +127,53 @@ struct arg {
 	__s32 value;
 };
 
+/* What a hit costs: one trap, or two if the kernel single-steps the instruction. */
+enum price { PRICE_NONE, PRICE_EMULATED, PRICE_STEPPED, PRICES };
+
+enum site_kind {
+	SITE_EXACT, /* the probe is at the place that its hook is about */
+	SITE_AFTER_ENTRY, /* `distance` leads back to the entry */
+	SITE_BEFORE_ENTRY, /* a branch: `distance` leads on to the entry */
+	SITE_CALL, /* the same, and `result` is the return address, not yet on the stack */
+	SITE_BEFORE_RETURN, /* `distance` leads to the next instruction on the way to the return */
+	SITE_AFTER_RETURN,
+};
+
+/* How a uprobe works out what it would have seen at the entry or the return that it stands for. */
+struct site {
+	__u8 kind, price;
+	__u8 condition; /* 0, or the opcode of a short jump: only if that would be taken */
+	__u8 sharers; /* for HOOK_FINISH: how many hooks of ours the instruction has */
+	__s32 distance; /* for HOOK_FINISH: the size of an instruction to skip, or 0 for a return */
+	struct arg sp, result; /* unless it is SITE_EXACT */
+};
+
+/*
+ * The key of a site. One event may fire at many, and a file lies elsewhere in each process, but
+ * always at the start of a page. A cookie has the hook in its low half and the event in the high.
+ */
+#define SITE_KEY(cookie, address) ((cookie) >> 32 << 32 | (address) % 4096)
+#define MAX_SITES (1 << 17)
+
 enum hook_role {
 	HOOK_ACTION, /* only runs its routine */
 	HOOK_OPEN, /* an `open` or an `at` clause */
 	HOOK_CLOSE, /* a `close PROBE` clause */
 	/* These end any window that has `close return` and whose frame they leave. */
-	HOOK_RETURN, /* on a return instruction */
+	HOOK_RETURN, /* on a return instruction, or just before */
 	HOOK_RETURNED, /* just after one: at a return address, or in a kretprobe */
 	HOOK_CATCH, /* on __cxa_begin_catch and its like */
 	HOOK_LONGJMP, /* on glibc's longjmp */
 	/* These take windows along with their goroutine or fiber. */
 	HOOK_PARK, /* the thread leaves one; a fiber is then known by its stack pointer */
 	HOOK_RESUME, /* it goes on with one: at the stack pointer plus arg0, or Go's in arg0 */
+	HOOK_FINISH, /* does what the instruction would, and so spares the kernel its second trap */
 };
 
 #define HOOK_GO 1 /* stacks move: a frame is known by its goroutine and its depth */
 #define HOOK_LOOPS 2 /* the function jumps back to the site, which is then no new call */
-#define HOOK_AT_RETURN 4 /* the entry site is the return instruction too */
-#define HOOK_32BIT 8
-#define HOOK_GUESSED 16 /* a call that leaves by an indirect jump may end here, or none may */
+#define HOOK_32BIT 4
+#define HOOK_GUESSED 8 /* a call that leaves by an indirect jump may end here, or none may */
 
 /* What one attached probe does. */
 struct hook {

@@ -28,11 +28,17 @@ static __always_inline void count_lost(__u64 windows)
 	__sync_fetch_and_add(&shared.lost, windows);
 }
 
+static __always_inline bool window_rests(__u32 window)
+{
+	return *(volatile __u32 *)&shared.resting >> window & 1;
+}
+
 static __always_inline bool window_is_spent(__u32 window)
 {
 	__u64 count = rule_of(window)->count;
 
-	return shared.closing || (count && shared.kept[window % MAX_WINDOWS] >= count);
+	return shared.closing || window_rests(window) ||
+	       (count && shared.kept[window % MAX_WINDOWS] >= count);
 }
 
 static __always_inline bool window_is_due(struct thread *thread, __u32 window)
@@ -49,6 +55,13 @@ static __always_inline __u64 long_mark_size(__u32 window)
 	if (notes > MAX_NOTES)
 		notes = MAX_NOTES;
 	return __builtin_offsetof(struct long_mark, notes) + notes * sizeof(union mark_note);
+}
+
+static __always_inline void mark_set_place(struct long_mark *mark, const struct hit *hit)
+{
+	mark->vaddr = hit_register(hit, PT_IP);
+	mark->site_kind = hit->site_kind;
+	mark->distance = hit->distance;
 }
 
 __noinline int window_take_notes(struct hit *hit, struct thread *thread, __u32 window,
@@ -159,7 +172,7 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 
 	hit->saved_args = (__u64)slot->args;
 	__u8 probe_was_ambiguous = hit->is_ambiguous;
-	bool keep = hit_matches(hit, rule->keep);
+	bool keep = end != BY_REST && hit_matches(hit, rule->keep);
 
 	flags |= (slot->is_ambiguous | hit->is_ambiguous) * MARK_AMBIGUOUS;
 	hit->is_ambiguous = probe_was_ambiguous;
@@ -169,7 +182,7 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	}
 	if (keep) {
 		window_take_notes(hit, thread, window, true);
-		mark->vaddr = hit_register(hit, PT_IP);
+		mark_set_place(mark, hit);
 	}
 
 	mark->retval = hit->ax;
@@ -219,7 +232,8 @@ static __noinline void window_close(void *ctx, struct hit *hit, struct thread *t
 	thread->open &= ~(1 << window);
 	__sync_fetch_and_add(&shared.open_windows, -1);
 	if (!is_wanted)
-		__sync_fetch_and_add(&counts_here()->discarded, 1);
+		__sync_fetch_and_add(end == BY_REST ? &shared.given_up : &counts_here()->discarded,
+				     1);
 
 	/* The wait would count as part of another window. */
 	if (keep && !thread->open && !hit->ticket)
@@ -248,7 +262,10 @@ static __always_inline void windows_close(void *ctx, struct hit *hit, struct thr
 {
 	__u32 were_overdue = thread->overdue;
 
-	/* Linux 6.1 refuses some of the shapes that the compiler gives this loop. */
+	if (end == BY_REST)
+		windows &= were_overdue;
+
+		/* Linux 6.1 refuses some of the shapes that the compiler gives this loop. */
 #pragma unroll
 	for (__u32 window = 0; window < MAX_WINDOWS; window++) {
 		if (window >= rules.windows_len || !((thread->open & windows) >> window & 1) ||

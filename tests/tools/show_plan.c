@@ -3,7 +3,9 @@
  * Prints where a script would attach, without attaching: show_plan SCRIPT [-p PID | COMMAND...]
  * A line holds the role, the kind and the place; a uprobe's is FILE ADDRESS FUNCTION+OFFSET.
  * A note of one value has its type, such as s32; ?32 has no known sign, and ? no known width.
- * $TRACEFS names the folder that stands for tracefs.
+ * `traps` gives the fewest and the most of a call, as EMULATED+STEPPED.
+ * With $CAN_FINISH, the kernel is taken to let programs write registers. $TRACEFS names the folder
+ * that stands for tracefs.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,14 +17,13 @@
 static void print_hook(const struct hook *hook, enum attach_kind kind)
 {
 	static const char *const roles[] = { "action", "open",	  "close", "return", "returned",
-					     "catch",  "longjmp", "park",  "resume" };
+					     "catch",  "longjmp", "park",  "resume", "finish" };
 	static const char *const kinds[] = { "uprobe",	   "kprobe", "kretprobe",
 					     "tracepoint", "signal", "manual" };
 
-	printf("%s%s%s%s%s %s", roles[hook->role], hook->flags & HOOK_GO ? ",go" : "",
-	       hook->flags & HOOK_LOOPS ? ",loops" : "",
-	       hook->flags & HOOK_AT_RETURN ? ",at-return" : "",
-	       hook->flags & HOOK_32BIT ? ",32" : "", kinds[kind]);
+	printf("%s%s%s%s %s", roles[hook->role], hook->flags & HOOK_GO ? ",go" : "",
+	       hook->flags & HOOK_LOOPS ? ",loops" : "", hook->flags & HOOK_32BIT ? ",32" : "",
+	       kinds[kind]);
 }
 
 static void print_site(const struct uprobe_site *site)
@@ -78,6 +79,10 @@ static void print_plan(const struct plan *plan)
 			printf("indirect %s\n", plan->windows[i].name);
 		print_notes(plan, i);
 	}
+	vec_for_each(outline, &plan->outlines)
+		printf("traps %u+%u %u+%u %s %s\n", outline->fewest[PRICE_EMULATED],
+		       outline->fewest[PRICE_STEPPED], outline->most[PRICE_EMULATED],
+		       outline->most[PRICE_STEPPED], outline->name, outline->sites);
 	if (plan->needs_kernel)
 		puts("kernel");
 }
@@ -89,6 +94,8 @@ int main(int argc, char **argv)
 	struct plan_target target = { .tracefs_fd = open(getenv("TRACEFS") ?: "", O_DIRECTORY) };
 	pid_t pid;
 
+	target.can_finish = getenv("CAN_FINISH");
+	target.wants_outlines = true;
 	if (argc < 2)
 		return 1;
 	if (argc == 4 && !strcmp(argv[2], "-p")) {

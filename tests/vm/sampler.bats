@@ -49,7 +49,7 @@ times_agree() {
 	sample --trigger=request -- parts compute sort nap read_zeros signalled signalled_aside \
 		generated fault >timed
 	times_agree
-	same "$(windows 'map([.tracer, .retval, .samples > 100, .insns])')" '[["samples","0x2a",true,null]]'
+	same "$(windows 'map([.tracer, .retval, .samples > 100, .instructions])')" '[["samples","0x2a",true,null]]'
 	has_path 'request;sort;.*qsort.*;compare;spin'
 	has_path 'request;nap;usleep;.*;\[off CPU: clock_nanosleep\]'
 	has_path 'request;read_zeros;read;\[syscall: read\]'

@@ -67,8 +67,12 @@ finish_target() {
 	wait "$target"
 }
 
-# Returns once the probes are armed.
+# Returns once the probes are armed. They never rest, so that every call counts.
 start_recorder() {
+	start_guarded_recorder --max-overhead=none "$@"
+}
+
+start_guarded_recorder() {
 	ptsnap --ready-fd=7 "$@" 7>"$pipes/armed" 2>summary 5>&- 6<&- &
 	recorder=$!
 	read -r _ <"$pipes/armed"

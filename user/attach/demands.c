@@ -14,6 +14,9 @@ static int add_attachment(struct demands *demands, const struct attachment *atta
 	struct settings *settings = &demands->settings;
 
 	settings->has_go |= !!(hook->flags & HOOK_GO);
+	demands->has_actions |= hook->role == HOOK_ACTION;
+	if (attachment->kind < ATTACH_SIGNAL)
+		demands->probed_windows |= hook->role == HOOK_ACTION ? -1U : 1U << hook->window;
 	switch (attachment->kind) {
 	case ATTACH_TRACEPOINT:
 		demands->programs.tracepoints = true;
@@ -31,9 +34,11 @@ static int add_attachment(struct demands *demands, const struct attachment *atta
 		demands->manual_closes |= (hook->role == HOOK_CLOSE) << hook->window;
 		break;
 	default:
-		demands->programs.probes = true;
+		demands->programs.kprobes |= attachment->kind != ATTACH_UPROBE;
+		demands->programs.finishes |= hook->role == HOOK_FINISH;
 		demands->programs.uprobes |= attachment->kind == ATTACH_UPROBE;
-		demands->programs.stack_switches |= hook->role >= HOOK_PARK;
+		demands->programs.stack_switches |=
+			hook->role == HOOK_PARK || hook->role == HOOK_RESUME;
 	}
 	return 0;
 }

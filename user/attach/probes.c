@@ -1,130 +1,161 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Attaches the BPF programs to uprobes, kprobes and tracepoints. */
+/* Divides attachments into the kernel's events, and keeps those. */
 #include "attach/probes.h"
 
-#include "attach/perf_event.h"
+#include "attach/event.h"
 #include "base/diag.h"
 
-struct trace_event {
-	struct probes *probes;
-	struct bpf_program *program;
-	u32 id;
-	u64 cookie;
-	bool attached;
-};
+#define PAGE_SIZE 4096
+#define RESTERS_MAX 16
 
-static int keep_link(struct probes *probes, struct bpf_link *link)
+typedef VEC(struct uprobe_site) site_vec;
+
+static void site_vec_fini(site_vec *sites)
 {
-	if (!link)
-		return errno ? -errno : -EIO;
-	if (!vec_push(&probes->links, link))
-		return 0;
-	bpf_link__destroy(link);
+	vec_fini(sites);
+}
+
+static bool is_action(const struct probes *probes, u32 hook)
+{
+	return programs_hook(probes->programs, hook)->role == HOOK_ACTION;
+}
+
+static struct probe_event *event_new(const struct probes *probes,
+				     const struct attachment *attachment, const char *name)
+{
+	struct probe_event *event = malloc(sizeof(*event));
+
+	if (!event)
+		return NULL;
+	*event = (struct probe_event){ attachment->kind, programs_for(probes->programs, attachment),
+				       attachment->hook, strdup(name),
+				       .has_action = is_action(probes, attachment->hook) };
+	if (!event->name)
+		free(TAKE(event));
+	return event;
+}
+
+static int arm(const struct probes *probes, struct probe_event *event)
+{
+	return probe_event_arm(event, probes->programs, probes->tracefs, probes->target);
+}
+
+/* Takes over @event. */
+static int add_event(struct probes *probes, struct probe_event *event)
+{
+	if (!vec_push(&probes->events, event))
+		return arm(probes, event);
+	probe_event_free(event);
 	return -ENOMEM;
 }
 
-/*
- * The kernel keeps a uprobe's breakpoints in a process for as long as an event names one of its
- * threads. But perf swaps inherited events between threads at a context switch, so an exit can take
- * the wrong one along, and the probe is gone. Events that ask for PERF_SAMPLE_READ are not swapped.
- */
-static struct perf_event_attr inherited_attr(u32 type, u64 config)
+static u64 new_cookie(u32 hook)
 {
-	return (struct perf_event_attr){
-		.type = type,
-		.config = config,
-		.inherit = true,
-		.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
-	};
+	static u64 events;
+
+	return __atomic_add_fetch(&events, 1, __ATOMIC_RELAXED) << 32 | hook;
 }
 
-/* Before Linux 6.12 they cannot, and breakpoints must go in every process that maps the file. */
-static bool can_follow_threads(void)
+/* Moves to @taken as many of @sites as one event can have, and tell apart; see SITE_KEY(). */
+static int take_sites(site_vec *sites, size_t max, site_vec *taken)
 {
-	struct perf_event_attr attr = inherited_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-	AUTO(close) int fd = perf_event_open(&attr, 0, -1, -1);
+	const struct site *by_offset[PAGE_SIZE] = { 0 };
+	size_t left = 0;
 
-	return fd != -EINVAL;
+	taken->len = 0;
+	if (vec_reserve(taken, sites->len))
+		return -ENOMEM;
+	vec_for_each(site, sites) {
+		const struct site **known = &by_offset[site->file_off % PAGE_SIZE];
+
+		if (taken->len == max ||
+		    (*known && memcmp(*known, &site->site, sizeof(**known)) != 0)) {
+			sites->at[left++] = *site;
+			continue;
+		}
+		taken->at[taken->len] = *site;
+		*known = &taken->at[taken->len++].site;
+	}
+	sites->len = left;
+	return 0;
 }
 
-/*
- * The program belongs to the trace event, whichever thread's event it came through; -1 stands for
- * all threads. An inherited copy of that event would detach it when its thread exits.
- */
-static int attach_program(struct trace_event *event, pid_t tid)
+static int add_trace_event(struct probes *probes, const struct attachment *attachment,
+			   const site_vec *sites)
 {
-	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = event->cookie);
-	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = event->id };
-	AUTO(close) int fd = perf_event_open(&attr, tid, tid > 0 ? -1 : 0, -1);
-
-	if (fd < 0)
-		return fd;
-
-	struct bpf_link *link = bpf_program__attach_perf_event_opts(event->program, fd, &options);
-
-	if (link)
-		fd = -1;
-	event->attached = true;
-	return keep_link(event->probes, link);
-}
-
-static int follow_thread(void *context, pid_t tid)
-{
-	struct trace_event *event = context;
-	struct perf_event_attr attr = inherited_attr(PERF_TYPE_TRACEPOINT, event->id);
-	AUTO(close) int fd = perf_event_open(&attr, tid, -1, -1);
-	int err = fd < 0 ? fd : vec_push(&event->probes->fds, TAKE_FD(fd));
-
-	return err || event->attached ? err : attach_program(event, tid);
-}
-
-static int attach_sites(struct probes *probes, u32 hook, const struct uprobe_site *sites,
-			size_t len)
-{
-	int id = tracefs_add_uprobes(probes->tracefs, sites, len);
+	AUTO(probe_event_free)
+	struct probe_event *event = event_new(probes, attachment, sites->at->path);
+	int id = event ? tracefs_add_uprobes(probes->tracefs, sites->at, sites->len) : -ENOMEM,
+	    err = 0;
 
 	if (id < 0)
 		return id;
+	event->id = id;
+	event->cookie = new_cookie(attachment->hook);
+	vec_for_each(site, sites)
+		err = err ?: programs_add_site(probes->programs, event->cookie, site);
+	return err ? fail_errno(err, "cannot describe the probes to BPF") :
+		     add_event(probes, TAKE(event));
+}
 
-	struct trace_event event = { probes, programs_for_probe(probes->programs, hook), id, hook };
-	int err = probes->target->scope == SCOPE_PROCESSES && can_follow_threads() ?
-			  target_each_thread(probes->target, follow_thread, &event) :
-			  attach_program(&event, -1);
+static int attach_by_tracefs(struct probes *probes, const struct attachment *attachment,
+			     site_vec *sites)
+{
+	SCOPED(site_vec_fini) site_vec taken = { 0 };
 
-	if (!err)
-		return 0;
-	diag_errno(err, "cannot attach to %s", sites[0].path);
-	if (err == -EMFILE)
-		diag_hint("raise the limit on open files (ulimit -n)");
-	else
-		diag_hint("the kernel refuses to probe some instructions; try another function");
-	return err;
+	return take_sites(sites, probes->tracefs->sites_per_event, &taken) ?:
+		       add_trace_event(probes, attachment, &taken);
+}
+
+/* Takes from @sites those in the file of the first. */
+static int attach_by_multi(struct probes *probes, const struct attachment *attachment,
+			   site_vec *sites)
+{
+	AUTO(probe_event_free)
+	struct probe_event *event = event_new(probes, attachment, sites->at->path);
+	size_t left = 0;
+
+	if (!event)
+		return -ENOMEM;
+	vec_for_each(site, sites) {
+		if (strcmp(site->path, event->name) != 0) {
+			sites->at[left++] = *site;
+			continue;
+		}
+
+		u64 cookie = new_cookie(attachment->hook);
+		int err = programs_add_site(probes->programs, cookie, site)		?:
+				  vec_push(&event->file_offs, site->file_off)		?:
+				  vec_push(&event->semaphore_offs, site->semaphore_off) ?:
+				  vec_push(&event->cookies, cookie);
+
+		if (err)
+			return fail_errno(err, "cannot describe the probes to BPF");
+	}
+	sites->len = left;
+	return add_event(probes, TAKE(event));
 }
 
 static int attach_uprobes(struct probes *probes, const struct attachment *attachment)
 {
-	size_t step = MIN(probes->tracefs->sites_per_event, attachment->sites.len);
-	int err = 0;
+	SCOPED(site_vec_fini) site_vec sites = { 0 };
+	int err = vec_append(&sites, attachment->sites.at, attachment->sites.len);
 
-	for (size_t at = 0; !err && at < attachment->sites.len; at += step)
-		err = attach_sites(probes, attachment->hook, attachment->sites.at + at, step);
+	while (!err && sites.len)
+		err = (probes->programs->multi ? attach_by_multi :
+						 attach_by_tracefs)(probes, attachment, &sites);
 	return err;
 }
 
 static int attach_kprobe(struct probes *probes, const struct attachment *attachment)
 {
-	u64 vaddr = strncmp(attachment->name, "0x", 2) ? 0 : strtoull(attachment->name, NULL, 16);
-	LIBBPF_OPTS(bpf_kprobe_opts, options, .bpf_cookie = attachment->hook, .offset = vaddr,
-		    .retprobe = attachment->kind == ATTACH_KRETPROBE);
-	int err = keep_link(probes, bpf_program__attach_kprobe_opts(
-					    programs_for_probe(probes->programs, attachment->hook),
-					    vaddr ? NULL : attachment->name, &options));
+	struct probe_event *event = event_new(probes, attachment, attachment->name);
 
-	if (err) {
-		diag_errno(err, "cannot attach to the kernel function %s", attachment->name);
-		diag_hint("the kernel forbids probes in some functions; try its caller");
-	}
-	return err;
+	if (!event)
+		return -ENOMEM;
+	vec_for_each(other, &probes->events)
+		(*other)->has_action |= event->has_action && !strcmp((*other)->name, event->name);
+	return add_event(probes, event);
 }
 
 static int attach_tracepoint(struct probes *probes, const struct attachment *attachment)
@@ -133,11 +164,32 @@ static int attach_tracepoint(struct probes *probes, const struct attachment *att
 		return 0;
 
 	int id = tracefs_event_id(probes->tracefs, attachment->name);
-	struct trace_event event = { probes, probes->programs->on_tracepoint, id,
-				     attachment->cookie };
-	int err = id < 0 ? id : attach_program(&event, -1);
+	if (id < 0)
+		return fail_errno(id, "cannot attach to the tracepoint %s", attachment->name);
 
-	return err ? fail_errno(err, "cannot attach to the tracepoint %s", attachment->name) : 0;
+	struct probe_event *event = event_new(probes, attachment, attachment->name);
+	if (!event)
+		return -ENOMEM;
+
+	event->id = id;
+	event->cookie = attachment->cookie;
+	return add_event(probes, event);
+}
+
+int probes_attach(struct probes *probes, const struct attachment *attachment)
+{
+	int err = 0;
+
+	pthread_mutex_lock(&probes->lock);
+	/* Signals and manual windows are in the programs' settings. */
+	if (attachment->kind == ATTACH_UPROBE)
+		err = attach_uprobes(probes, attachment);
+	else if (attachment->kind == ATTACH_TRACEPOINT)
+		err = attach_tracepoint(probes, attachment);
+	else if (attachment->kind <= ATTACH_KRETPROBE)
+		err = attach_kprobe(probes, attachment);
+	pthread_mutex_unlock(&probes->lock);
+	return err;
 }
 
 struct ticker {
@@ -148,41 +200,74 @@ struct ticker {
 static int tick_thread(void *context, pid_t tid)
 {
 	const struct ticker *ticker = context;
+	struct probes *probes = ticker->probes;
 	struct bpf_link *link;
 
-	return programs_tick(ticker->probes->programs, ticker->period_ns, tid, -1, &link) ?:
-		       keep_link(ticker->probes, link);
+	return vec_reserve(&probes->ticks, 1)						  ?:
+		       programs_tick(probes->programs, ticker->period_ns, tid, -1, &link) ?:
+		       vec_push(&probes->ticks, link);
 }
 
 int probes_tick(struct probes *probes, u64 period_ns)
 {
-	int err = target_each_thread(probes->target, tick_thread,
-				     &(struct ticker){ probes, period_ns });
+	int err = programs_each_thread(probes->programs, tick_thread,
+				       &(struct ticker){ probes, period_ns });
 
 	return err ? fail_errno(err, "cannot set a timer in the target's threads") : 0;
 }
 
-int probes_attach(struct probes *probes, const struct attachment *attachment)
+struct rest {
+	struct probes *probes;
+	bool all;
+	size_t next;
+};
+
+static void *rest_events(void *context)
 {
-	switch (attachment->kind) {
-	case ATTACH_UPROBE:
-		return attach_uprobes(probes, attachment);
-	case ATTACH_KPROBE:
-	case ATTACH_KRETPROBE:
-		return attach_kprobe(probes, attachment);
-	case ATTACH_TRACEPOINT:
-		return attach_tracepoint(probes, attachment);
-	default: /* Signals and manual windows are in the programs' settings. */
-		return 0;
-	}
+	struct rest *rest = context;
+
+	for (size_t i;
+	     (i = __atomic_fetch_add(&rest->next, 1, __ATOMIC_RELAXED)) < rest->probes->events.len;)
+		if (rest->all || !rest->probes->events.at[i]->has_action)
+			probe_event_rest(rest->probes->events.at[i]);
+	return NULL;
+}
+
+/* Closing a link waits for a grace period, in which the others would go on trapping. */
+void probes_rest(struct probes *probes, bool all)
+{
+	struct rest rest = { probes, all };
+	pthread_t helpers[RESTERS_MAX];
+	size_t len = 0;
+
+	pthread_mutex_lock(&probes->lock);
+	while (len + 1 < MIN(probes->events.len, RESTERS_MAX) && probes->programs->multi &&
+	       !pthread_create(&helpers[len], NULL, rest_events, &rest))
+		len++;
+	rest_events(&rest);
+	while (len)
+		pthread_join(helpers[--len], NULL);
+	pthread_mutex_unlock(&probes->lock);
+}
+
+int probes_arm(struct probes *probes)
+{
+	int err = 0;
+
+	pthread_mutex_lock(&probes->lock);
+	vec_for_each(event, &probes->events)
+		err = err ?: arm(probes, *event);
+	pthread_mutex_unlock(&probes->lock);
+	return err;
 }
 
 void probes_fini(struct probes *probes)
 {
-	vec_for_each(fd, &probes->fds)
-		close(*fd);
-	vec_for_each(link, &probes->links)
+	probes_rest(probes, true);
+	vec_for_each(event, &probes->events)
+		probe_event_free(*event);
+	vec_for_each(link, &probes->ticks)
 		bpf_link__destroy(*link);
-	vec_fini(&probes->fds);
-	vec_fini(&probes->links);
+	vec_fini(&probes->events);
+	vec_fini(&probes->ticks);
 }

@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #include "attach/checks.h"
+#include "attach/features.h"
 #include "attach/perf_event.h"
 #include "base/diag.h"
 #include "ptsnap.skel.h"
@@ -24,6 +25,14 @@ static void send_request(struct programs *programs, int cpu, struct request requ
 	bpf_prog_test_run_opts(bpf_program__fd(programs->skeleton->progs.on_request), &run);
 }
 
+static void prepare_uprobe_program(struct bpf_program *program, bool is_needed, bool multi)
+{
+	bpf_program__set_autoload(program, is_needed);
+	bpf_program__set_autoattach(program, false);
+	if (multi)
+		bpf_program__set_expected_attach_type(program, UPROBE_MULTI);
+}
+
 static int load(struct programs *programs, const struct rules *rules, struct program_needs needs)
 {
 	struct ptsnap_bpf *skeleton = programs->skeleton;
@@ -31,8 +40,10 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 
 	skeleton->rodata->rules = *rules;
 	skeleton->rodata->settings = programs->settings;
-	bpf_program__set_autoload(skeleton->progs.on_probe, needs.probes);
-	bpf_program__set_autoload(skeleton->progs.on_stack_switch, needs.stack_switches);
+	prepare_uprobe_program(skeleton->progs.on_uprobe, needs.uprobes, needs.multi);
+	prepare_uprobe_program(skeleton->progs.on_stack_switch, needs.stack_switches, needs.multi);
+	prepare_uprobe_program(skeleton->progs.on_finish, needs.finishes, needs.multi);
+	bpf_program__set_autoload(skeleton->progs.on_kprobe, needs.kprobes);
 	bpf_program__set_autoload(skeleton->progs.on_tracepoint, needs.tracepoints);
 	bpf_program__set_autoload(skeleton->progs.on_flush, needs.uprobes);
 	bpf_program__set_autoload(skeleton->progs.on_tick, needs.ticks);
@@ -40,8 +51,7 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 	bpf_program__set_autoload(skeleton->progs.on_self_interrupt, samples);
 	bpf_map__set_max_entries(skeleton->maps.timers, programs->cpus_len);
 	bpf_map__set_max_entries(skeleton->maps.stack_rings, programs->cpus_len);
-	bpf_program__set_autoattach(skeleton->progs.on_probe, false);
-	bpf_program__set_autoattach(skeleton->progs.on_stack_switch, false);
+	bpf_program__set_autoattach(skeleton->progs.on_kprobe, false);
 	bpf_program__set_autoattach(skeleton->progs.on_tracepoint, false);
 	bpf_program__set_autoattach(skeleton->progs.on_request, false);
 
@@ -77,18 +87,43 @@ int programs_new(const struct rules *rules, const struct settings *settings,
 		return err;
 	}
 	programs->shared = &programs->skeleton->bss->shared;
-	programs->on_tracepoint = programs->skeleton->progs.on_tracepoint;
+	programs->multi = needs.multi;
 	*out = TAKE(programs);
 	return 0;
 }
 
-struct bpf_program *programs_for_probe(const struct programs *programs, u32 hook)
+const struct hook *programs_hook(const struct programs *programs, u32 hook)
+{
+	return &programs->skeleton->rodata->rules.hooks[hook];
+}
+
+struct bpf_program *programs_for(const struct programs *programs,
+				 const struct attachment *attachment)
 {
 	const struct ptsnap_bpf *skeleton = programs->skeleton;
+	u8 role = programs_hook(programs, attachment->hook)->role;
 
-	return skeleton->rodata->rules.hooks[hook].role >= HOOK_PARK ?
-		       skeleton->progs.on_stack_switch :
-		       skeleton->progs.on_probe;
+	if (attachment->kind == ATTACH_TRACEPOINT)
+		return skeleton->progs.on_tracepoint;
+	if (attachment->kind != ATTACH_UPROBE)
+		return skeleton->progs.on_kprobe;
+	if (role == HOOK_FINISH)
+		return skeleton->progs.on_finish;
+	return role >= HOOK_PARK ? skeleton->progs.on_stack_switch : skeleton->progs.on_uprobe;
+}
+
+int programs_add_site(struct programs *programs, u64 cookie, const struct uprobe_site *site)
+{
+	u64 key = SITE_KEY(cookie, site->file_off);
+
+	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.sites), &key, &site->site,
+				   BPF_ANY);
+}
+
+void programs_reset_variables(struct programs *programs)
+{
+	memset(programs->skeleton->bss->globals, 0, sizeof(programs->skeleton->bss->globals));
+	programs->shared->locals_round++;
 }
 
 void programs_free(struct programs *programs)
@@ -124,6 +159,23 @@ int programs_set_target(struct programs *programs, const struct target *target)
 		for (int pass = 0; !err && pass < 2; pass++)
 			err = put_processes(programs, target);
 	return err ? fail_errno(err, "cannot tell the BPF programs the target") : 0;
+}
+
+static int list_targets(const void *map, pid_vec *pids)
+{
+	int fd = bpf_map__fd(map), err = 0;
+	u32 pid = 0;
+
+	/* A key that has gone restarts the walk, hence the bound. */
+	while (!err && pids->len / 2 < MAX_THREADS && !bpf_map_get_next_key(fd, &pid, &pid))
+		err = vec_push(pids, pid);
+	return err;
+}
+
+int programs_each_thread(const struct programs *programs, int (*visit)(void *context, pid_t tid),
+			 void *context)
+{
+	return threads_visit(list_targets, programs->skeleton->maps.targets, visit, context);
 }
 
 int programs_tick(struct programs *programs, u64 period_ns, pid_t tid, int cpu,
@@ -186,9 +238,13 @@ bool programs_end_windows(struct programs *programs, u32 tid, u32 windows, enum 
 	int fd = bpf_map__fd(programs->skeleton->maps.threads);
 	struct thread thread;
 
-	if (bpf_map_lookup_elem(fd, &tid, &thread) || !(thread.open & windows))
+	if (bpf_map_lookup_elem(fd, &tid, &thread))
 		return false;
-	if (end == BY_DEADLINE && !(windows & ~thread.overdue))
+	/* One that holds its lock may be about to open one. */
+	if (!(thread.open & windows))
+		return end == BY_REST && thread.busy;
+	if ((end == BY_DEADLINE && !(windows & ~thread.overdue)) ||
+	    (end == BY_REST && !(windows & thread.open & thread.overdue)))
 		return true;
 	send_request(programs, thread.cpu == OFF_CPU ? sched_getcpu() : (int)thread.cpu,
 		     (struct request){ tid, windows, end });
@@ -210,8 +266,9 @@ bool programs_end_all_windows(struct programs *programs, u32 windows, enum mark_
 
 u64 programs_count_misses(const struct programs *programs)
 {
-	const struct bpf_program *probes[] = { programs->skeleton->progs.on_probe,
-					       programs->on_tracepoint,
+	const struct bpf_program *probes[] = { programs->skeleton->progs.on_kprobe,
+					       programs->skeleton->progs.on_uprobe,
+					       programs->skeleton->progs.on_tracepoint,
 					       programs->skeleton->progs.on_signal };
 	u64 misses = 0;
 

@@ -5,19 +5,21 @@
 #include <bpf/libbpf.h>
 
 #include "attach/target.h"
+#include "probe/plan.h"
 
 struct programs {
 	struct ptsnap_bpf *skeleton;
 	struct settings settings;
 	/* BPF changes this while we read it. */
 	volatile struct shared *shared;
-	struct bpf_program *on_tracepoint;
+	bool multi;
 	u32 cpus_len; /* of possible CPUs */
 };
 
 /* Which of the optional programs to load. */
 struct program_needs {
-	bool probes, uprobes, stack_switches, tracepoints, ticks;
+	bool kprobes, uprobes, stack_switches, tracepoints, ticks, finishes;
+	bool multi; /* those of uprobes are for uprobe-multi links */
 };
 
 /* Loads the programs, and attaches those that follow threads. Reports its errors. */
@@ -26,11 +28,20 @@ int programs_new(const struct rules *rules, const struct settings *settings,
 void programs_free(struct programs *programs);
 DEFINE_AUTO(programs_free)
 
-/* The program that runs @hook at a uprobe or a kprobe. */
-struct bpf_program *programs_for_probe(const struct programs *programs, u32 hook);
+const struct hook *programs_hook(const struct programs *programs, u32 hook);
+/* The program that runs the hook of @attachment, unless that is a signal or manual. */
+struct bpf_program *programs_for(const struct programs *programs,
+				 const struct attachment *attachment);
+/* Tells them of a uprobe that fires with @cookie. */
+int programs_add_site(struct programs *programs, u64 cookie, const struct uprobe_site *site);
+/* Sets all the script's variables to 0. */
+void programs_reset_variables(struct programs *programs);
 
 /* Tells the programs which processes, or which cgroup, the target is. */
 int programs_set_target(struct programs *programs, const struct target *target);
+/* As target_each_thread(), for the processes that they have followed, orphans included. */
+int programs_each_thread(const struct programs *programs, int (*visit)(void *context, pid_t tid),
+			 void *context);
 /* Give them the event that takes a CPU's marks, and the one that the kfuncs switch. -1 clears. */
 int programs_set_mark_event(struct programs *programs, int cpu, int fd);
 int programs_set_trace_event(struct programs *programs, int cpu, int fd);

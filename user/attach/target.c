@@ -242,10 +242,10 @@ int target_processes(const struct target *target, pid_vec *pids)
 	return err;
 }
 
-static int list_threads(const struct target *target, pid_vec *tids)
+static int list_threads(process_lister *list, const void *source, pid_vec *tids)
 {
 	SCOPED(pid_vec_fini) pid_vec pids = { 0 };
-	int err = target_processes(target, &pids);
+	int err = list(source, &pids);
 	char path[32];
 
 	vec_for_each(pid, &pids) {
@@ -255,15 +255,15 @@ static int list_threads(const struct target *target, pid_vec *tids)
 	return err;
 }
 
-int target_each_thread(const struct target *target, int (*visit)(void *context, pid_t tid),
-		       void *context)
+int threads_visit(process_lister *list, const void *source, int (*visit)(void *context, pid_t tid),
+		  void *context)
 {
 	SCOPED(table_fini) struct table seen = { 0 };
 	size_t seen_before = -1;
 
 	for (int walk = 0; walk < THREAD_WALKS_MAX && seen.len != seen_before; walk++) {
 		SCOPED(pid_vec_fini) pid_vec tids = { 0 };
-		int err = list_threads(target, &tids);
+		int err = list_threads(list, source, &tids);
 
 		seen_before = seen.len;
 		vec_for_each(tid, &tids)
@@ -273,4 +273,15 @@ int target_each_thread(const struct target *target, int (*visit)(void *context, 
 			return err;
 	}
 	return 0;
+}
+
+static int list_target(const void *target, pid_vec *pids)
+{
+	return target_processes(target, pids);
+}
+
+int target_each_thread(const struct target *target, int (*visit)(void *context, pid_t tid),
+		       void *context)
+{
+	return threads_visit(list_target, target, visit, context);
 }

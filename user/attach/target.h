@@ -56,3 +56,9 @@ int target_processes(const struct target *target, pid_vec *pids);
  */
 int target_each_thread(const struct target *target, int (*visit)(void *context, pid_t tid),
 		       void *context);
+
+typedef int process_lister(const void *source, pid_vec *pids);
+
+/* The same for the processes that @list adds. */
+int threads_visit(process_lister *list, const void *source, int (*visit)(void *context, pid_t tid),
+		  void *context);

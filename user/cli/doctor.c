@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "attach/checks.h"
+#include "attach/features.h"
 #include "attach/tracefs.h"
 #include "base/diag.h"
 #include "cli/bug_report.h"
@@ -93,8 +94,10 @@ static int check_programs(enum gate gate)
 				     .signal_hooks_len = 1 };
 	AUTO(programs_free) struct programs *programs = NULL;
 
-	return programs_new(&rules, &settings,
-			    (struct program_needs){ true, true, true, true, true }, &programs);
+	return programs_new(
+		&rules, &settings,
+		(struct program_needs){ true, true, true, true, true, kernel_can_finish() },
+		&programs);
 }
 
 static bool check_machine(void)

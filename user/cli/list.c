@@ -3,9 +3,12 @@
 #include <argp.h>
 #include <limits.h>
 
+#include "attach/features.h"
 #include "attach/tracefs.h"
+#include "base/diag.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/outlines.h"
 #include "output/escape.h"
 #include "probe/list.h"
 #include "probe/name.h"
@@ -50,7 +53,7 @@ static const struct argp list_argp = {
 	parse_option,
 	"PATTERN [BINARY]",
 	"Prints the probes that match PATTERN, as --trigger and scripts take them. * and ? are "
-	"wildcards. With no BINARY or PID, a bare name is a kernel function.\v"
+	"wildcards. With no BINARY or PID, a bare name is a kernel function. For a few user functions, standard error tells where a trigger's probes would go, and what a call would cost.\v"
 	"Examples:\n"
 	"  ptsnap list 'handle_*' ./server\n"
 	"  ptsnap list '*::parse*' -p 4121\n"
@@ -75,6 +78,19 @@ static int print_lines(const probe_list *lines)
 	return writer_close(&out);
 }
 
+static int print_outlines(const probe_list *lines, struct plan_target target)
+{
+	if (!glob_matches("uprobe:*", lines->at[0]))
+		return 0;
+	if (lines->len > OUTLINES_MAX) {
+		if (isatty(STDOUT_FILENO))
+			diag_hint("for up to %d functions, `list` also gives their sites and costs",
+				  OUTLINES_MAX);
+		return 0;
+	}
+	return outlines_print_each(lines->at, lines->len, target);
+}
+
 int list_main(int argc, char **argv)
 {
 	SCOPED(probe_list_fini) probe_list lines = { 0 };
@@ -86,8 +102,11 @@ int list_main(int argc, char **argv)
 	bool of_tracepoints = glob_matches("tracepoint:*", options.pattern) ||
 			      glob_matches("t:*", options.pattern);
 	AUTO(close) int tracefs_fd = of_tracepoints ? tracefs_open(true) : -1;
-	struct plan_target target = { NULL, &options.pid, options.pid != 0, tracefs_fd };
+	struct plan_target target = { NULL, &options.pid, options.pid != 0, tracefs_fd,
+				      kernel_can_finish() };
 	int err = probe_list_find(options.pattern, options.binary, &target, &lines);
 
-	return err == -EINVAL ? STATUS_USAGE : exit_status_of(err ?: print_lines(&lines));
+	if (err == -EINVAL)
+		return STATUS_USAGE;
+	return exit_status_of(err ?: print_lines(&lines) ?: print_outlines(&lines, target));
 }

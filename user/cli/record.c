@@ -7,9 +7,11 @@
 #include <sys/stat.h>
 
 #include "attach/checks.h"
+#include "attach/features.h"
 #include "attach/tracefs.h"
 #include "base/diag.h"
 #include "cli/commands.h"
+#include "cli/outlines.h"
 #include "cli/record_live.h"
 #include "cli/record_summary.h"
 #include "intel_pt/intel_pt.h"
@@ -163,6 +165,28 @@ static int choose_tracer(const struct record_args *args, struct tracer **out)
 			sampler_new(args->rate_hz, out);
 }
 
+static struct plan_target plan_target_of(const struct record_args *args, int tracefs_fd)
+{
+	return (struct plan_target){ args->target.command, args->target.pids.at,
+				     args->target.pids.len, MAX(tracefs_fd, -1),
+				     kernel_can_finish() };
+}
+
+/* The script is good in itself, and may be meant for another machine, so its probes may fail. */
+static int dry_run(const struct record_args *args, const struct script *script, const char *text)
+{
+	const struct target_options *target = &args->target;
+
+	fputs(text, stdout);
+	fflush(stdout);
+	if (target->command || target->pids.len || target->all || target->cgroup) {
+		AUTO(close) int tracefs_fd = tracefs_open(true);
+
+		outlines_print(script, plan_target_of(args, tracefs_fd));
+	}
+	return STATUS_DONE;
+}
+
 static int record_script(struct record_args *args, const struct script *script)
 {
 	AUTO(tracer_free) struct tracer *tracer = NULL;
@@ -172,8 +196,7 @@ static int record_script(struct record_args *args, const struct script *script)
 
 	AUTO(close) int tracefs_fd = tracefs_open(true);
 	AUTO(plan_free) struct plan *plan = NULL;
-	struct plan_target where = { args->target.command, args->target.pids.at,
-				     args->target.pids.len, MAX(tracefs_fd, -1) };
+	struct plan_target where = plan_target_of(args, tracefs_fd);
 	int err = plan_new(script, &where, &plan);
 
 	if (err)
@@ -211,8 +234,5 @@ int record_main(int argc, char **argv)
 	err = err ?: script_parse(window_flags_name(&args.windows), text, strlen(text), &script);
 	if (err)
 		return usage_status_of(err);
-	if (!args.dry_run)
-		return record_script(&args, script);
-	fputs(text, stdout);
-	return STATUS_DONE;
+	return args.dry_run ? dry_run(&args, script, text) : record_script(&args, script);
 }

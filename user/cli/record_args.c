@@ -3,6 +3,7 @@
 #include "cli/record_args.h"
 
 #include <argp.h>
+#include <ctype.h>
 #include <fcntl.h>
 
 #include "base/units.h"
@@ -12,12 +13,13 @@
 
 #define AUX_SIZE_MIN (8 << 10)
 #define AUX_SIZE_MAX (1 << 30)
+#define OVERHEAD_MIN_PERCENT 0.01
 
 /* The key of a window flag tells which field of struct window_flags takes its text. */
 #define WINDOW_KEYS 0x1000
 #define WINDOW_KEY(field) (WINDOW_KEYS + (int)offsetof(struct window_flags, field))
 
-enum { CGROUP = 0x100, DURATION, MAX_SIZE, KERNEL, LIVE, JSON, DRY_RUN, READY_FD };
+enum { CGROUP = 0x100, DURATION, MAX_SIZE, MAX_OVERHEAD, KERNEL, LIVE, JSON, DRY_RUN, READY_FD };
 enum { TRACER = 0x200, RATE, GATE, AUX_SIZE };
 
 static const struct argp_option options[] = {
@@ -48,11 +50,14 @@ static const struct argp_option options[] = {
 	{ "kernel", KERNEL, NULL, 0, "Trace the kernel too" },
 	{ "duration", DURATION, "TIME", 0, "Stop after TIME" },
 	{ "max-size", MAX_SIZE, "BYTES", 0, "Stop once the file is this large" },
+	{ "max-overhead", MAX_OVERHEAD, "PERCENT", 0,
+	  "Rest the probes whenever they cost the target more of its time, or none (default: 10, and none for a COMMAND)" },
 	{ "live", LIVE, NULL, 0, "Print each kept window as it closes" },
 	{ "json", JSON, NULL, 0, "With --live, print JSON" },
 	{ "ready-fd", READY_FD, "N", 0,
 	  "Write ptsnap's PID to descriptor N once probes are armed" },
-	{ "dry-run", DRY_RUN, NULL, 0, "Print the script that the flags stand for, and stop" },
+	{ "dry-run", DRY_RUN, NULL, 0,
+	  "Print the script that the flags stand for, and where a target would be probed" },
 	{ .doc = "Tracer:", .group = 5 },
 	{ "tracer", TRACER, "NAME", 0,
 	  "pt (every call), samples (any machine), or auto: PT where the machine has it" },
@@ -108,6 +113,21 @@ static u32 parse_rate(struct argp_state *state, const char *arg)
 		argp_error(state, "--rate takes a number of samples a second, from 1 to %d",
 			   SAMPLER_RATE_MAX);
 	return rate_hz;
+}
+
+static double parse_overhead(struct argp_state *state, const char *arg)
+{
+	char *end;
+	double percent = strtod(arg, &end);
+
+	if (strcmp(arg, "none") == 0)
+		return 0;
+	if (!isdigit((u8)arg[*arg == '.']) || (*end && strcmp(end, "%") != 0) ||
+	    percent < OVERHEAD_MIN_PERCENT || percent > 100)
+		argp_error(state,
+			   "--max-overhead takes a percentage from %g to 100, such as 5, or none",
+			   OVERHEAD_MIN_PERCENT);
+	return percent / 100;
 }
 
 static void settle_tracer(struct argp_state *state, struct record_args *args)
@@ -181,6 +201,9 @@ static bool parse_recording_option(int key, char *arg, struct argp_state *state)
 		if (size_parse(arg, &record->max_size) || !record->max_size)
 			argp_error(state, "--max-size takes a size, such as 500M");
 		return true;
+	case MAX_OVERHEAD:
+		record->max_overhead = parse_overhead(state, arg);
+		return true;
 	case TRACER:
 		args->tracer = parse_tracer(state, arg);
 		return true;
@@ -237,6 +260,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		check_args(state, args);
 		settle_tracer(state, args);
+		if (args->record.max_overhead < 0)
+			args->record.max_overhead = args->target.command ? 0 : GUARD_LIMIT_DEFAULT;
 		return 0;
 	default:
 		return parse_recording_option(key, arg, state) ? 0 : ARGP_ERR_UNKNOWN;
@@ -260,7 +285,7 @@ void record_args_parse(int argc, char **argv, struct record_args *args)
 	};
 
 	*args = (struct record_args){
-		.record = { .output = "ptsnap.data" },
+		.record = { .output = "ptsnap.data", .max_overhead = -1 },
 		.gate = GATE_BEST,
 		.ready_fd = -1,
 	};

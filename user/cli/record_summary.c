@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/diag.h"
+#include "output/number.h"
 
 #define TEXT_SIZE 32
 
@@ -86,6 +87,24 @@ static void print_odd_ends(const struct record_result *result)
 		diag_hint("a cast, such as (int)arg0 or (u64)retval, says which is meant");
 }
 
+static void print_cost(const struct record_result *result)
+{
+	const struct note_counts *counts = &result->counts;
+	char cost[DURATION_TEXT_SIZE], each[DURATION_TEXT_SIZE];
+	bool has_rate = counts->hits && !counts->rested_ns;
+	double percent = MIN(100.0 * result->guard.worst_cost_ns / MAX(counts->elapsed_ns, 1), 100);
+
+	if (counts->probe_cost_ns)
+		diag("the probes cost the target ~%s%s%s%s: ~%.1f%% of the time, where they were hit most",
+		     duration_text(cost, counts->probe_cost_ns), has_rate ? ", or ~" : "",
+		     has_rate ? duration_text(each, counts->probe_cost_ns / counts->hits) : "",
+		     has_rate ? " a hit" : "", percent);
+	if (counts->rested_ns)
+		diag("watched %.3g%% of the time: the probes rested %u time%s, and missed the calls meanwhile",
+		     100 * note_counts_watched(counts), result->guard.rests,
+		     result->guard.rests == 1 ? "" : "s");
+}
+
 static void print_next_step(const char *path, const struct note_counts *counts)
 {
 	const char *quote = strpbrk(path, " \t\"$&()*;<>?[]\\`|") ? "'" : "";
@@ -141,6 +160,7 @@ void record_summary_print(const struct record_args *args, const struct record_re
 		diag("%s", args->record.tracer->fallback);
 	print_losses(result, args->record.tracer);
 	print_odd_ends(result);
+	print_cost(result);
 	if (args->target.command)
 		print_command(args->target.command[0], command_status);
 	print_next_step(args->record.output, counts);

@@ -39,7 +39,7 @@ static int start_span(struct work_item *item, const struct trace_span *span, ste
 		return item->ops->interrupt(item->decoder, true, steps);
 	if (opens_window &&
 	    (window->note.start == START_USER_CALL || window->note.start == START_USER_PROBE))
-		item->ops->expect_probe(item->decoder, window->note.probe_vaddr);
+		item->ops->expect_probe(item->decoder, note_window_trap_vaddr(&window->note));
 	if (window && !item->at.offset && window->stretches[item->at.span].note.probe_vaddr)
 		item->ops->expect_probe(item->decoder,
 					window->stretches[item->at.span].note.probe_vaddr);

@@ -193,7 +193,8 @@ static void describe_opening(const struct plan *plan, const struct long_mark *op
 		note->start = rule->closes_on_return ? START_KERNEL_CALL : START_KERNEL_PROBE;
 	if (kind == ATTACH_UPROBE || kind == ATTACH_KPROBE) {
 		/* A kprobe sees the address after its breakpoint. */
-		note->probe_vaddr = opening->vaddr - (kind == ATTACH_KPROBE);
+		note->probe_vaddr = opening->vaddr - (kind == ATTACH_KPROBE) + opening->distance;
+		note->lead_size = opening->site_kind == SITE_AFTER_ENTRY ? -opening->distance : 0;
 		note->args_len = MAX_ARGS;
 	}
 	memcpy(note->args, opening->args, note->args_len * sizeof(u64));
@@ -279,6 +280,8 @@ static u8 flags_of(const struct plan *plan, const struct open_window *window,
 
 	if (window->damaged || (closing->flags & MARK_DAMAGED))
 		flags |= WINDOW_DAMAGED;
+	if ((closing->flags & MARK_AT_CALLER) && is_user_vaddr(window->opening.vaddr))
+		flags |= WINDOW_PAST_RETURN;
 	if (closing->flags & MARK_AMBIGUOUS)
 		flags |= WINDOW_AMBIGUOUS;
 	if (window_timed_out(&plan->rules.windows[closing->window], closing))
@@ -320,6 +323,10 @@ void window_describe(const struct plan *plan, struct open_window *window,
 		.bytes = window->bytes.at,
 	} };
 	describe_opening(plan, &window->opening, &details->kept.note);
+	if (head->end == BY_RETURN && closing->site_kind == SITE_BEFORE_RETURN && !is_cut) {
+		details->kept.note.exit_vaddr = closing->vaddr;
+		details->kept.note.tail_distance = closing->distance;
+	}
 	settle_callers(window, &details->kept.note, closing);
 	if (rule->before_ns)
 		details->kept.note.start = START_LOOK_BACK;

@@ -16,6 +16,8 @@ static bool has_role(const struct frame *frame, u32 role)
 
 static void end_stack(struct stack *stack, enum window_end end)
 {
+	stack->insns -=
+		end == END_RETURN && stack->omits_return && stack->insns > stack->top->start_insns;
 	stack_close(stack, end == END_UNWOUND ? NODE_UNWOUND : 0);
 	stack->ended = true;
 	stack->end = end;

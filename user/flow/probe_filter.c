@@ -145,7 +145,7 @@ static bool lifts(struct probe_filter *filter, struct step *step)
 	if (!is_kernel_vaddr(step->to->vaddr)) {
 		/* A stretch that was cut out of a longer trace may start a little early. */
 		if (step->time_ns < filter->window->start_ns &&
-		    step->to->vaddr != filter->window->probe_vaddr)
+		    step->to->vaddr != note_window_trap_vaddr(filter->window))
 			return false;
 		kind = filter->now.state == FILTER_UNTIL_USER ? STEP_BEGIN : step->kind;
 	} else if (filter->now.state != FILTER_UNTIL_USER && leaves_probes(filter, step)) {

@@ -53,6 +53,7 @@ struct stack {
 
 	bool rooted; /* base[1] is a root, and the stack ends with it */
 	bool may_unwind; /* a throw or a longjmp may have left the root */
+	bool omits_return; /* the root's own return instruction does not count */
 	bool ended;
 	enum window_end end; /* if ended */
 

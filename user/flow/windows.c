@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reads the windows of a capture, each trimmed to exactly what it is about. */
 #include "decode/pipeline.h"
+#include "flow/edges.h"
 #include "flow/fibers.h"
 #include "flow/flow.h"
 #include "flow/frames.h"
@@ -22,6 +23,7 @@ struct walk {
 	const struct trace_window *window;
 	u64 end_ns;
 	struct probe_filter filter;
+	step_vec edge;
 	struct stack stack;
 	struct node_log log;
 	struct parking parking;
@@ -37,6 +39,7 @@ static void walk_fini(struct walk *walk)
 	node_log_fini(&walk->log);
 	parking_fini(&walk->parking);
 	sample_follower_fini(&walk->samples);
+	vec_fini(&walk->edge);
 	vec_fini(&walk->selected);
 }
 
@@ -59,7 +62,8 @@ static void open_window(struct walk *walk, const struct trace_window *window)
 			    caller.return_vaddr);
 		walk->stack.may_unwind = note->end == END_UNWOUND;
 		walk->stack.probe_vaddr =
-			is_kernel_vaddr(note->probe_vaddr) ? 0 : note->probe_vaddr;
+			is_kernel_vaddr(note->probe_vaddr) ? 0 : note_window_trap_vaddr(note);
+		walk->stack.omits_return = note->flags & WINDOW_PAST_RETURN;
 	}
 	probe_filter_init(&walk->filter, window, walk->kernel, walk->stack.top->function);
 }
@@ -71,10 +75,32 @@ static bool ends_by_time(const struct note_window *note)
 	       note->start == START_LOOK_BACK;
 }
 
-static int follow(struct walk *walk, s32 cpu, struct step *steps, size_t len)
+static int feed(struct walk *walk, s32 cpu, struct step *steps, size_t len)
 {
 	const struct trace_window *window = walk->window;
 	struct run *run = walk->run;
+
+	len = stack_feed(&walk->stack, steps, len);
+	if (!len || !run->visit_steps)
+		return 0;
+	if (walk->stack.ended && walk->stack.omits_return)
+		edge_drop_return(steps, len);
+
+	struct step_batch batch = { .window = window,
+				    .thread = window->thread,
+				    .pid = window->note.pid,
+				    .tid = window->note.tid,
+				    .cpu = cpu,
+				    .comm = window->note.comm,
+				    .steps = steps,
+				    .len = len };
+
+	return run->visit_steps(run->context, &batch);
+}
+
+static int follow(struct walk *walk, s32 cpu, struct step *steps, size_t len)
+{
+	const struct trace_window *window = walk->window;
 
 	if (window->note.start == START_LOOK_BACK) {
 		size_t early = steps_before(steps, len, window->note.start_ns);
@@ -92,20 +118,19 @@ static int follow(struct walk *walk, s32 cpu, struct step *steps, size_t len)
 		len = timely;
 	for (size_t i = timely; i < len; i++)
 		steps[i].time_ns = walk->end_ns;
-	len = stack_feed(&walk->stack, steps, len);
-	if (!len || !run->visit_steps)
-		return 0;
+	return feed(walk, cpu, steps, len);
+}
 
-	struct step_batch batch = { .window = window,
-				    .thread = window->thread,
-				    .pid = window->note.pid,
-				    .tid = window->note.tid,
-				    .cpu = cpu,
-				    .comm = window->note.comm,
-				    .steps = steps,
-				    .len = len };
+static int follow_edge(struct walk *walk, size_t stretch,
+		       int (*add)(const struct trace_window *window, bool detailed,
+				  step_vec *steps))
+{
+	const struct trace_window *window = walk->window;
+	s32 cpu = stretch < window->stretches_len ? (s32)window->stretches[stretch].note.cpu : -1;
 
-	return run->visit_steps(run->context, &batch);
+	walk->edge.len = 0;
+	return add(window, walk->run->detailed, &walk->edge) ?:
+		       feed(walk, cpu, walk->edge.at, walk->edge.len);
 }
 
 static int read_stretch(struct walk *walk, const struct note_stretch *note)
@@ -255,12 +280,17 @@ static int read_window(struct walk *walk, const struct trace_window *window)
 		frames_close_above(&walk->stack, walk->stack.top - 1, 0);
 		walk->filter = filter;
 	}
+	if (!err && window->note.lead_size && window->note.start != START_LOOK_BACK)
+		err = follow_edge(walk, 0, edge_add_lead);
 	for (size_t i = 0; !err && i < window->stretches_len; i++) {
 		if (i)
 			probe_filter_break(&walk->filter);
 		err = read_stretch(walk, &window->stretches[i].note);
 		wait_after(walk, i);
 	}
+	/* Unless the end of the trace is missing. */
+	if (!err && window->note.exit_vaddr && window->note.exit_vaddr == walk->stack.probe_vaddr)
+		err = follow_edge(walk, window->stretches_len - 1, edge_add_tail);
 
 	struct window_profile result = close_window(walk);
 

@@ -180,7 +180,7 @@ static int decode(struct replay *replay, struct kept_window *window)
 
 	pt_decoder_reset(decoder, &(struct code_source){ graph_at, replay });
 	if (window->note.start == START_USER_CALL || window->note.start == START_USER_PROBE)
-		pt_decoder_expect_probe(decoder, window->note.probe_vaddr);
+		pt_decoder_expect_probe(decoder, note_window_trap_vaddr(&window->note));
 	for (size_t i = 0; !err && i < window->stretches_len; i++) {
 		const struct note_stretch *stretch = &window->stretches[i];
 
@@ -203,6 +203,28 @@ static int decode(struct replay *replay, struct kept_window *window)
 	return err ?: replay->err;
 }
 
+/* Readers add what ran between the probes and the ends of the call, which the trace may not touch.
+ */
+static int reach_edges(struct replay *replay, const struct note_window *note)
+{
+	const u64 vaddrs[] = { note->lead_size ? note->probe_vaddr : 0, note->exit_vaddr,
+			       note->exit_vaddr + note->tail_distance };
+
+	for (size_t i = 0; i < ARRAY_SIZE(vaddrs); i++) {
+		if (!vaddrs[i])
+			continue;
+
+		struct block_graph *graph = graph_at(
+			replay, false, i ? note->end_ns : note->start_ns, &(u64){ UINT64_MAX });
+		const struct block *block =
+			graph ? block_graph_get(graph, vaddrs[i], CODE_X86_64) : NULL;
+
+		if (!block || block_fill(block))
+			return -ENOMEM;
+	}
+	return replay->err;
+}
+
 static int save_run(struct traced_code *code, const struct found_run *found)
 {
 	const struct code_run *run = &found->run;
@@ -220,7 +242,7 @@ int replay_window(struct replay *replay, struct kept_window *window)
 	drop_old_views(replay);
 	replay->runs.len = 0;
 	replay->ran_generated = false;
-	err = err ?: decode(replay, window);
+	err = err ?: decode(replay, window) ?: reach_edges(replay, &window->note);
 	vec_for_each(found, &replay->runs)
 		err = err ?: save_run(code, found);
 	vec_for_each(view, &replay->views)

@@ -42,6 +42,15 @@ char *print_decimal(char *to, u64 value);
 char *print_grouped(char *to, u64 value);
 /* Three digits and a unit, as in "3.41 ms". */
 char *print_duration(char *to, u64 ns);
+
+#define DURATION_TEXT_SIZE 32
+
+/* The same as a string, for a message. */
+static inline const char *duration_text(char text[DURATION_TEXT_SIZE], u64 ns)
+{
+	*print_duration(text, ns) = '\0';
+	return text;
+}
 /* Seconds, with nine decimals. */
 char *print_timestamp(char *to, u64 ns);
 

@@ -2,8 +2,8 @@
 /* The progress bar of a long decode. */
 #include "output/progress.h"
 
+#include "base/clock.h"
 #include <stdio.h>
-#include <time.h>
 
 #define FIRST_DRAW_MS 500
 #define REDRAW_MS 100
@@ -16,10 +16,7 @@ static struct {
 
 static u64 now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return clock_ns(CLOCK_MONOTONIC_COARSE) / 1000000;
 }
 
 void progress_begin(void)

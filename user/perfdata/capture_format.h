@@ -140,6 +140,7 @@ enum window_start {
 #define WINDOW_UNSURE_END 8 /* its call may have returned before end_ns, where no probe was */
 #define WINDOW_AMBIGUOUS 16 /* it matched under only one reading of a value of unknown type */
 #define WINDOW_UNVERIFIED 32 /* its generated code may have changed before it was saved */
+#define WINDOW_PAST_RETURN 64 /* its trace has the return instruction, at which the window ends */
 
 /*
  * Follows the window's AUXTRACE records and its NOTE_STRETCHES, and makes the window whole. Then
@@ -150,7 +151,7 @@ struct note_window {
 	u64 number; /* 1, 2, 3... in the order of the file */
 	u32 pid, tid;
 	u64 start_ns, end_ns, trigger_ns;
-	u64 probe_vaddr; /* where a uprobe or kprobe opened it, else 0 */
+	u64 probe_vaddr; /* the place of the uprobe or kprobe that opened it, else 0 */
 	u64 args[6], retval;
 	char comm[16];
 	u8 start, end, flags, args_len;
@@ -159,7 +160,20 @@ struct note_window {
 	u16 name_size;
 	u64 traced_ns; /* if not 0, the trace stopped so long after start_ns, at the timeout */
 	u64 call_ns; /* the duration of the call from whose end it looks back, or 0 */
+	/*
+	 * A uprobe may stand for a place a few instructions away. Those run straight on, and are
+	 * part of the window, although no trace has them.
+	 */
+	u32 lead_size; /* the opening probe is so far after probe_vaddr */
+	s32 tail_distance; /* from exit_vaddr to the next instruction on the way to the return */
+	u64 exit_vaddr; /* of a closing probe before the return, or 0 */
 };
+
+/* Where the trace starts, inside a trap. */
+static inline u64 note_window_trap_vaddr(const struct note_window *note)
+{
+	return note->probe_vaddr + note->lead_size;
+}
 
 static inline u64 note_window_trace_end_ns(const struct note_window *note)
 {
@@ -219,4 +233,14 @@ struct note_counts {
 	u64 lost_stacks; /* samples, and the callers of windows */
 	u64 nested; /* hits that opened no window, as one was open */
 	u64 timed_out; /* windows, kept or not */
+	u64 elapsed_ns, rested_ns; /* of the recording, and of the part in which probes rested */
+	u64 probe_cost_ns; /* to the target; an estimate */
 };
+
+/* The share of the time in which a call would have opened a window. */
+static inline double note_counts_watched(const struct note_counts *counts)
+{
+	return counts->rested_ns < counts->elapsed_ns ?
+		       1 - (double)counts->rested_ns / counts->elapsed_ns :
+		       !counts->rested_ns;
+}

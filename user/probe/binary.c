@@ -11,6 +11,7 @@
 static void binary_free(struct binary *binary)
 {
 	function_index_fini(&binary->debug);
+	vec_fini(&binary->pieces);
 	if (binary->image)
 		image_free(binary->image);
 	free(binary->path);

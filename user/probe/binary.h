@@ -36,6 +36,8 @@ struct binary {
 	bool has_libraries; /* those that it needs have been added */
 	bool is_replaced; /* a probe's path once led to it, and the user has been told */
 	bool may_have_shadow_stack; /* in a process that maps it */
+	bool has_pieces;
+	VEC(const struct symbol *) pieces; /* of functions, such as NAME.cold */
 	struct function_index debug;
 };
 

@@ -36,18 +36,23 @@ static int jump_to(struct exits *exits, struct place target)
 	return mark(&exits->targets, target) < 0 ? -ENOMEM : vec_push(&exits->pending, target);
 }
 
+static int enter(struct exits *exits, struct place target)
+{
+	return mark(&exits->entered, target) < 0 ? -ENOMEM : jump_to(exits, target);
+}
+
 static int jump_to_function(struct exits *exits, struct place function, bool is_resolver)
 {
 	SCOPED(place_vec_fini) place_vec variants = { 0 };
 
 	if (!is_resolver)
-		return jump_to(exits, function);
+		return enter(exits, function);
 
 	int err = site_add_variants(function, &variants);
 
 	exits->escapes |= !variants.len;
 	for (size_t i = 0; !err && i < variants.len; i++)
-		err = jump_to(exits, variants.at[i]);
+		err = enter(exits, variants.at[i]);
 	return err;
 }
 
@@ -78,25 +83,31 @@ static int jump_to_import(struct exits *exits, const struct binary *from, const 
 	return 0;
 }
 
-static int add_cold_parts(const struct run *run)
+static int find_pieces(struct binary *binary)
 {
-	size_t name_len = strlen(run->function.name), len;
-	const struct symbol *symbols = image_symbols(run->binary->image, &len);
+	size_t len;
+	const struct symbol *symbols = image_symbols(binary->image, &len);
 
-	for (size_t i = 0; name_len && i < len; i++)
-		if (!strncmp(symbols[i].name, run->function.name, name_len) &&
-		    symbol_whole_name_len(&symbols[i]) == name_len &&
-		    vec_push(&run->exits->pending, (struct place){ run->binary, symbols[i].vaddr }))
+	for (size_t i = 0; !binary->has_pieces && i < len; i++)
+		if (symbol_whole_name_len(symbols_walk(symbols, len, i)) &&
+		    vec_push(&binary->pieces, &symbols[i]))
 			return -ENOMEM;
+	binary->has_pieces = true;
 	return 0;
 }
 
-static bool ends_run(const struct instruction *instruction)
+static int add_cold_parts(const struct run *run)
 {
-	ZydisMnemonic mnemonic = instruction->info.mnemonic;
+	size_t name_len = strlen(run->function.name);
 
-	return mnemonic == ZYDIS_MNEMONIC_RET || mnemonic == ZYDIS_MNEMONIC_JMP ||
-	       mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_HLT;
+	if (name_len && find_pieces(run->binary))
+		return -ENOMEM;
+	vec_for_each(piece, &run->binary->pieces)
+		if (name_len && !strncmp((*piece)->name, run->function.name, name_len) &&
+		    symbol_whole_name_len(*piece) == name_len &&
+		    vec_push(&run->exits->pending, (struct place){ run->binary, (*piece)->vaddr }))
+			return -ENOMEM;
+	return 0;
 }
 
 static bool is_padding(const struct instruction *instruction)
@@ -122,13 +133,13 @@ static int sweep(const struct run *run)
 	if (is_new <= 0)
 		return is_new;
 
-	for (; at.vaddr < end && instruction_decode(at, &instruction);
+	for (; at.vaddr < end && instruction_skim(at, &instruction);
 	     at.vaddr = instruction.next_vaddr) {
 		if (is_padding(&instruction))
 			continue;
 		if (starts_run && vec_push(&exits->pending, at))
 			return -ENOMEM;
-		starts_run = ends_run(&instruction);
+		starts_run = instruction_ends_run(&instruction);
 	}
 	if (at.vaddr != end) {
 		exits->pending.len = pending;
@@ -151,6 +162,15 @@ static bool stays_inside(const struct run *run, const struct instruction *jump)
 	return site_is_go((struct place){ run->binary, jump->vaddr });
 }
 
+static int note_unknown_jump(const struct run *run, const struct instruction *jump)
+{
+	if (!run->after_table_load || jump->operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return places_add(&run->exits->opaque,
+				  (struct place){ run->binary, run->function.vaddr });
+	run->exits->has_switch = true;
+	return 0;
+}
+
 static int follow_jump(const struct run *run, const struct instruction *jump)
 {
 	struct place target = { run->binary };
@@ -158,10 +178,11 @@ static int follow_jump(const struct run *run, const struct instruction *jump)
 	struct binding binding;
 
 	if (is_known && jump->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-		return jump_to(run->exits, target);
+		return vec_push(&run->exits->jumps, (struct jump){ { run->binary, jump->vaddr }, target.vaddr }) ?:
+			       jump_to(run->exits, target);
 	if (!is_known || !loader_binding(run->binary, target.vaddr, &binding)) {
 		run->exits->escapes |= !stays_inside(run, jump);
-		return sweep(run);
+		return note_unknown_jump(run, jump) ?: sweep(run);
 	}
 	if (binding.name)
 		return jump_to_import(run->exits, run->binary, binding.name);
@@ -172,14 +193,17 @@ static int follow_jump(const struct run *run, const struct instruction *jump)
 static int follow_instruction(struct run *run, const struct instruction *instruction)
 {
 	const ZydisDecodedOperand *source = &instruction->operands[1];
+	struct place data = { run->binary };
 
 	if (!is_padding(instruction))
 		run->after_call = instruction->info.mnemonic == ZYDIS_MNEMONIC_CALL;
-	if (instruction->info.operand_count_visible == 2 &&
-	    source->type == ZYDIS_OPERAND_TYPE_MEMORY && source->size == 32 &&
+	if (source->type == ZYDIS_OPERAND_TYPE_MEMORY && source->size == 32 &&
 	    source->mem.type == ZYDIS_MEMOP_TYPE_MEM && source->mem.scale == 4 &&
 	    instruction->info.mnemonic == ZYDIS_MNEMONIC_MOVSXD)
 		run->after_table_load = true;
+	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_LEA &&
+	    instruction_address(instruction, 1, &data.vaddr))
+		return vec_push(&run->exits->tables, data);
 
 	switch (instruction->info.meta.category) {
 	case ZYDIS_CATEGORY_RET:
@@ -215,10 +239,10 @@ static int fall_through(const struct run *run, struct place at)
 {
 	struct instruction instruction;
 
-	while (instruction_decode(at, &instruction) &&
+	while (instruction_skim(at, &instruction) &&
 	       instruction.info.mnemonic == ZYDIS_MNEMONIC_NOP)
 		at.vaddr = instruction.next_vaddr;
-	return run->after_call ? 0 : jump_to(run->exits, at);
+	return run->after_call ? 0 : enter(run->exits, at);
 }
 
 static int follow_run(struct exits *exits, struct place at)
@@ -230,7 +254,7 @@ static int follow_run(struct exits *exits, struct place at)
 		return 0;
 	if (!image_find_symbol(at.binary->image, at.vaddr, &run.function) ||
 	    is_retpoline(run.function.name)) {
-		exits->escapes = true;
+		exits->escapes = exits->is_incomplete = true;
 		return 0;
 	}
 	for (; at.vaddr - run.function.vaddr < run.function.size;
@@ -239,30 +263,57 @@ static int follow_run(struct exits *exits, struct place at)
 		if (is_new <= 0)
 			return is_new;
 
-		if (!instruction_decode(at, &instruction)) {
-			exits->escapes = true;
+		if (!instruction_skim(at, &instruction)) {
+			exits->escapes = exits->is_incomplete = true;
 			return 0;
 		}
 
 		int err = follow_instruction(&run, &instruction);
-		if (err || ends_run(&instruction))
+		if (err || instruction_ends_run(&instruction))
 			return err;
 	}
 	return instruction.info.mnemonic == ZYDIS_MNEMONIC_INT3 ? 0 : fall_through(&run, at);
 }
 
+/* A table holds distances from itself. Where it ends is not known, so this may take too many. */
+static int enter_cases(struct exits *exits, struct place table)
+{
+	size_t size = 0;
+	const u8 *bytes = image_at(table.binary->image, table.vaddr, &size);
+	s32 distance;
+
+	for (size_t at = 0; bytes && at + sizeof(distance) <= size; at += sizeof(distance)) {
+		memcpy(&distance, bytes + at, sizeof(distance));
+
+		struct place target = { table.binary, table.vaddr + distance };
+
+		if (!site_is_code(target))
+			break;
+		if (exits_visited(exits, target) && mark(&exits->entered, target) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int exits_add(struct exits *exits, struct place entry)
 {
 	size_t limit = exits->returns.len + RETURNS_MAX;
-	int err = vec_push(&exits->pending, entry);
 
 	/* Shared code is walked again, as it may be where this function escapes. */
 	table_fini(&exits->visited);
 	table_fini(&exits->swept);
-	exits->escapes = false;
+	table_fini(&exits->entered);
+	exits->jumps.len = exits->tables.len = exits->opaque.len = 0;
+	exits->escapes = exits->has_switch = exits->is_incomplete = false;
+
+	int err = mark(&exits->entered, entry) < 0 ? -ENOMEM : vec_push(&exits->pending, entry);
+
 	for (size_t i = 0; !err && i < exits->pending.len && exits->returns.len < limit; i++)
 		err = follow_run(exits, exits->pending.at[i]);
-	exits->escapes |= exits->returns.len >= limit;
+	for (size_t i = 0; !err && exits->has_switch && i < exits->tables.len; i++)
+		err = enter_cases(exits, exits->tables.at[i]);
+	exits->is_incomplete |= exits->returns.len >= limit;
+	exits->escapes |= exits->is_incomplete;
 	exits->pending.len = 0;
 	return err;
 }
@@ -272,8 +323,40 @@ bool exits_jump_to(const struct exits *exits, struct place place)
 	return table_get(&exits->targets, key_of(place));
 }
 
+bool exits_visited(const struct exits *exits, struct place place)
+{
+	return table_get(&exits->visited, key_of(place));
+}
+
+/* It starts with its function's frame on the stack. */
+static bool is_cold_part(struct place start)
+{
+	enum frame_kind frame = image_frame_kind(start.binary->image, start.vaddr);
+
+	return frame == FRAME_POINTER || frame == FRAME_OTHER;
+}
+
+bool exits_may_enter(const struct exits *exits, struct place place)
+{
+	struct symbol function;
+
+	if (exits->is_incomplete || table_get(&exits->entered, key_of(place)) ||
+	    !image_find_symbol(place.binary->image, place.vaddr, &function))
+		return true;
+	vec_for_each(opaque, &exits->opaque)
+		if (opaque->binary == place.binary &&
+		    (opaque->vaddr == function.vaddr || is_cold_part(*opaque) ||
+		     is_cold_part((struct place){ place.binary, function.vaddr })))
+			return true;
+	return false;
+}
+
 void exits_fini(struct exits *exits)
 {
+	vec_fini(&exits->jumps);
+	table_fini(&exits->entered);
+	vec_fini(&exits->tables);
+	vec_fini(&exits->opaque);
 	vec_fini(&exits->returns);
 	vec_fini(&exits->pending);
 	table_fini(&exits->visited);

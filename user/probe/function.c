@@ -1,69 +1,173 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Plans the uprobes of user functions: at their entries, and wherever their calls may end. */
 #include "base/diag.h"
-#include "probe/exits.h"
 #include "probe/name.h"
 #include "probe/planner.h"
+#include "probe/spots.h"
 #include "probe/types.h"
 
-static u8 flags_at(struct place place)
+/* Finding the callers of one takes a pass through the whole binary. */
+#define SEARCHED_FUNCTIONS_MAX 8
+
+/* The functions of one probe. */
+struct functions {
+	struct planner *planner;
+	const struct use *use;
+	place_vec entries;
+	struct exits exits;
+	struct place walked; /* the last that was added to `exits` */
+	struct place searched; /* the last whose `calls` were looked for */
+	place_vec calls;
+	VEC(spot_vec) ends; /* of each */
+};
+
+static void functions_fini(struct functions *functions)
 {
-	if (binary_is_32bit(place.binary))
-		return HOOK_32BIT;
-	return site_is_go(place) ? HOOK_GO : 0;
+	vec_fini(&functions->entries);
+	exits_fini(&functions->exits);
+	vec_fini(&functions->calls);
+	vec_for_each(ends, &functions->ends)
+		vec_fini(ends);
+	vec_fini(&functions->ends);
 }
 
-static int attach_each(struct planner *planner, const struct use *use, const place_vec *places,
-		       enum hook_role role, u8 flags)
+static int walk(struct functions *functions, struct place entry)
+{
+	if (place_is(functions->walked, entry))
+		return 0;
+	functions->walked = entry;
+	functions->exits.returns.len = 0;
+	return exits_add(&functions->exits, entry);
+}
+
+/* Leaves `calls` empty unless probes there would see every call of @entry. */
+static int find_calls(struct functions *functions, struct place entry)
+{
+	struct symbol function;
+
+	if (place_is(functions->searched, entry))
+		return 0;
+	functions->searched = entry;
+	functions->calls.len = 0;
+	if (!functions->planner->freedom.to_callers || !functions->use->until_return ||
+	    functions->entries.len > SEARCHED_FUNCTIONS_MAX ||
+	    !image_find_symbol(entry.binary->image, entry.vaddr, &function) ||
+	    strstr(function.name, ".part."))
+		return 0;
+	return references_find_calls(entry, &functions->calls);
+}
+
+static int attach(struct functions *functions, struct spot spot, enum hook_role role, u8 flags)
+{
+	struct hook hook = { .role = role, .flags = flags | hook_flags_at(spot.place) };
+
+	return planner_attach_site(functions->planner, functions->use->probe->span, spot, 0, &hook);
+}
+
+static int attach_each(struct functions *functions, const place_vec *places, enum hook_role role,
+		       u8 flags)
 {
 	int err = 0;
 
-	for (size_t i = 0; !err && i < places->len; i++) {
-		struct hook hook = { .role = role, .flags = flags | flags_at(places->at[i]) };
-
-		err = planner_attach_site(planner, use->probe->span, places->at[i], 0, &hook);
-	}
+	vec_for_each(place, places)
+		err = err ?: attach(functions, (struct spot){ *place }, role, flags);
 	return err;
 }
 
-static int plan_guesses(struct planner *planner, const struct use *use, struct place entry)
+static int plan_guesses(struct functions *functions, struct place entry)
 {
 	SCOPED(place_vec_fini) place_vec returns = { 0 };
 	SCOPED(place_vec_fini) place_vec return_addresses = { 0 };
+	struct planner *planner = functions->planner;
 
 	/* A pattern may match thousands of functions, and their guesses would be much the same. */
-	if (is_glob(use->probe->name) && planner->guessed == entry.binary)
+	if (is_glob(functions->use->probe->name) && planner->guessed == entry.binary)
 		return 0;
 
 	int err = guesses_find(&planner->binaries, entry, &returns, &return_addresses);
 
 	if (returns.len || return_addresses.len)
 		planner->guessed = entry.binary;
-	return err								      ?:
-		       attach_each(planner, use, &returns, HOOK_RETURN, HOOK_GUESSED) ?:
-		       attach_each(planner, use, &return_addresses, HOOK_RETURNED, HOOK_GUESSED);
+	return err								   ?:
+		       attach_each(functions, &returns, HOOK_RETURN, HOOK_GUESSED) ?:
+		       attach_each(functions, &return_addresses, HOOK_RETURNED, HOOK_GUESSED);
 }
 
-static int plan_exits(struct planner *planner, const struct use *use, struct place entry,
-		      struct exits *exits)
+static int plan_escapes(struct functions *functions, struct place entry, spot_vec *ends)
 {
 	SCOPED(place_vec_fini) place_vec return_addresses = { 0 };
-	struct hook returned = { .role = HOOK_RETURNED, .flags = flags_at(entry) };
+	struct hook returned = { .role = HOOK_RETURNED, .flags = hook_flags_at(entry) };
+	struct planner *planner = functions->planner;
+	const struct use *use = functions->use;
 	struct window_plan *window = &planner->plan->windows[use->hook.window];
-
-	planner->returns_in_user_space = true;
-	exits->returns.len = 0;
-
-	int err = exits_add(exits, entry) ?:
-			  attach_each(planner, use, &exits->returns, HOOK_RETURN, 0);
-	if (err || !exits->escapes)
-		return err;
+	int err = planner_add_hook(planner, use->probe->span, &returned, &window->returned_hook) ?:
+			  callers_find(&planner->binaries, entry, &return_addresses);
 
 	planner->leaves_indirectly = true;
-	return planner_add_hook(planner, use->probe->span, &returned, &window->returned_hook) ?:
-		       callers_find(&planner->binaries, entry, &return_addresses)	      ?:
-		       attach_each(planner, use, &return_addresses, HOOK_RETURNED, 0)	      ?:
-		       plan_guesses(planner, use, entry);
+	vec_for_each(place, &return_addresses)
+		err = err ?: vec_push(ends, (struct spot){ *place, { SITE_AFTER_RETURN } });
+	return err								   ?:
+		       attach_each(functions, &return_addresses, HOOK_RETURNED, 0) ?:
+		       plan_guesses(functions, entry);
+}
+
+static size_t count_stepped(const spot_vec *spots)
+{
+	size_t stepped = 0;
+
+	vec_for_each(spot, spots)
+		stepped += !site_is_emulated(spot->place);
+	return stepped;
+}
+
+/* A return that we finish ourselves takes one trap, on every path. */
+static bool are_returns_cheaper(const struct functions *functions, const spot_vec *ends)
+{
+	size_t conditions = 0;
+
+	vec_for_each(end, ends)
+		conditions += end->site.condition != 0;
+	return functions->planner->binaries.target->can_finish &&
+	       (count_stepped(ends) || conditions > 2);
+}
+
+static int choose_ends(struct functions *functions, struct place entry, spot_vec *ends,
+		       enum hook_role *role)
+{
+	SCOPED(spot_vec_fini) spot_vec in_callers = { 0 };
+	const struct exits *exits = &functions->exits;
+	const struct freedom *freedom = &functions->planner->freedom;
+	bool may_move = freedom->within_function;
+	int err = may_move ? spots_before_returns(exits, freedom->past_stores, ends) : 0;
+
+	if (!may_move || are_returns_cheaper(functions, ends)) {
+		ends->len = 0;
+		vec_for_each(place, &exits->returns)
+			err = err ?: vec_push(ends, (struct spot){ *place });
+		return err;
+	}
+	if (err || exits->escapes || !count_stepped(ends))
+		return err;
+
+	err = find_calls(functions, entry) ?:
+		      spots_after_calls(&functions->calls, freedom->past_stores, &in_callers);
+	/* Nothing says which path is the hot one, so all count alike. */
+	if (err || count_stepped(&in_callers) * ends->len >= count_stepped(ends) * in_callers.len)
+		return err;
+	*role = HOOK_RETURNED;
+	ends->len = 0;
+	return vec_append(ends, in_callers.at, in_callers.len);
+}
+
+static int plan_ends(struct functions *functions, struct place entry, spot_vec *ends)
+{
+	enum hook_role role = HOOK_RETURN;
+	int err = walk(functions, entry) ?: choose_ends(functions, entry, ends, &role);
+
+	functions->planner->returns_in_user_space = true;
+	vec_for_each(end, ends)
+		err = err ?: attach(functions, *end, role, 0);
+	return err || !functions->exits.escapes ? err : plan_escapes(functions, entry, ends);
 }
 
 /* The registers that hold the arguments in @values. */
@@ -76,136 +180,143 @@ static u32 live_registers(const struct hook *hook, u32 values)
 	return live;
 }
 
-static void find_types(const struct use *use, struct place entry, const struct hook *hook,
-		       struct signature *signature)
+static bool may_move_entry(const struct functions *functions, const struct hook *hook)
 {
-	if (!(use->values & (USES_ARGS | USES_RETVAL)))
-		return;
-	types_from_dwarf(entry, hook, signature);
-	types_from_code(entry, hook, use->values, signature);
+	const struct freedom *freedom = &functions->planner->freedom;
+	const struct use *use = functions->use;
+
+	if (hook->flags & HOOK_32BIT)
+		return false;
+	if (hook->role == HOOK_ACTION)
+		return freedom->of_actions;
+	return hook->role == HOOK_OPEN && freedom->within_function &&
+	       (use->until_return || !window_has(use->window, CLAUSE_BEFORE));
 }
 
-static int plan_entry(struct planner *planner, const struct use *use, const place_vec *entries,
-		      struct place entry, const struct exits *exits)
+/* Adds places that cost less than @start, where a call of @entry begins, if there are any. */
+static int find_cheap_starts(struct functions *functions, struct place entry, struct place start,
+			     const struct hook *hook, spot_vec *starts)
 {
-	struct probe_values values = { 0 };
-	struct hook hook = use->hook;
+	u32 kept = live_registers(hook, -1) | (hook->flags & HOOK_GO ? 1 << PT_R14 : 0);
+	struct spot spot = { entry };
+
+	if (!may_move_entry(functions, hook) || site_is_emulated(start))
+		return 0;
+	if ((hook->flags & HOOK_GO) && spot_at_stack_check(&spot))
+		return vec_push(starts, spot);
+
+	int err = walk(functions, entry);
+
+	if (!err && spot_after_entry(&functions->exits, kept,
+				     functions->planner->freedom.past_stores, &spot))
+		return vec_push(starts, spot);
+	return err ?: find_calls(functions, entry) ?: spots_at_calls(&functions->calls, starts);
+}
+
+static int refuse_entry(struct functions *functions, struct place entry, struct place start)
+{
+	const struct use *use = functions->use;
 	struct instruction first;
 
-	hook.flags = flags_at(entry);
-	hook_set_call_args(&hook);
-	planner->opens_in_go |= hook.role == HOOK_OPEN && (hook.flags & HOOK_GO);
-
-	struct place start = hook.flags & HOOK_GO ? site_after_stack_check(entry) : entry;
-	struct place site = start;
-
-	if (!site_settle(&site, live_registers(&hook, use->values)) ||
-	    !instruction_decode(site, &first)) {
-		if (!is_glob(use->probe->name) && instruction_decode(start, &first) &&
-		    first.may_have_shadow_stack && first.info.mnemonic == ZYDIS_MNEMONIC_CALL)
-			return use_fail(
-				planner, use,
-				"%s:0x%" PRIx64
-				" is a call, where a probe would kill a program with a shadow stack: probe the function that it calls",
-				entry.binary->name, entry.vaddr);
-		if (!is_glob(use->probe->name))
-			return use_fail(planner, use,
-					"the code at %s:0x%" PRIx64 " cannot be probed safely: "
-					"trace its caller, or use none of its arguments",
-					entry.binary->name, entry.vaddr);
+	if (is_glob(use->probe->name)) {
 		diag("warning: leaving out %s:0x%" PRIx64 ", which cannot be probed safely",
 		     entry.binary->name, entry.vaddr);
 		return 0;
 	}
-	for (; use->until_return && start.vaddr <= site.vaddr; start.vaddr++)
-		if (exits_jump_to(exits, start))
+	if (instruction_decode(start, &first) && first.may_have_shadow_stack &&
+	    first.info.mnemonic == ZYDIS_MNEMONIC_CALL)
+		return use_fail(functions->planner, use,
+				"%s:0x%" PRIx64
+				" is a call, where a probe would kill a program with "
+				"a shadow stack: probe the function that it calls",
+				entry.binary->name, entry.vaddr);
+	return use_fail(functions->planner, use,
+			"the code at %s:0x%" PRIx64 " cannot be probed safely: "
+			"trace its caller, or use none of its arguments",
+			entry.binary->name, entry.vaddr);
+}
+
+static int attach_starts(struct functions *functions, struct place entry, const spot_vec *starts,
+			 struct hook *hook)
+{
+	struct planner *planner = functions->planner;
+	const struct use *use = functions->use;
+	struct probe_values values = { 0 };
+
+	if (use->values & (USES_ARGS | USES_RETVAL)) {
+		types_from_dwarf(entry, hook, &values.signature);
+		types_from_code(entry, hook, use->values, &values.signature);
+	}
+
+	int err =
+		plan_part(planner, use, &functions->entries, entry, *starts->at, &values.is_part) ?:
+			planner_set_routine(planner, use, &values, hook);
+
+	vec_for_each(start, starts)
+		err = err ?: planner_attach_site(planner, use->probe->span, *start, 0, hook);
+	return err;
+}
+
+static int plan_entry(struct functions *functions, struct place entry, const spot_vec *ends)
+{
+	SCOPED(spot_vec_fini) spot_vec starts = { 0 };
+	const struct use *use = functions->use;
+	struct hook hook = use->hook;
+	struct place start = site_start(entry), settled = start;
+
+	hook.flags = hook_flags_at(entry);
+	hook_set_call_args(&hook);
+	functions->planner->opens_in_go |= hook.role == HOOK_OPEN && (hook.flags & HOOK_GO);
+
+	int err = find_cheap_starts(functions, entry, start, &hook, &starts);
+
+	if (!err && !starts.len) {
+		if (!site_settle(&settled, live_registers(&hook, use->values)))
+			return refuse_entry(functions, entry, start);
+		err = vec_push(&starts, (struct spot){ settled });
+	}
+	for (; use->until_return && start.vaddr <= settled.vaddr; start.vaddr++)
+		if (exits_jump_to(&functions->exits, start))
 			hook.flags |= HOOK_LOOPS;
-	if (use->until_return && first.info.mnemonic == ZYDIS_MNEMONIC_RET)
-		hook.flags |= HOOK_AT_RETURN;
-	find_types(use, entry, &hook, &values.signature);
-	return plan_part(planner, use, entries, entry, site, &values.is_part) ?:
-		       planner_set_routine(planner, use, &values, &hook)      ?:
-		       planner_attach_site(planner, use->probe->span, site, 0, &hook);
+	return err						       ?:
+		       attach_starts(functions, entry, &starts, &hook) ?:
+		       planner_outline(functions->planner, entry, &starts, ends);
 }
 
 int plan_function(struct planner *planner, const struct use *use)
 {
-	SCOPED(exits_fini) struct exits exits = { &planner->binaries };
-	SCOPED(place_vec_fini) place_vec entries = { 0 };
-	int err = planner_find_functions(planner, use, &entries);
+	SCOPED(functions_fini)
+	struct functions functions = { planner, use, .exits = { &planner->binaries } };
+	const place_vec *entries = &functions.entries;
+	int err = planner_find_functions(planner, use, &functions.entries);
 
-	if (!err && !entries.len)
+	if (!err && !entries->len)
 		return plan_kprobe(planner, use);
-	for (size_t i = 0; !err && use->until_return && i < entries.len; i++)
-		err = plan_exits(planner, use, entries.at[i], &exits);
-	for (size_t i = 0; !err && i < entries.len; i++)
-		err = plan_entry(planner, use, &entries, entries.at[i], &exits);
-	return err ?: planner_warn_of_functions(planner, use, &entries);
-}
-
-/* Newer versions of rustc put the names of their runtime in a crate whose hash varies. */
-static bool is_unwinder(const char *symbol, const char *name)
-{
-	if (symbol[0] == '_' && symbol[1] == 'R' && !strncmp(name, "__rust", 6))
-		return strstr(symbol, name);
-	return *symbol == *name && !strcmp(symbol, name);
-}
-
-static int plan_unwinder(struct planner *planner, struct binary *binary,
-			 const struct symbol *symbol)
-{
-	/* A HOOK_CATCH runs once the stack has been unwound to the frame that catches. */
-	static const struct {
-		const char *name;
-		enum hook_role role;
-	} unwinders[] = {
-		{ "__cxa_begin_catch", HOOK_CATCH }, { "runtime.deferreturn", HOOK_CATCH },
-		{ "longjmp", HOOK_LONGJMP },	     { "siglongjmp", HOOK_LONGJMP },
-		{ "__longjmp_chk", HOOK_LONGJMP },   { "__rust_panic_cleanup", HOOK_CATCH },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(unwinders); i++) {
-		if (!is_unwinder(symbol->name, unwinders[i].name))
-			continue;
-
-		struct place site = { binary, symbol->vaddr };
-		struct hook hook = { .role = unwinders[i].role, .flags = flags_at(site) };
-
-		if ((hook.role == HOOK_CATCH || !hook.flags) && site_settle(&site, 1 << PT_DI))
-			return planner_attach_site(planner, (struct text_range){ 0 }, site, 0,
-						   &hook);
+	/* All the exits come first, as one function may jump to another's entry. */
+	for (size_t i = 0; !err && i < entries->len; i++) {
+		err = vec_push(&functions.ends, (spot_vec){ 0 });
+		if (!err && use->until_return)
+			err = plan_ends(&functions, entries->at[i], &functions.ends.at[i]);
 	}
-	return 0;
+	for (size_t i = 0; !err && i < entries->len; i++)
+		err = plan_entry(&functions, entries->at[i], &functions.ends.at[i]);
+	return err ?: planner_warn_of_functions(planner, use, entries);
 }
 
-int plan_unwinders(struct planner *planner)
-{
-	int err = 0;
-
-	vec_for_each(binary, &planner->binaries.all) {
-		size_t len = 0;
-		const struct symbol *symbols =
-			(*binary)->has_libraries ? image_symbols((*binary)->image, &len) : NULL;
-
-		for (size_t i = 0; !err && i < len; i++)
-			err = plan_unwinder(planner, *binary, &symbols[i]);
-	}
-	return err;
-}
-
-int plan_return_site(const char *path, u64 *file_off)
+int plan_return_site(struct uprobe_site *site)
 {
 	SCOPED(binaries_fini) struct binaries binaries = { 0 };
-	struct place site;
+	struct place place;
 
-	int err = binaries_open(&binaries, "", path, RANK_NAMED, &site.binary);
+	int err = binaries_open(&binaries, "", site->path, RANK_NAMED, &place.binary);
 	if (err)
 		return err;
 
-	if (!binary_is_x86(site.binary) ||
-	    !image_offset_to_vaddr(site.binary->image, *file_off, &site.vaddr) ||
-	    !site_starts_instruction(site) || !site_settle(&site, 1 << PT_AX) ||
-	    !image_vaddr_to_offset(site.binary->image, site.vaddr, file_off))
+	if (!binary_is_x86(place.binary) ||
+	    !image_offset_to_vaddr(place.binary->image, site->file_off, &place.vaddr) ||
+	    !site_starts_instruction(place) || !site_settle(&place, 1 << PT_AX) ||
+	    !image_vaddr_to_offset(place.binary->image, place.vaddr, &site->file_off))
 		return -EOPNOTSUPP;
+	site->site.price = site_is_emulated(place) ? PRICE_EMULATED : PRICE_STEPPED;
 	return 0;
 }

@@ -16,7 +16,9 @@
 static int mark_mentions(struct binary *binary, const struct image_segment *segment,
 			 const struct table *functions, struct table *taken)
 {
-	size_t size;
+	size_t size, len;
+	const struct symbol *symbols = image_symbols(binary->image, &len);
+	u64 lowest = len ? symbols[0].vaddr : 0, span = len ? symbols[len - 1].vaddr - lowest : 0;
 	const u8 *bytes = image_at(binary->image, segment->vaddr, &size);
 
 	for (size_t at = 1; bytes && at + sizeof(s32) <= MIN(size, segment->file_size); at++) {
@@ -28,7 +30,8 @@ static int mark_mentions(struct binary *binary, const struct image_segment *segm
 		u64 vaddrs[] = { (u32)word, segment->vaddr + at + sizeof(word) + word };
 
 		for (int i = 0; i <= is_distance; i++)
-			if (table_get(functions, vaddrs[i]) && table_put(taken, vaddrs[i], binary))
+			if (vaddrs[i] - lowest <= span && table_get(functions, vaddrs[i]) &&
+			    table_put(taken, vaddrs[i], binary))
 				return -ENOMEM;
 	}
 	return 0;
@@ -89,7 +92,7 @@ static int add_calls_of(struct binary *binary, const struct symbol *function, st
 	struct instruction instruction;
 	size_t known = found->len;
 
-	for (; at.vaddr < end && instruction_decode(at, &instruction);
+	for (; at.vaddr < end && instruction_skim(at, &instruction);
 	     at.vaddr = instruction.next_vaddr) {
 		struct place after = { binary, instruction.next_vaddr };
 

@@ -2,8 +2,15 @@
 /* Collects a plan's hooks and attachments. Places that do the same share one of each. */
 #include "probe/planner.h"
 
-#define SITES_MAX 8192
+#define SITES_MAX 32768
 #define ATTACHMENTS_MAX 512
+
+u8 hook_flags_at(struct place place)
+{
+	if (binary_is_32bit(place.binary))
+		return HOOK_32BIT;
+	return site_is_go(place) ? HOOK_GO : 0;
+}
 
 void hook_set_call_args(struct hook *hook)
 {
@@ -80,31 +87,78 @@ int planner_attach(struct planner *planner, struct text_range span, enum attach_
 	return find_attachment(planner, span, kind, name, hook, &attachment);
 }
 
-int planner_attach_site(struct planner *planner, struct text_range span, struct place place,
-			u64 semaphore_vaddr, const struct hook *hook)
+static int add_site(struct planner *planner, struct text_range span, struct spot spot,
+		    u64 semaphore_vaddr, const struct hook *hook)
 {
-	const struct image *image = place.binary->image;
-	struct uprobe_site site = { 0 };
+	const struct binary *binary = spot.place.binary;
+	struct uprobe_site site = { .site = spot.site };
 	struct attachment *attachment;
 
-	if (!image_vaddr_to_offset(image, place.vaddr, &site.file_off) ||
+	if (!image_vaddr_to_offset(binary->image, spot.place.vaddr, &site.file_off) ||
 	    (semaphore_vaddr &&
-	     !image_vaddr_to_offset(image, semaphore_vaddr, &site.semaphore_off)))
+	     !image_vaddr_to_offset(binary->image, semaphore_vaddr, &site.semaphore_off)))
 		return script_fail(planner->script, span, "this probe lies outside the file %s",
-				   place.binary->path);
+				   binary->path);
 
 	int err = find_attachment(planner, span, ATTACH_UPROBE, NULL, hook, &attachment);
 	if (err)
 		return err;
 
 	vec_for_each(known, &attachment->sites)
-		if (known->file_off == site.file_off && !strcmp(known->path, place.binary->path))
+		if (known->file_off == site.file_off && !strcmp(known->path, binary->path) &&
+		    !memcmp(&known->site, &site.site, sizeof(site.site)))
 			return 0;
 	if (attachment->sites.len == SITES_MAX)
 		return script_fail(planner->script, span,
 				   "this needs more than %d uprobes: narrow the pattern",
 				   SITES_MAX);
-	if (vec_reserve(&attachment->sites, 1) || !(site.path = strdup(place.binary->path)))
+	if (vec_reserve(&attachment->sites, 1) || !(site.path = strdup(binary->path)))
 		return -ENOMEM;
 	return vec_push(&attachment->sites, site);
+}
+
+int planner_attach_site(struct planner *planner, struct text_range span, struct spot spot,
+			u64 semaphore_vaddr, const struct hook *hook)
+{
+	struct spot last = { spot.place, { .price = PRICE_STEPPED, .sharers = 1 } };
+
+	spot.site.price = site_is_emulated(spot.place) ? PRICE_EMULATED : PRICE_STEPPED;
+
+	int err = add_site(planner, span, spot, semaphore_vaddr, hook);
+
+	if (err || (hook->flags & HOOK_GUESSED) || !planner->binaries.target->can_finish ||
+	    !site_can_be_finished(spot.place, &last.site.distance))
+		return err;
+	return add_site(planner, span, last, 0, &(struct hook){ HOOK_FINISH });
+}
+
+/*
+ * That is the first in the plan, which runs last; or an `on` block, which may outlast the others in
+ * a rest. Guesses do not stay, and keep their own price.
+ */
+int plan_settle_sites(struct plan *plan)
+{
+	SCOPED(table_fini) struct table firsts = { 0 };
+
+	vec_for_each(attachment, &plan->attachments) {
+		const struct hook *hook = &plan->rules.hooks[attachment->hook];
+
+		for (size_t i = 0; !(hook->flags & HOOK_GUESSED) && i < attachment->sites.len;
+		     i++) {
+			struct uprobe_site *site = &attachment->sites.at[i];
+			u64 key = hash_bytes(HASH_START, site->path, strlen(site->path)) +
+				  site->file_off;
+			struct site *first = table_get(&firsts, key);
+
+			if (!first) {
+				if (table_put(&firsts, key, &site->site))
+					return -ENOMEM;
+				continue;
+			}
+			first->sharers += first->sharers > 0;
+			(hook->role == HOOK_ACTION && first->price ? first : &site->site)->price =
+				PRICE_NONE;
+		}
+	}
+	return 0;
 }

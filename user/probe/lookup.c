@@ -72,12 +72,16 @@ static int search_binary(const struct lookup *lookup, struct binary *binary)
 {
 	size_t len, before = lookup->entries->len;
 	const struct symbol *symbols = image_symbols(binary->image, &len);
+	struct name_sieve sieve;
 	bool has_wrapper = false;
 	int err = 0;
 
+	name_sieve_init(&sieve, lookup->use->probe->name);
 	for (int pass = 0; pass < 1 + has_wrapper && lookup->entries->len == before; pass++) {
 		for (size_t i = 0; !err && i < len; i++) {
-			if (symbols[i].flags & (SYMBOL_PLT | lookup->ignored_flags) ||
+			if (symbols_walk(symbols, len, i)->flags &
+				    (SYMBOL_PLT | lookup->ignored_flags) ||
+			    !name_sieve_passes(&sieve, symbols[i].name) ||
 			    (lookup->as_glob && symbol_whole_name_len(&symbols[i])))
 				continue;
 

@@ -204,6 +204,35 @@ enum name_match name_match(const char *pattern, bool as_glob, const char *symbol
 	return source_name_matches(pattern, as_glob, name) ? match : MATCH_NONE;
 }
 
+void name_sieve_init(struct name_sieve *sieve, const char *pattern)
+{
+	/* C++ has abbreviations for std and some of its classes, and codes for operators. */
+	size_t skipped = strncmp(pattern, "std::", strlen("std::")) ? 0 : 2;
+
+	sieve->len = 0;
+	for (size_t len; sieve->len < SIEVE_WORDS_MAX; pattern += len + strlen("::")) {
+		for (len = 0; isalnum((u8)pattern[len]) || pattern[len] == '_';)
+			len++;
+		if (!len || len >= sizeof(*sieve->words) || !strchr(":(<.", pattern[len]) ||
+		    !strncmp(pattern, "operator", strlen("operator")))
+			return;
+		if (skipped)
+			skipped--;
+		else
+			*(char *)mempcpy(sieve->words[sieve->len++], pattern, len) = '\0';
+		if (strncmp(pattern + len, "::", strlen("::")) != 0)
+			return;
+	}
+}
+
+bool name_sieve_passes(const struct name_sieve *sieve, const char *symbol)
+{
+	for (size_t i = sieve->len; i--;)
+		if (!strstr(symbol, sieve->words[i]))
+			return false;
+	return true;
+}
+
 const char *name_last_part(const char *name)
 {
 	const char *last = name;

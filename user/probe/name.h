@@ -47,3 +47,14 @@ struct suggestions {
 void suggestions_offer(struct suggestions *suggestions, const char *symbol);
 /* Prints a hint with them, or returns false if there are none. */
 bool suggestions_report(const struct suggestions *suggestions);
+
+#define SIEVE_WORDS_MAX 8
+
+/* Words of a pattern that any symbol which it matches has in it. Demangling is slow beside this. */
+struct name_sieve {
+	char words[SIEVE_WORDS_MAX][64];
+	size_t len;
+};
+
+void name_sieve_init(struct name_sieve *sieve, const char *pattern);
+bool name_sieve_passes(const struct name_sieve *sieve, const char *symbol);

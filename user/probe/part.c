@@ -62,7 +62,7 @@ static int find_jumps(const place_vec *entries, struct place part, place_vec *ju
 }
 
 int plan_part(struct planner *planner, const struct use *use, const place_vec *entries,
-	      struct place entry, struct place site, bool *is_guarded)
+	      struct place entry, struct spot site, bool *is_guarded)
 {
 	SCOPED(place_vec_fini) place_vec jumps = { 0 };
 	struct hook leaving = { HOOK_ACTION }, arriving = { HOOK_ACTION };
@@ -76,7 +76,9 @@ int plan_part(struct planner *planner, const struct use *use, const place_vec *e
 
 	err = codegen_part(&planner->codegen, span, &leaving.routine, &arriving.routine);
 	vec_for_each(jump, &jumps)
-		err = err ?: planner_attach_site(planner, span, *jump, 0, &leaving);
+		err = err   ?:
+			      planner_attach_site(planner, span, (struct spot){ *jump }, 0,
+						  &leaving);
 	/* Actions run in the order in which their hooks were added, and before all others. */
 	return err ?: planner_attach_site(planner, span, site, 0, &arriving);
 }

@@ -20,6 +20,7 @@ struct uprobe_site {
 	char *path; /* as this process can open it */
 	u64 file_off;
 	u64 semaphore_off; /* of a USDT probe, else 0 */
+	struct site site;
 };
 
 /* All the sites of an attachment share one hook and one kernel event, so none is listed twice. */
@@ -38,10 +39,17 @@ struct window_plan {
 	u32 returned_hook;
 };
 
+/* What the probes of one function are, and how many traps of each price a call takes. */
+struct outline {
+	char *name, *sites;
+	u32 fewest[PRICES], most[PRICES];
+};
+
 struct plan {
 	struct rules rules;
 	struct window_plan windows[MAX_WINDOWS];
 	VEC(struct attachment) attachments; /* in the order in which to attach them */
+	VEC(struct outline) outlines;
 	bool needs_kernel; /* a window opens or closes on a kernel probe */
 };
 
@@ -51,6 +59,8 @@ struct plan_target {
 	const pid_t *pids;
 	size_t pids_len;
 	int tracefs_fd; /* the root of tracefs, or -1 */
+	bool can_finish; /* the kernel lets a uprobe's program write registers */
+	bool wants_outlines;
 };
 
 /* Resolves @script's probes. Errors are reported; -EINVAL means that the script is at fault. */
@@ -58,5 +68,5 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 void plan_free(struct plan *plan);
 DEFINE_AUTO(plan_free)
 
-/* Moves the return address at *@file_off to where a uprobe is safe, or fails without a message. */
-int plan_return_site(const char *path, u64 *file_off);
+/* Moves @site, a return address, to where a uprobe is safe, or fails without a message. */
+int plan_return_site(struct uprobe_site *site);

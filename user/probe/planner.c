@@ -93,11 +93,18 @@ static int plan_window(struct planner *planner, u32 index)
 	return err;
 }
 
-/* At one place, `on` blocks run first, then what closes windows, then what opens them. */
+/*
+ * At one place, `on` blocks run first, then what closes windows, then what opens them. A call may
+ * begin and return at one place, and the instruction itself comes last.
+ */
 static int attach_rank(const struct plan *plan, const struct attachment *attachment)
 {
-	u8 role = plan->rules.hooks[attachment->hook].role;
-	int rank = (role == HOOK_OPEN ? 2 : role != HOOK_ACTION) * MAX_HOOKS + attachment->hook;
+	static const u8 ranks[] = {
+		[HOOK_ACTION] = 0,  [HOOK_CLOSE] = 1, [HOOK_RETURNED] = 1, [HOOK_CATCH] = 1,
+		[HOOK_LONGJMP] = 1, [HOOK_PARK] = 1,  [HOOK_OPEN] = 2,	   [HOOK_RETURN] = 3,
+		[HOOK_RESUME] = 4,  [HOOK_FINISH] = 5
+	};
+	int rank = ranks[plan->rules.hooks[attachment->hook].role] * MAX_HOOKS + attachment->hook;
 
 	/* The kernel runs the handlers of a uprobe or kprobe from the newest to the oldest. */
 	return attachment->kind <= ATTACH_KRETPROBE ? -rank : rank;
@@ -130,6 +137,39 @@ static int gather_tracepoint_hooks(struct plan *plan)
 	return 0;
 }
 
+static bool has_address(const struct event *event)
+{
+	for (const struct probe *probe = event->probes; probe; probe = probe->next)
+		if (probe->name && !strncmp(probe->name, "0x", 2))
+			return true;
+	return false;
+}
+
+/* A closing probe, the trigger of a look-back and a probe at an address stay where they are. */
+static struct freedom freedom_of(const struct script *script)
+{
+	bool has_addresses = false, has_ends = false;
+	u32 values = 0;
+
+	for (const struct action *action = script->actions; action; action = action->next) {
+		has_addresses |= has_address(&action->event);
+		values |= values_of(action->event.predicate) | values_of(action->statements);
+	}
+	for (u32 i = 0; i < script->windows_len; i++) {
+		const struct script_window *window = &script->windows[i];
+
+		/* One that ends with a call is at the start of a function. */
+		has_addresses |= (has_address(&window->open) && !window->closes_on_return) ||
+				 has_address(&window->close);
+		has_ends |= window->close.probes || window_has(window, CLAUSE_BEFORE);
+		values |= values_of(window->open.predicate) |
+			  (window_find_use(window, USES_MEMORY) ? USES_MEMORY : 0);
+	}
+	return (struct freedom){ !has_addresses, !has_addresses && !has_ends,
+				 !has_addresses && !has_ends && !script->actions,
+				 !(values & USES_MEMORY) };
+}
+
 static void planner_fini(struct planner *planner)
 {
 	binaries_fini(&planner->binaries);
@@ -148,6 +188,7 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 	struct planner planner = { script, plan, { script, &plan->rules }, { .target = target } };
 	int err = 0;
 
+	planner.freedom = freedom_of(script);
 	planner.binaries.is_any_process = !target->command && !target->pids_len;
 	for (const struct action *action = script->actions; !err && action; action = action->next)
 		err = plan_event(&planner, &action->event,
@@ -164,7 +205,7 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 	if (plan->attachments.len)
 		qsort_r(plan->attachments.at, plan->attachments.len, sizeof(*plan->attachments.at),
 			compare_attachments, plan);
-	err = gather_tracepoint_hooks(plan);
+	err = plan_settle_sites(plan) ?: gather_tracepoint_hooks(plan);
 	if (!err)
 		*out = TAKE(plan);
 	return err;
@@ -179,6 +220,11 @@ void plan_free(struct plan *plan)
 		free(attachment->name);
 	}
 	vec_fini(&plan->attachments);
+	vec_for_each(outline, &plan->outlines) {
+		free(outline->name);
+		free(outline->sites);
+	}
+	vec_fini(&plan->outlines);
 	for (int i = 0; i < MAX_WINDOWS; i++)
 		free(plan->windows[i].name);
 	free(plan);

@@ -16,6 +16,12 @@ struct variant {
 	u32 routine;
 };
 
+/* How far a script's probes may move without firing in another order. */
+struct freedom {
+	bool within_function, of_actions, to_callers;
+	bool past_stores; /* it reads no memory, so an instruction that is passed may write some */
+};
+
 struct planner {
 	const struct script *script;
 	struct plan *plan;
@@ -27,6 +33,7 @@ struct planner {
 	struct variant variants[VARIANTS_MAX]; /* of the current event */
 	u32 variants_len;
 	VEC(const struct probe *) examined; /* for warnings */
+	struct freedom freedom;
 	bool returns_in_user_space; /* some window does */
 	bool opens_in_go; /* some window does */
 	bool leaves_indirectly; /* a function of the current window may */
@@ -49,11 +56,15 @@ struct use {
 /* hooks.c: each makes @hook run at one more place, unless it already does. */
 int planner_attach(struct planner *planner, struct text_range span, enum attach_kind kind,
 		   const char *name, const struct hook *hook);
-int planner_attach_site(struct planner *planner, struct text_range span, struct place place,
+int planner_attach_site(struct planner *planner, struct text_range span, struct spot spot,
 			u64 semaphore_vaddr, const struct hook *hook);
+/* Leaves the price of each instruction with one of its hooks, once they are all in order. */
+int plan_settle_sites(struct plan *plan);
 /* Gives the index of a hook equal to @hook. */
 int planner_add_hook(struct planner *planner, struct text_range span, const struct hook *hook,
 		     u32 *index);
+/* The HOOK_ flags of the code at @place. */
+u8 hook_flags_at(struct place place);
 /* Sets the arguments of @hook for the entry of a function, by its flags. */
 void hook_set_call_args(struct hook *hook);
 
@@ -75,10 +86,14 @@ int planner_warn_of_functions(struct planner *planner, const struct use *use,
  * the probes that keep one call from counting twice, and sets @is_guarded.
  */
 int plan_part(struct planner *planner, const struct use *use, const place_vec *entries,
-	      struct place entry, struct place site, bool *is_guarded);
+	      struct place entry, struct spot site, bool *is_guarded);
+
+/* outline.c: if the target asks for them, adds one of the function at @entry to the plan. */
+int planner_outline(struct planner *planner, struct place entry, const spot_vec *entries,
+		    const spot_vec *exits);
 
 int plan_function(struct planner *planner, const struct use *use);
-/* Adds the probes that see a call being unwound. */
+/* unwinders.c: adds the probes that see a call being unwound. */
 int plan_unwinders(struct planner *planner);
 int plan_switchers(struct planner *planner);
 int plan_usdt(struct planner *planner, const struct use *use);

@@ -4,8 +4,6 @@
 
 #include <ctype.h>
 
-#include "rules.h"
-
 #define SETTLE_MAX 32
 #define STACK_CHECK_MAX 6
 #define GO_STACK_GUARD_OFF 16
@@ -13,7 +11,7 @@
 bool places_hold(const place_vec *places, struct place place)
 {
 	vec_for_each(known, places)
-		if (known->binary == place.binary && known->vaddr == place.vaddr)
+		if (place_is(*known, place))
 			return true;
 	return false;
 }
@@ -23,7 +21,7 @@ int places_add(place_vec *places, struct place place)
 	return places_hold(places, place) ? 0 : vec_push(places, place);
 }
 
-static bool is_code(struct place place)
+bool site_is_code(struct place place)
 {
 	size_t len;
 	const struct image_segment *segments = image_segments(place.binary->image, &len);
@@ -34,7 +32,7 @@ static bool is_code(struct place place)
 	return false;
 }
 
-bool instruction_decode(struct place place, struct instruction *out)
+static bool decode(struct place place, bool has_operands, struct instruction *out)
 {
 	size_t size;
 	const u8 *bytes = image_at(place.binary->image, place.vaddr, &size);
@@ -44,13 +42,41 @@ bool instruction_decode(struct place place, struct instruction *out)
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32);
 	else
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!bytes || !is_code(place) ||
-	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &out->info, out->operands)))
+	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, !has_operands);
+	out->operands[0].type = out->operands[1].type = ZYDIS_OPERAND_TYPE_UNUSED;
+	if (!bytes || !site_is_code(place) ||
+	    ZYAN_FAILED(has_operands ? ZydisDecoderDecodeFull(&decoder, bytes, size, &out->info,
+							      out->operands) :
+				       ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size,
+								     &out->info)))
 		return false;
 	out->vaddr = place.vaddr;
 	out->may_have_shadow_stack = place.binary->may_have_shadow_stack;
 	out->next_vaddr = place.vaddr + out->info.length;
 	return true;
+}
+
+bool instruction_decode(struct place place, struct instruction *out)
+{
+	return decode(place, true, out);
+}
+
+bool instruction_skim(struct place place, struct instruction *out)
+{
+	if (!decode(place, false, out))
+		return false;
+	switch (out->info.mnemonic) {
+	case ZYDIS_MNEMONIC_JB ... ZYDIS_MNEMONIC_JZ:
+	case ZYDIS_MNEMONIC_LOOP ... ZYDIS_MNEMONIC_LOOPNE:
+	case ZYDIS_MNEMONIC_XBEGIN:
+	case ZYDIS_MNEMONIC_CALL:
+	case ZYDIS_MNEMONIC_RET:
+	case ZYDIS_MNEMONIC_LEA:
+	case ZYDIS_MNEMONIC_MOVSXD:
+		return decode(place, true, out);
+	default:
+		return true;
+	}
 }
 
 bool instruction_address(const struct instruction *instruction, int operand, u64 *vaddr)
@@ -76,27 +102,99 @@ bool instruction_takes_probe(const struct instruction *instruction)
 	/* Many kernels leave a probed call off the shadow stack, and its return is then fatal. */
 	if (info->mnemonic == ZYDIS_MNEMONIC_CALL && instruction->may_have_shadow_stack)
 		return false;
-	/* From 6.18 it rewrites a probed five-byte NOP into a call. */
-	if (info->mnemonic == ZYDIS_MNEMONIC_NOP && info->length == 5)
+	/* From 6.18 it rewrites a probed NOP of five bytes, and later one of ten, into a call. */
+	if (info->mnemonic == ZYDIS_MNEMONIC_NOP && (info->length == 5 || info->length == 10))
 		return false;
 	return info->meta.category != ZYDIS_CATEGORY_INTERRUPT &&
 	       info->meta.category != ZYDIS_CATEGORY_IO && info->mnemonic != ZYDIS_MNEMONIC_HLT &&
 	       info->mnemonic != ZYDIS_MNEMONIC_XBEGIN;
 }
 
-bool site_starts_instruction(struct place place)
+u8 instruction_condition(const struct instruction *instruction)
 {
-	struct instruction instruction;
+	u8 opcode = instruction->info.opcode;
+
+	if (instruction->info.meta.category != ZYDIS_CATEGORY_COND_BR ||
+	    (opcode >> 4 != 7 && opcode >> 4 != 8))
+		return 0;
+	return 0x70 | (opcode & 0xf);
+}
+
+bool instruction_target(const struct instruction *instruction, u64 *vaddr)
+{
+	return instruction->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+	       instruction->operands[0].imm.is_relative &&
+	       instruction_address(instruction, 0, vaddr);
+}
+
+bool instruction_is_emulated(const struct instruction *instruction)
+{
+	const ZydisDecodedInstruction *info = &instruction->info;
+	u64 target;
+
+	if (!instruction_takes_probe(instruction))
+		return false;
+	switch (info->mnemonic) {
+	case ZYDIS_MNEMONIC_PUSH:
+		return info->opcode >> 3 == 0x50 >> 3 &&
+		       (info->length == 1 ||
+			(info->length == 2 && info->raw.prefixes[0].value == 0x41));
+	case ZYDIS_MNEMONIC_NOP:
+		return info->length == 1;
+	case ZYDIS_MNEMONIC_JMP:
+	case ZYDIS_MNEMONIC_CALL:
+		return !info->raw.prefix_count && instruction_target(instruction, &target);
+	default:
+		return !info->raw.prefix_count && instruction_condition(instruction);
+	}
+}
+
+bool instruction_ends_run(const struct instruction *instruction)
+{
+	ZydisMnemonic mnemonic = instruction->info.mnemonic;
+
+	return mnemonic == ZYDIS_MNEMONIC_RET || mnemonic == ZYDIS_MNEMONIC_JMP ||
+	       mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_HLT;
+}
+
+bool instruction_around(struct place place, struct instruction *out)
+{
 	struct symbol function;
 
 	if (!image_find_symbol(place.binary->image, place.vaddr, &function))
 		return false;
+	for (struct place at = { place.binary, function.vaddr }; instruction_skim(at, out);
+	     at.vaddr = out->next_vaddr)
+		if (out->next_vaddr > place.vaddr)
+			return true;
+	return false;
+}
 
-	struct place at = { place.binary, function.vaddr };
+bool site_is_emulated(struct place place)
+{
+	struct instruction instruction;
 
-	while (at.vaddr < place.vaddr && instruction_decode(at, &instruction))
-		at.vaddr = instruction.next_vaddr;
-	return at.vaddr == place.vaddr;
+	return instruction_decode(place, &instruction) && instruction_is_emulated(&instruction);
+}
+
+bool site_can_be_finished(struct place place, s32 *distance)
+{
+	struct instruction instruction;
+
+	if (binary_is_32bit(place.binary) || !instruction_decode(place, &instruction))
+		return false;
+	*distance =
+		instruction.info.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ? instruction.info.length : 0;
+	return *distance ||
+	       (instruction.info.mnemonic == ZYDIS_MNEMONIC_RET &&
+		instruction.info.opcode == 0xc3 && instruction.info.operand_width == 64);
+}
+
+bool site_starts_instruction(struct place place)
+{
+	struct instruction instruction;
+
+	return instruction_around(place, &instruction) && instruction.vaddr == place.vaddr;
 }
 
 static bool writes_any(const struct instruction *instruction, u32 live)
@@ -164,25 +262,32 @@ bool site_is_go(struct place place)
 	       strstr(function.name, ".init.");
 }
 
-struct place site_after_stack_check(struct place entry)
+bool site_stack_check(struct place entry, struct instruction *jump)
 {
-	struct instruction instruction;
+	const ZydisDecodedOperand *guard = &jump->operands[1];
 	struct place at = entry;
 	bool compared = false;
 
-	for (int i = 0; i < STACK_CHECK_MAX && instruction_decode(at, &instruction); i++) {
-		const ZydisDecodedOperand *guard = &instruction.operands[1];
-
-		at.vaddr = instruction.next_vaddr;
-		if (compared && instruction.info.mnemonic == ZYDIS_MNEMONIC_JBE)
-			return at;
-		if (instruction.info.mnemonic == ZYDIS_MNEMONIC_RET)
+	for (int i = 0; i < STACK_CHECK_MAX && instruction_decode(at, jump); i++) {
+		at.vaddr = jump->next_vaddr;
+		if (compared && jump->info.mnemonic == ZYDIS_MNEMONIC_JBE)
+			return true;
+		if (jump->info.mnemonic == ZYDIS_MNEMONIC_RET)
 			break;
-		compared |= instruction.info.mnemonic == ZYDIS_MNEMONIC_CMP &&
+		compared |= jump->info.mnemonic == ZYDIS_MNEMONIC_CMP &&
 			    guard->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 			    guard->mem.base == ZYDIS_REGISTER_R14 &&
 			    guard->mem.disp.value == GO_STACK_GUARD_OFF;
 	}
+	return false;
+}
+
+struct place site_start(struct place entry)
+{
+	struct instruction check;
+
+	if (site_is_go(entry) && site_stack_check(entry, &check))
+		entry.vaddr = check.next_vaddr;
 	return entry;
 }
 

@@ -8,7 +8,8 @@
 
 static int attach(struct planner *planner, struct place site, struct hook hook)
 {
-	return planner_attach_site(planner, (struct text_range){ 0 }, site, 0, &hook);
+	return planner_attach_site(planner, (struct text_range){ 0 }, (struct spot){ site }, 0,
+				   &hook);
 }
 
 /* Any place will do in Go's, and the kernel emulates a jump, which spares it a second trap. */
@@ -70,14 +71,25 @@ static bool saves_stack_pointer(const struct instruction *instruction)
 }
 
 /* Spares decoding nearly every function: `mov` to RSP starts with REX.W, then 8b or 89. */
-static bool may_load_stack_pointer(const u8 *bytes, size_t size)
+static bool may_load_stack_pointer(const u8 *bytes, size_t size, size_t readable)
 {
-	for (size_t i = 0; i + 2 < size; i++)
-		if ((bytes[i] & 0xfe) == 0x48 &&
-		    ((bytes[i + 1] == 0x8b && (bytes[i + 2] & 0x38) == 0x20) ||
-		     (bytes[i + 1] == 0x89 && (bytes[i + 2] & 0xf7) == 0xf4)))
-			return true;
-	return false;
+	typedef u8 run __attribute__((vector_size(16), aligned(1), may_alias));
+	run found = { 0 };
+	u64 halves[2];
+
+	if (size + sizeof(run) + 2 > readable)
+		return true;
+	for (const u8 *at = bytes; at < bytes + size; at += sizeof(run)) {
+		run prefix = *(const run *)at, opcode = *(const run *)(at + 1),
+		    operands = *(const run *)(at + 2);
+
+		__builtin_prefetch(at + 4096);
+		found |= (run)(((prefix & 0xfe) == 0x48) &
+			       (((opcode == 0x8b) & ((operands & 0x38) == 0x20)) |
+				((opcode == 0x89) & ((operands & 0xf7) == 0xf4))));
+	}
+	memcpy(halves, &found, sizeof(halves));
+	return halves[0] | halves[1];
 }
 
 struct switcher {
@@ -92,6 +104,7 @@ static bool find_switcher(struct place at, u64 end, struct switcher *switcher)
 	struct instruction instruction;
 	bool has_switched = false;
 
+	*switcher = (struct switcher){ 0 };
 	for (; at.vaddr < end && instruction_decode(at, &instruction);
 	     at.vaddr = instruction.next_vaddr) {
 		ZydisMnemonic mnemonic = instruction.info.mnemonic;
@@ -126,12 +139,12 @@ static int plan_fiber_switcher(struct planner *planner, struct binary *binary,
 			       const struct symbol *symbol)
 {
 	struct place entry = { binary, symbol->vaddr };
-	struct switcher switcher = { 0 };
+	struct switcher switcher;
 	size_t size = 0;
 	const u8 *bytes = image_at(binary->image, symbol->vaddr, &size);
 
 	if (symbol->size > SWITCHER_SIZE_MAX ||
-	    !may_load_stack_pointer(bytes, MIN(size, symbol->size)) ||
+	    !may_load_stack_pointer(bytes, symbol->size, size) ||
 	    !find_switcher(entry, symbol->vaddr + symbol->size, &switcher))
 		return 0;
 	/* Every program has the C library's, and few use them. */

@@ -330,8 +330,7 @@ void types_from_code(struct place entry, const struct hook *hook, u32 values,
 		[PT_R8] = ZYDIS_REGISTER_R8,  [PT_R9] = ZYDIS_REGISTER_R9,
 	};
 	struct walk walk = { entry.binary, hook->flags & HOOK_GO };
-	struct path first = { (walk.is_go ? site_after_stack_check(entry) : entry).vaddr,
-			      .result = SEEN_UNKNOWN };
+	struct path first = { site_start(entry).vaddr, .result = SEEN_UNKNOWN };
 
 	for (int i = 0; i < SIGNATURE_VALUES; i++) {
 		u16 *readings = &signature->values[i].readings;

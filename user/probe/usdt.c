@@ -134,8 +134,8 @@ static int plan_note(struct planner *planner, const struct use *use, struct bina
 		return use_fail(planner, use, "the note of %s:%s does not point at a probe site",
 				note->provider, note->name);
 	return planner_set_routine(planner, use, &values, &hook) ?:
-		       planner_attach_site(planner, use->probe->span, site, note->semaphore_vaddr,
-					   &hook);
+		       planner_attach_site(planner, use->probe->span, (struct spot){ site },
+					   note->semaphore_vaddr, &hook);
 }
 
 int plan_usdt(struct planner *planner, const struct use *use)

@@ -17,12 +17,12 @@
 #define SEARCH_STEP (1 << 20)
 #define SEARCHED_SIZE_MAX (4ULL << 30)
 
-struct site {
+struct breakpoint {
 	const struct mapping *mapping;
 	u64 vaddr, file_off;
 };
 
-typedef VEC(struct site) site_vec;
+typedef VEC(struct breakpoint) site_vec;
 
 struct patient {
 	u32 pid;
@@ -51,7 +51,7 @@ static void patient_init(struct patient *patient, u32 pid)
 			break;
 }
 
-static bool is_displaced(const struct patient *patient, const struct site *site)
+static bool is_displaced(const struct patient *patient, const struct breakpoint *site)
 {
 	vec_for_each(now, &patient->now)
 		if (site->vaddr - now->vaddr < now->size)
@@ -78,7 +78,8 @@ static bool is_same_code(const struct code_file *file, u64 first, const u8 *foun
 }
 
 /* @at holds the bytes around @vaddr. The copy may start or end there, so either side will do. */
-static bool mend(const struct patient *patient, const struct site *site, u64 vaddr, const u8 *at)
+static bool mend(const struct patient *patient, const struct breakpoint *site, u64 vaddr,
+		 const u8 *at)
 {
 	const struct code_file *file = site->mapping->file;
 
@@ -138,7 +139,7 @@ static bool has_probes(struct traced_code *code, struct mapping *mapping, u32 pi
 	       file->probe_offsets.len;
 }
 
-static void warn(u32 pid, const struct site *site)
+static void warn(u32 pid, const struct breakpoint *site)
 {
 	struct symbol function = { .name = "" };
 	u64 vaddr;
@@ -163,8 +164,9 @@ static void examine(struct traced_code *code, struct traced_process *process, u3
 		    !has_probes(code, mapping, process->pid))
 			continue;
 		vec_for_each(offset, &mapping->file->probe_offsets) {
-			struct site site = { mapping, mapping->vaddr + *offset - mapping->offset,
-					     *offset };
+			struct breakpoint site = { mapping,
+						   mapping->vaddr + *offset - mapping->offset,
+						   *offset };
 			u8 around[1 + 2 * CONTEXT_SIZE];
 
 			if (*offset - mapping->offset >= mapping->size ||

@@ -237,7 +237,7 @@ struct note_counts keeper_counts(const struct keeper *keeper)
 	counts.nested = SHARED_SUM(keeper->shared, nested);
 	counts.timed_out = keeper->timed_out;
 	counts.lost_stacks = keeper->shared->lost_stacks;
-	counts.lost = keeper->shared->lost + keeper->lost;
+	counts.lost = keeper->shared->lost + keeper->shared->given_up + keeper->lost;
 	return counts;
 }
 

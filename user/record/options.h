@@ -13,6 +13,7 @@ struct record_options {
 	bool kernel;
 	u64 duration_ns; /* 0: no limit */
 	u64 max_size; /* 0: as the disk allows */
+	double max_overhead; /* the share of the target's time that probes may take; 0: any */
 	int stop_fd; /* recording stops once this can be read */
 	/* Called once the probes are armed, and whenever more windows are in the file. */
 	void (*on_ready)(void *context);

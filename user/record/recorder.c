@@ -70,6 +70,19 @@ static void limit_size(struct loop *loop)
 		room == UINT64_MAX ? 0 : notes_file_size(recording->notes) + room;
 }
 
+/* These change all the time, and are written only with the others. */
+static struct note_counts with_times(const struct loop *loop, struct note_counts counts)
+{
+	struct guard *guard = loop->recording->guard;
+	struct guard_report report = guard ? guard_report(guard) : (struct guard_report){ 0 };
+
+	counts.elapsed_ns = report.elapsed_ns;
+	counts.rested_ns = report.rested_ns;
+	counts.probe_cost_ns =
+		SHARED_SUM(loop->shared, cost_ns) + SHARED_SUM(loop->shared, guess_cost_ns);
+	return counts;
+}
+
 static int flush(struct loop *loop, bool final)
 {
 	const struct record_options *options = loop->recording->options;
@@ -80,7 +93,7 @@ static int flush(struct loop *loop, bool final)
 	/* These could not be ended: their threads were stopped within a probe. */
 	counts.lost += final ? loop->shared->open_windows : 0;
 
-	int err = notes_flush(loop->recording->notes, counts);
+	int err = notes_flush(loop->recording->notes, with_times(loop, counts));
 
 	if (err) {
 		diag_errno(err, "cannot write %s", options->output);
@@ -238,6 +251,15 @@ static int reason_to_stop(const struct loop *loop)
 	return target_has_ended(loop->recording->target) ? STOP_TARGET_ENDED : GO_ON;
 }
 
+static int start_guard(struct recording *recording)
+{
+	/* This thread and the guard's alone, so that a busy target does not keep them from their
+	 * work. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
+	return guard_new(&recording->probes, recording->options->max_overhead,
+			 recording->demands.probed_windows, &recording->guard);
+}
+
 static int start(struct loop *loop)
 {
 	struct recording *recording = loop->recording;
@@ -250,7 +272,9 @@ static int start(struct loop *loop)
 	loop->start_ns = loop->chores_ns = recording->look_back.armed_ns = loop->drain->drained_ns;
 	loop->shared->phase = recording->target->command_name ? PHASE_BEFORE_EXEC : PHASE_RECORDING;
 	cpus_sync_gates(&loop->recording->cpus);
-	err = target_start(recording->target) ?: output_publish(&recording->output, false);
+	err = start_guard(recording)		      ?:
+		      target_start(recording->target) ?:
+							output_publish(&recording->output, false);
 	if (!err && recording->options->on_ready)
 		recording->options->on_ready(recording->options->context);
 	return err;
@@ -258,11 +282,10 @@ static int start(struct loop *loop)
 
 static int run(struct loop *loop, enum stop_reason *reason)
 {
-	/* This thread alone, so that a busy target does not keep it from the rings. */
-	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
 	for (;;) {
 		int err = wait_for_work(loop) ?: run_round(loop);
 
+		err = err ?: guard_report(loop->recording->guard).err;
 		err = err ?: serve_marks(loop);
 		err = err ?: do_chores(loop);
 		if (err)
@@ -284,6 +307,7 @@ static int run(struct loop *loop, enum stop_reason *reason)
 static int stop(struct loop *loop)
 {
 	loop->shared->closing = true;
+	guard_stop(loop->recording->guard);
 	keeper_forget(loop->keeper, loop->drain->drained_ns);
 	remind_windows(loop);
 
@@ -318,13 +342,15 @@ int record(const struct record_options *options, struct target *target,
 	vec_fini(&loop.fds);
 
 	/* After an error, the windows that did not reach the file are lost. */
-	result->counts = keeper_counts(loop.keeper);
+	result->counts = with_times(&loop, keeper_counts(loop.keeper));
 	result->counts.lost += loop.shared->open_windows;
 	result->counts.lost += result->counts.kept - loop.written.kept;
 	result->counts.kept = loop.written.kept;
 	result->output = recording->output.state;
 	result->freezes = recording->demands.settings.freezes;
 	result->missed_hits = programs_count_misses(recording->programs);
+	if (recording->guard)
+		result->guard = guard_report(recording->guard);
 	result->damaged = loop.keeper->damaged;
 	result->ends = loop.keeper->ends;
 	result->ends.stray_closes = SHARED_SUM(loop.shared, stray_closes);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "attach/target.h"
+#include "record/guard.h"
 #include "record/keeper.h"
 #include "record/options.h"
 #include "save/output.h"
@@ -26,6 +27,7 @@ struct record_result {
 	struct note_counts counts;
 	u64 damaged; /* kept windows that lack some of their trace */
 	struct odd_ends ends;
+	struct guard_report guard;
 	u64 missed_hits, lost_records, trace_bytes, file_size;
 };
 

@@ -5,12 +5,18 @@
 #include <sys/resource.h>
 
 #include "attach/checks.h"
+#include "attach/event.h"
+#include "attach/features.h"
+#include "attach/prices.h"
 #include "base/diag.h"
 #include "base/sysfile.h"
 #include "record/control.h"
 #include "record/copies.h"
 
 #define PRINTK_SWITCH "events/" PRINTK_EVENT "/enable"
+/* A run of a program that seems to take longer than so many traps was interrupted. */
+#define RUN_MAX_TRAPS 100
+#define TRAP_MIN_NS 500
 
 /* Each of the target's threads costs descriptors. */
 static void raise_file_limit(void)
@@ -52,21 +58,41 @@ static void restore_printk(struct recording *recording)
 	recording->restore_printk = false;
 }
 
+static bool can_use_multi(const struct recording *recording)
+{
+	/* A link is attached anew after a rest, which would put it before the `on` blocks that
+	 * stay. */
+	return recording->demands.programs.uprobes && !recording->demands.has_actions &&
+	       !uprobes_follow_target(recording->target) && kernel_has_uprobe_multi();
+}
+
+static void set_prices(volatile struct shared *shared, const u32 price_ns[PRICES])
+{
+	for (int price = 0; price < PRICES; price++)
+		shared->price_ns[price] = price_ns[price];
+	shared->run_max_ns = RUN_MAX_TRAPS * MAX(price_ns[PRICE_EMULATED], TRAP_MIN_NS);
+}
+
 static int load_programs(struct recording *recording)
 {
-	const struct record_options *options = recording->options;
-	const struct demands *demands = &recording->demands;
+	struct demands *demands = &recording->demands;
+	u32 price_ns[PRICES] = { 0 };
 
 	recording->restore_printk =
 		sysfile_number(recording->tracefs.fd, PRINTK_SWITCH, 10, 1) == 0;
 	if (recording->restore_printk)
 		tracefs_disable_at_end(&recording->tracefs, PRINTK_SWITCH);
+	/* It fails only where there are no uprobes to pay for. */
+	if (demands->probed_windows)
+		prices_measure(price_ns);
+	demands->programs.multi = can_use_multi(recording);
 
-	int err = programs_new(&options->plan->rules, &demands->settings, demands->programs,
-			       &recording->programs);
+	int err = programs_new(&recording->options->plan->rules, &demands->settings,
+			       demands->programs, &recording->programs);
 
 	if (err)
 		return err;
+	set_prices(recording->programs->shared, price_ns);
 	err = doorbell_init(&recording->doorbell, recording->programs);
 	if (err)
 		return fail_errno(err, "cannot listen to the BPF programs");
@@ -199,6 +225,7 @@ void recording_free(struct recording *recording)
 	if (!recording)
 		return;
 	close_auto(&recording->control_fd);
+	guard_free(recording->guard);
 	probes_fini(&recording->probes);
 	return_probes_fini(&recording->returns);
 	doorbell_fini(&recording->doorbell);

@@ -5,6 +5,7 @@
 #include "attach/demands.h"
 #include "record/cpus.h"
 #include "record/doorbell.h"
+#include "record/guard.h"
 #include "record/keeper.h"
 #include "record/options.h"
 #include "save/output.h"
@@ -19,6 +20,7 @@ struct recording {
 	struct programs *programs;
 	struct probes probes;
 	struct return_probes returns;
+	struct guard *guard; /* once it runs */
 	int control_fd;
 	struct output output;
 	struct notes *notes;

@@ -29,7 +29,8 @@ int return_probes_guess(struct return_probes *returns)
 
 	vec_for_each(attachment, &returns->plan->attachments)
 		sites += is_guess(returns->plan, attachment) ? attachment->sites.len : 0;
-	if (!sites || sites / probes->tracefs->sites_per_event > GUESSED_EVENTS_MAX)
+	if (!sites || (!probes->programs->multi &&
+		       sites / probes->tracefs->sites_per_event > GUESSED_EVENTS_MAX))
 		return 0;
 	returns->guesses = (struct probes){ probes->programs, probes->tracefs, probes->target };
 	returns->has_guesses = true;
@@ -84,7 +85,7 @@ static int set_probe(struct return_probes *returns, struct uprobe_site *place, u
 	if (!site->set_ns || returns->tries == RETURN_PROBES_MAX)
 		return 0;
 	returns->tries++;
-	if (plan_return_site(place->path, &place->file_off))
+	if (plan_return_site(place))
 		return 0;
 	look_in_plan(returns, place, site);
 	if (!site->set_ns || hook == NO_HOOK)

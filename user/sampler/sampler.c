@@ -3,10 +3,10 @@
 #include "sampler/sampler.h"
 
 #include <stdio.h>
-#include <time.h>
 
 #include "attach/checks.h"
 #include "attach/programs.h"
+#include "base/clock.h"
 #include "sampler/samples.h"
 #include "save/code.h"
 
@@ -66,10 +66,7 @@ static void close_cpu(struct cpu_trace *trace)
 
 static u64 now_ns(const struct tracer *tracer)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+	return clock_ns(CLOCK_MONOTONIC);
 }
 
 static int take_stack(struct cpu_trace *trace, struct stretch *stretch,

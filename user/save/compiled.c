@@ -2,9 +2,9 @@
 /* Follows a jitdump file as it grows. */
 #include "save/compiled.h"
 
+#include "base/clock.h"
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "symbols/jitdump.h"
 
@@ -80,12 +80,8 @@ static int add_function(struct compiled *compiled, const struct jit_record *reco
 /* Without a time that can be used, a function counts from when it was read. */
 static int add_functions(struct compiled *compiled, struct jitdump *dump, u64 now_ns)
 {
-	struct timespec now;
+	u64 monotonic_ns = clock_ns(CLOCK_MONOTONIC);
 	int err = 0;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-
-	u64 monotonic_ns = now.tv_sec * 1000000000ULL + now.tv_nsec;
 
 	for (struct jit_record record; !err && jitdump_next(dump, &record);) {
 		u64 age_ns = dump->tsc_times ? 0 : monotonic_ns - MIN(record.time, monotonic_ns);

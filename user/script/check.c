@@ -30,7 +30,7 @@ static u32 values_of(const struct event *event)
 
 static int check_uses(const struct script *script, const struct expr *expr, u32 available)
 {
-	const struct expr *value = expr_find_use(expr, ~available);
+	const struct expr *value = expr_find_use(expr, ~(available | USES_MEMORY));
 	const char *reason = "functions and USDT probes have arg0 to arg5, signals have arg0 and "
 			     "arg1, and tracepoints have args.FIELD";
 

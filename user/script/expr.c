@@ -15,6 +15,8 @@ struct expr *expr_new(struct parser *parser, struct expr model)
 
 	if (!model.type.size)
 		model.type = signed_type;
+	if (model.kind == EXPR_LOAD || model.kind == EXPR_STR)
+		model.uses |= USES_MEMORY;
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
 		if (!children[i])
 			continue;

@@ -39,6 +39,7 @@ enum expr_kind {
 #define USES_FIELD (1U << MAX_ARGS)
 #define USES_RETVAL (2U << MAX_ARGS)
 #define USES_DURATION (4U << MAX_ARGS)
+#define USES_MEMORY (8U << MAX_ARGS)
 
 struct expr {
 	enum expr_kind kind;

@@ -112,6 +112,17 @@ const u8 *image_next_note(const struct image *image, const char *section, u32 ty
  * table and the PLT. Aliases are all there, the best name first. Out of memory, there are none.
  */
 const struct symbol *image_symbols(struct image *image, size_t *len);
+/* For a walk through those that reads names, which lie in no order. Gives the symbol at @index. */
+static inline const struct symbol *symbols_walk(const struct symbol *symbols, size_t len,
+						size_t index)
+{
+	if (index + 16 < len) {
+		__builtin_prefetch(symbols[index + 16].name);
+		__builtin_prefetch(symbols[index + 16].name + 64);
+	}
+	return &symbols[index];
+}
+
 /* Whether Go's linker made any of the image. */
 bool image_has_go(const struct image *image);
 /* Puts a copy of @symbols in place of those. Nothing else may use the image meanwhile. */

@@ -168,6 +168,11 @@ static void put_totals(struct writer *out, const struct trace *trace, const stru
 	put_str(out, trace->format == TRACE_SAMPLES ? "; tracer: samples" : "; tracer: pt; gate: ");
 	put_text(out, trace->gate);
 	put_char(out, '\n');
+	if (trace->counts.rested_ns)
+		put_format(
+			out,
+			"watched %.3g%% of the time; the probes rested for the remainder, and its calls are not counted\n",
+			100 * note_counts_watched(&trace->counts));
 }
 
 static void put_functions(struct writer *out, enum trace_clock clock, const struct profile *profile,
@@ -276,6 +281,8 @@ static void put_totals_json(struct writer *out, const struct trace *trace,
 	put_json_number(out, "probe_hits", trace->counts.hits);
 	put_json_number(out, "nested_hits", trace->counts.nested);
 	put_json_number(out, "timed_out", trace->counts.timed_out);
+	put_format(out, ", \"watched_share\": %.4g", note_counts_watched(&trace->counts));
+	put_json_number(out, "probe_cost_ns", trace->counts.probe_cost_ns);
 	put_json_number(out, "lost_samples", trace->counts.lost_stacks);
 	put_json_number(out, "lost_records", trace->lost_records);
 	put_str(out, trace->cut ? ", \"cut\": true" : ", \"cut\": false");
