@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# `make bench` measures the sampler and the decoder; BENCH='speed scale' runs only some parts.
+# `make bench` measures the probes, the sampler and the decoder; BENCH='speed scale' runs only some parts.
 
 BENCH_BUILD := $(BUILD)/scripts/bench
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard scripts/bench/*.c))

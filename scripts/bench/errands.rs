@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::BufRead;
 
+#[inline(never)]
 fn work(errands: u64) -> usize {
     let mut counts = HashMap::new();
     let mut prices = BTreeMap::new();

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash disable=SC2034
-# The programs on which probes are measured. For each NAME, start_NAME sets $target, $file and
-# $functions, and load_NAME has it do the same work once more, or [SIZE] of it.
-# They work in the current folder.
+# The programs on which probes are measured. For each NAME, start_NAME sets $target, $file,
+# $functions and $around, a function with which each load begins. load_NAME has it do the same work
+# once more, or [SIZE] of it. They work in the current folder.
 #
 # The functions are those with the most samples of their own in `perf record` under that load, of
 # those that have a name and are called at least 4,000 times.
@@ -33,6 +33,7 @@ start_redis() {
 	# Debian's server is this file, under another name.
 	file=$(command -v redis-check-rdb)
 	functions=(dictFind processMultibulkBuffer dictSdsKeyCompare processCommand call zmalloc siphash)
+	around=aeCreateFileEvent
 	ln -sf "$file" redis-server
 	./redis-server --port 0 --unixsocket redis.socket --save '' >/dev/null &
 	target=$!
@@ -47,6 +48,7 @@ start_sqlite3() {
 	file=$(ldd "$(command -v sqlite3)" | awk '/libsqlite3/ { print $3 }')
 	functions=(sqlite3BtreeInsert sqlite3BtreeTableMoveto sqlite3_str_vappendf sqlite3Malloc
 		sqlite3BtreeNext sqlite3BtreeDelete sqlite3PagerWrite)
+	around=sqlite3_complete
 	start_reader stdbuf -oL sqlite3 :memory:
 }
 
@@ -61,6 +63,7 @@ start_nginx() {
 	file=$(PATH=$PATH:/usr/sbin command -v nginx)
 	functions=(ngx_http_parse_header_line ngx_vslprintf ngx_http_write_filter ngx_strstrn ngx_palloc
 		ngx_writev ngx_http_get_indexed_variable)
+	around=ngx_event_accept
 	port=$((20000 + $$ % 10000))
 	cat >nginx.conf <<-END
 		daemon off; master_process off; pid nginx.pid; events {}
@@ -95,6 +98,7 @@ start_go() {
 	functions=(runtime.mallocgc 'encoding/json.(*decodeState).object' encoding/json.checkValid
 		runtime.heapBitsSetType encoding/json.indirect encoding/json.stateEndValue
 		'encoding/json.(*decodeState).rescanLiteral')
+	around=main.work
 	start_reader env GOGC=off GOMAXPROCS=1 GODEBUG=asyncpreemptoff=1 "$file"
 }
 
@@ -109,6 +113,7 @@ start_rust() {
 		'alloc.*str.*to_uppercase' format_inner parse_number 'memchr.*memrchr'; do
 		nm "$file" | awk -v part="$part" '$3 ~ part && !found++ { print $3 }'
 	done)
+	around=errands::work
 	start_reader "$file"
 }
 

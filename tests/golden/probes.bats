@@ -6,6 +6,7 @@ bats_require_minimum_version 1.5.0
 
 setup() {
 	PATH=$PTSNAP_BUILD:$PTSNAP_BUILD/tests/tools:$PATH
+	true_entry=$(readelf -h /bin/true | awk '/Entry/ { print $NF }')
 	cd "$PTSNAP_BUILD/tests/probes" || return
 }
 
@@ -40,14 +41,15 @@ same() {
 	[[ $1 && $1 == "$2" ]] || { printf 'expected: %s\n     got: %s\n' "$2" "$1" >&2 && false; }
 }
 
-# trigger PROBE [TARGET...]
+# trigger PROBE [TARGET...]: a probe at an address keeps the others on entries and returns.
+# sites.bats has the places that they take otherwise.
 trigger() {
-	show_plan "window { open $1; close return }" "${@:2}"
+	show_plan "on /bin/true:$true_entry { \$pinned = 1 } window { open $1; close return }" "${@:2}"
 }
 
 # places ROLE PROBE [TARGET...]: the FUNCTION+OFFSET of each uprobe, sorted, on one line.
 places() {
-	trigger "${@:2}" | awk -v role="$1" '$1 == role { print $5 }' | LC_ALL=C sort | xargs
+	trigger "${@:2}" | awk -v role="$1" '$1 == role && $3 !~ /bin.true$/ { print $5 }' | LC_ALL=C sort | xargs
 }
 
 @test "returns are found in tail calls, cold parts and the cases of a switch" {
@@ -97,9 +99,8 @@ places() {
 	[[ $output == *'cannot be probed safely'* ]]
 }
 
-@test "an entry that is a loop's head, or a return, is marked" {
+@test "an entry that is a loop's head is marked" {
 	same "$(places open,loops loops ./shapes)" loops+0
-	same "$(places open,at-return empty ./shapes)" empty+0
 	same "$(places open,loops 'tail*' ./shapes)" tail_target+0
 }
 
@@ -254,7 +255,7 @@ places() {
 @test "list prints probes that a script takes" {
 	local probe
 
-	run -0 ptsnap list 'app::*' ./names
+	run -0 --separate-stderr ptsnap list 'app::*' ./names
 	same "${output//$(pwd -P)/.}" 'uprobe:./names:"app::Server::handle(char const*, int)"
 uprobe:./names:app::Server::handle(int)
 uprobe:./names:app::parse

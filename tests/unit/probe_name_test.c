@@ -43,6 +43,9 @@ static void source_names_match_symbols(void **state)
 		{ "Box::operator<<", "_ZN3BoxIiElsEi", MATCH_WHOLE },
 		{ "Box::operator<", "_ZN3BoxIiElsEi", MATCH_NONE },
 		{ "Box::operator[]", "_ZN3BoxIiEixEi", MATCH_WHOLE },
+		{ "Box::~Box", "_ZN3BoxD2Ev", MATCH_WHOLE },
+		{ "std::allocator::allocator", "_ZNSaIcEC1Ev", MATCH_WHOLE },
+		{ "std::vector::clear", "_ZNSt6vectorIiSaIiEE5clearEv", MATCH_WHOLE },
 		{ "hidden", "_ZN12_GLOBAL__N_16hiddenEv", MATCH_WHOLE },
 		{ "name", "_Z4nameB5cxx11v", MATCH_WHOLE },
 		{ "app::parse", "_ZN3app5parse17h0123456789abcdefE", MATCH_WHOLE },
@@ -64,9 +67,15 @@ static void source_names_match_symbols(void **state)
 		{ "main", "main.part.0", MATCH_PART },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct name_sieve sieve;
+
+		name_sieve_init(&sieve, cases[i].pattern);
 		if (name_match(cases[i].pattern, false, cases[i].symbol) != cases[i].match)
 			fail_msg("%s against %s", cases[i].pattern, cases[i].symbol);
+		if (cases[i].match && !name_sieve_passes(&sieve, cases[i].symbol))
+			fail_msg("the sieve of %s holds back %s", cases[i].pattern, cases[i].symbol);
+	}
 	assert_int_equal(name_match("<app::Point as core::fmt::Debug>::fmt", false, RUST_TRAIT),
 			 MATCH_WHOLE);
 }
@@ -80,6 +89,15 @@ static void globs_see_source_names_and_no_cold_part(void **state)
 	assert_false(name_match("handle_*", true, "handle_get.cold"));
 	assert_false(name_match("*Request*", true, "_Z3runP7Request"));
 	assert_false(name_match("a*b", true, "abc"));
+}
+
+static void the_sieve_spares_the_demangler(void **state)
+{
+	struct name_sieve sieve;
+
+	name_sieve_init(&sieve, "app::run");
+	assert_false(name_sieve_passes(&sieve, "_ZN3app4walkEi"));
+	assert_false(name_sieve_passes(&sieve, "_ZN3lib3runEi"));
 }
 
 static void nearest_names_come_first(void **state)
@@ -105,6 +123,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(source_names_match_symbols),
 		cmocka_unit_test(globs_see_source_names_and_no_cold_part),
+		cmocka_unit_test(the_sieve_spares_the_demangler),
 		cmocka_unit_test(nearest_names_come_first),
 	};
 

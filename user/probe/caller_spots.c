@@ -72,8 +72,7 @@ static bool move_to_branch(struct spot *spot, u64 label_vaddr, bool past_stores)
 				return false;
 			continue;
 		}
-		/* The return address must still be on the stack, as proof that this is that call.
-		 */
+		/* The return address must stay on the stack, as proof that this is that call. */
 		if (!instruction_is_emulated(&instruction) || effects.lowest_store < 0 ||
 		    (effects.has_stored && !past_stores) ||
 		    !effects_origin(&effects, PT_SP, &site.sp) ||

@@ -183,9 +183,7 @@ int spots_before_returns(const struct exits *exits, bool past_stores, spot_vec *
 	struct instruction instruction;
 
 	vec_for_each(place, &exits->returns) {
-		if (!binary_is_32bit(place->binary) &&
-
-		    instruction_decode(*place, &instruction))
+		if (!binary_is_32bit(place->binary) && instruction_decode(*place, &instruction))
 			cover(&search, place->binary, &instruction, 0);
 		else
 			add(&search, (struct spot){ *place });
