@@ -60,6 +60,8 @@ struct pid {
 };
 
 struct task_struct {
+	void *stack;
+	unsigned int flags;
 	int pid, tgid;
 	struct pid *thread_pid;
 	struct task_struct *group_leader;

@@ -6,18 +6,24 @@
 
 int cost_add(__u32 hook, __u64 cost_ns);
 
+static __always_inline void cost_charge(struct cpu_counts *counts, __u64 cost_ns)
+{
+	__u64 id = (__u32)bpf_get_current_pid_tgid();
+
+	barrier_var(id);
+	__sync_fetch_and_add(&shared.threads[id % THREAD_SLOTS].cost_ns, cost_ns);
+	__sync_fetch_and_add(&counts->cost_ns, cost_ns);
+}
+
 __noinline int cost_add(__u32 hook, __u64 cost_ns)
 {
 	struct cpu_counts *counts = counts_here();
-	__u64 id = (__u32)bpf_get_current_pid_tgid();
 
 	if (hook_at(hook)->flags & HOOK_GUESSED) {
 		__sync_fetch_and_add(&counts->guess_cost_ns, cost_ns);
 		return 0;
 	}
-	barrier_var(id);
-	__sync_fetch_and_add(&shared.threads[id % THREAD_SLOTS].cost_ns, cost_ns);
-	__sync_fetch_and_add(&counts->cost_ns, cost_ns);
+	cost_charge(counts, cost_ns);
 	if (hook_at(hook)->role == HOOK_ACTION)
 		__sync_fetch_and_add(&counts->action_cost_ns, cost_ns);
 	return 0;

@@ -88,8 +88,8 @@ __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 		slot->is_ambiguous |= hit->is_ambiguous;
 	if (role == HOOK_CLOSE)
 		return hook->window == window ? BY_PROBE : STILL_OPEN;
-	/* A window that is due gives way to the next, unless the stack can tell if its call goes
-	 * on. */
+	/* A window that is due gives way to the next, unless the stack tells if its call goes on.
+	 */
 	if (role == HOOK_OPEN && hook->window == window && window_is_due(thread, window) &&
 	    (!rule_of(window)->awaits_end || !rule_of(window)->closes_on_return))
 		return BY_DEADLINE;
@@ -107,7 +107,12 @@ __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 	if (!slot->goroutine &&
 	    is_on_signal_stack(slot->frame + above) != is_on_signal_stack(slot->frame))
 		return is_on_signal_stack(slot->frame) ? BY_UNWINDING : STILL_OPEN;
-	if (role == HOOK_OPEN) {
+	/* Any of a request's functions may be reached from another by a tail call. */
+	if (rule_of(window)->is_call && (hook->flags & HOOK_ADDS_CALL))
+		return (above && above < STACK_REACH) || frame_was_reused(slot, word_size(hit)) ?
+			       BY_UNWINDING :
+			       STILL_OPEN;
+	if (role == HOOK_OPEN || role == HOOK_JOIN) {
 		/* Another window's function may be reached by a tail call. */
 		if (hook->window != window || (!above && (hook->flags & HOOK_LOOPS)))
 			return STILL_OPEN;

@@ -12,7 +12,7 @@ static __always_inline int gate_set(struct cpu_state *cpu, bool on)
 	struct bpf_map *events = (void *)&trace_events;
 
 	if (settings.gate == GATE_TIMER)
-		return on ? timer_request(cpu) : 0;
+		return on ? timer_request(cpu, 0) : 0;
 	if (settings.gate == GATE_KFUNC)
 		return on ? bpf_ptsnap_resume(events) : bpf_ptsnap_pause(events);
 	/*
@@ -35,7 +35,7 @@ static __always_inline __u32 tid_to_trace(__u32 pid, __u32 tid)
 
 	struct thread *thread = shared.open_windows ? thread_find(tid) : NULL;
 
-	return thread && (thread->open & ~thread->overdue) ? tid : 0;
+	return thread_is_traced(thread) ? tid : 0;
 }
 
 /*

@@ -17,6 +17,8 @@ struct settings {
 	__u8 in_pid_namespace; /* the recorder is, and all ids are those that it knows */
 	__u8 samples_kernel;
 	__u8 looks_back, has_go;
+	__u8 sees_wakers;
+	__u32 cpus_len; /* of possible CPUs */
 	__u8 holds; /* a thread may wait at the end of a window, while its code is read */
 	__u8 may_miss_returns; /* some window's rule has leaves_indirectly */
 	__u8 freezes; /* a look-back's trigger stops the trace until the recorder has copied it */
@@ -59,6 +61,7 @@ struct cpu_counts {
 	__u64 hits, opened, discarded;
 	__u64 nested; /* hits that opened no window, as one was open */
 	__u64 stray_closes; /* hits of a closing probe on a thread without its window */
+	__u64 stray_joins; /* and of a joining one, with the key of no open request */
 	__u64 guessed_hits; /* of hooks with HOOK_GUESSED */
 	__u64 cost_ns; /* of all probes but the guessed, which do not stay */
 	__u64 guess_cost_ns, action_cost_ns; /* the second is part of cost_ns */
@@ -88,20 +91,27 @@ struct shared {
 	__u32 looking_back; /* a look-back window is open, or its trace is not yet copied */
 	__u32 frozen;
 	__u32 closing; /* no more windows may open */
-	__u32 resting; /* a bit for each window that may not open, as its probes are not all armed
-			*/
+	__u32 resting; /* a bit for each window that may not open, as its probes rest */
 	__u32 locals_round; /* a thread's variables are 0 if it set them in another */
 	__u32 price_ns[PRICES];
 	__u32 run_max_ns; /* a program that takes longer was interrupted */
 	__u64 pid_namespace, pid_level; /* the kernel's address of the recorder's, and its depth */
 	__u64 hotplugs; /* changes whenever a CPU comes or goes */
-	/* Every probe reads the fields above, so those that are written lie on other cache lines.
-	 */
+	/* Every probe reads the fields above, so those that change lie on other cache lines. */
 	struct cpu_counts cpus[CPU_SLOTS];
 	struct thread_cost threads[THREAD_SLOTS];
 	__u64 open_windows, lost;
-	__u64 given_up; /* windows that ended BY_REST, which count as lost too */
-	__u64 parkings;
+	__u64 given_up; /* windows that ended BY_GIVING_UP, which count as lost too */
+	__u64 made_up_threads;
+	__u64 open_requests, open_calls; /* both are among the open windows */
+	__u64 was_crowded; /* there have been CROWDED_REQUESTS */
+	__u64 lost_calls; /* of requests: their thread was inside too many others */
+	__u64 superseded; /* requests whose key was opened again; they are given up */
+	__u64 waiters; /* threads and goroutines that have a window, and are asleep */
+	__u64 waits_since_ns; /* when there last were none */
+	__u64 last_wait_ns; /* when the latest began */
+	__u64 rouse_ns; /* since when other CPUs have needed their timers started, or 0 */
+	__u64 lost_sightings, last_loss_ns;
 	__u64 lost_stacks; /* that found their ring full */
 	__u64 first_hold_ns, hold_tickets, hold_spins;
 	struct hold holds[HOLDS];
@@ -140,7 +150,7 @@ enum mark_end {
 	BY_EXIT,
 	BY_DETACH,
 	BY_DEADLINE, /* leaves windows open until they are due */
-	BY_REST, /* gives up those that have outlasted their timeout, which are lost */
+	BY_GIVING_UP, /* the window is lost. The recorder ends only overdue ones in this way */
 };
 
 /*
@@ -155,20 +165,31 @@ struct mark {
 		__u32 serial; /* the same in a window's MARK_OPEN and MARK_CLOSE */
 		__u32 new_tid;
 	};
-	__u32 hook; /* of MARK_OPEN */
-	__u32 stacks_end; /* the low bits of the position that the CPU's ring of stacks has reached
-			   */
-	__u32 ticket; /* of a MARK_CLOSE whose thread waits; see struct hold */
+	__u32 stacks_end; /* the low bits of how far the CPU's ring of stacks has been written */
+	union {
+		__u32 hook; /* of MARK_OPEN */
+		__u32 ticket; /* of a MARK_CLOSE whose thread waits; see struct hold */
+		__u64 sighting_ns; /* of MARK_SWITCH and MARK_MOVE: the time of their sighting */
+	};
 };
 
 #define NO_HOOK 0xffffffff
 /* The windows of a parked goroutine or fiber wait in a made-up thread, whose id has this bit. */
-#define PARKED_TID 0x80000000
+#define MADE_UP_TID 0x80000000
+/* That of a request has this one too. */
+#define REQUEST_TID 0x40000000
 
 /* MARK_OPEN, and MARK_CLOSE of a window that is kept. It ends after the window's last note. */
 struct long_mark {
 	struct mark head;
-	__u64 vaddr, retval, duration_ns;
+	__u64 vaddr;
+	union {
+		__u64 retval;
+		__u64 goroutine_id; /* of MARK_MOVE, which ends after it */
+		__u32 opener_tid; /* of the MARK_OPEN of a request */
+		__u32 request_tid; /* and of one of its calls */
+	};
+	__u64 duration_ns;
 	__u32 site_kind; /* of the uprobe at vaddr, and its distance */
 	__s32 distance;
 	__u64 args[MAX_ARGS];
@@ -186,6 +207,7 @@ struct long_mark {
  */
 struct request {
 	__u64 tid, windows, end;
+	__u64 rouses; /* instead, it starts sampling that thread for the windows that wait */
 };
 
 #define OFF_CPU 0xffffffff
@@ -201,11 +223,14 @@ struct slot {
 	__u32 serial; /* counts its openings */
 	__u32 is_ambiguous; /* a predicate gave MATCH_AMBIGUOUS */
 	__u32 return_is_probed; /* so the call cannot return unseen */
+	__u32 request_tid; /* of a call of a request */
+	__u32 ends_request;
 };
 
-/* A goroutine or a fiber. */
+/* What a made-up thread stands for: a goroutine or a fiber, or the key of a request. */
 struct strand {
-	__u64 pid, vaddr;
+	__u32 pid, window;
+	__u64 value;
 };
 
 /* What a probe saw, and the machine that computes with it. */
@@ -234,7 +259,7 @@ struct thread {
 	__u64 busy; /* a program is changing this thread's windows, and owns the last two */
 	__u32 cpu; /* while it has a window open; or OFF_CPU */
 	__u32 overdue; /* a bit for each open window that is no longer traced; see awaits_end */
-	__u64 parked_sp, parked_ip; /* where a goroutine that is being parked will go on, or 0 */
+	__u64 is_waiter; /* it counts in shared.waiters */
 	struct strand strand; /* of a made-up thread */
 	__u64 locals_round, locals[MAX_LOCALS];
 	struct slot slots[MAX_WINDOWS];

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The programs: probes that open and close windows, and those that follow threads. */
 #include "copying.h"
+#include "request.h"
 #include "site.h"
 #include "strand.h"
 
 char LICENSE[] SEC("license") = "GPL";
+char symbol[SYMBOL_SIZE]; /* the answer of on_symbol() */
 
 static __always_inline void hit_set_current(struct hit *hit)
 {
@@ -21,8 +23,12 @@ static __always_inline void close_windows_left(void *ctx, struct hit *hit, struc
 	for (__u32 window = 0; window < rules.windows_len; window++) {
 		int end = thread->open >> window & 1 ? frame_fate(hit, thread, window) : STILL_OPEN;
 
-		if (end != STILL_OPEN)
-			window_close(ctx, hit, thread, window, end);
+		if (end == STILL_OPEN)
+			continue;
+		window_close(ctx, hit, thread, window, end);
+		if (rule_of(window)->is_call && slot_of(thread, window)->ends_request)
+			request_close(ctx, hit, slot_of(thread, window)->request_tid,
+				      rule_of(window)->request, end);
 	}
 	thread_unlock(thread);
 }
@@ -39,8 +45,7 @@ static __always_inline void open_at_hit(void *ctx, struct hit *hit, __u32 window
 		count_lost(1);
 		return;
 	}
-	/* Taking the lock is a barrier: either this sees a rest begin, or the guard sees the lock.
-	 */
+	/* The lock is a barrier: either this sees a rest begin, or the guard sees the lock. */
 	if (window_rests(window)) {
 		__sync_fetch_and_add(&counts_here()->opened, -1);
 	} else if (!window_opens_in_turn(window) || look_back_take_turn()) {
@@ -69,18 +74,22 @@ static __always_inline void run_hook(void *ctx, struct hit *hit)
 
 	struct thread *thread = shared.open_windows ? thread_find(hit->tid) : NULL;
 
-	if (role == HOOK_CLOSE && !(thread && (thread->open >> window & 1)))
+	if (role == HOOK_CLOSE && !hook->key && !(thread && (thread->open >> window & 1)))
 		__sync_fetch_and_add(&counts_here()->stray_closes, 1);
 	if (thread && thread->open) {
 		cost_begin(hit);
 		close_windows_left(ctx, hit, thread);
 	}
-	if (role != HOOK_OPEN || window_is_spent(window))
+	/* Even a request that may not open takes the key from an earlier one. */
+	if (!hook->key && (role != HOOK_OPEN || window_is_spent(window)))
 		return;
-	__sync_fetch_and_add(&counts_here()->hits, 1);
-	if (!hit_matches(hit, hook->routine))
+	if (role == HOOK_OPEN && !window_is_spent(window))
+		__sync_fetch_and_add(&counts_here()->hits, 1);
+	if (role == HOOK_OPEN && !hit_matches(hit, hook->routine))
 		return;
-	if (thread && (thread->open >> window & 1))
+	if (rules.has_requests && hook->key)
+		request_follow(ctx, hit);
+	else if (thread && (thread->open >> window & 1))
 		__sync_fetch_and_add(&counts_here()->nested, 1);
 	else
 		open_at_hit(ctx, hit, window);
@@ -168,7 +177,7 @@ int on_finish(__u64 *regs)
 	return 0;
 }
 
-/* For HOOK_PARK and HOOK_RESUME. */
+/* For HOOK_PARK, HOOK_RESUME and HOOK_READY. */
 SEC("kprobe")
 int on_stack_switch(__u64 *regs)
 {
@@ -184,16 +193,19 @@ int on_stack_switch(__u64 *regs)
 		return 0;
 	cost_begin(&hit);
 	hit_set_current(&hit);
-	if (hook_at(hit.hook)->role == HOOK_RESUME) {
-		strand_resume(regs, &hit);
-	} else {
-		struct thread *thread = thread_find(hit.tid);
 
-		if (thread && thread->open && thread_try_lock(thread)) {
-			strand_park(regs, &hit, thread);
-			thread_unlock(thread);
-		}
+	__u64 now_ns = bpf_ktime_get_ns();
+	struct thread *thread = hook_at(hit.hook)->role == HOOK_PARK ? thread_find(hit.tid) : NULL;
+
+	/* A wait's own parking and resumption are seen as parts of it. */
+	if (thread && thread->open && thread_try_lock(thread)) {
+		strand_park(regs, &hit, thread, now_ns);
+		thread_unlock(thread);
 	}
+	if (settings.sees_wakers)
+		witness_goroutine(&hit, now_ns);
+	if (hook_at(hit.hook)->role == HOOK_RESUME)
+		strand_resume(regs, &hit);
 	cost_end(&hit);
 	return 0;
 }
@@ -293,6 +305,18 @@ static __always_inline void follow_switch(void *ctx, bool preempted, struct task
 
 	if (entering)
 		entering->cpu = bpf_get_smp_processor_id();
+	if (settings.sees_wakers) {
+		mark.sighting_ns = bpf_ktime_get_ns();
+		if (!preempted)
+			wait_begin(leaving, mark.sighting_ns);
+		witness_switch(prev, next,
+			       preempted * SIGHTING_PREEMPTED |
+				       thread_is_traced(leaving) * SIGHTING_OF_THIS |
+				       thread_is_traced(entering) * SIGHTING_OF_OTHER,
+			       mark.sighting_ns);
+		wait_end(entering);
+		witness_arrival(next, mark.sighting_ns);
+	}
 	if (cpu && (cpu->traced_tid || mark.traced_tid)) {
 		if (settings.gate == GATE_TIMER && cpu->traced_tid &&
 		    cpu->traced_tid == tid_of(prev))
@@ -305,10 +329,16 @@ static __always_inline void follow_switch(void *ctx, bool preempted, struct task
 		leaving->cpu = OFF_CPU;
 }
 
+/* Whether the recorder must know which CPUs are running the target. */
+static __always_inline bool needs_running(void)
+{
+	return settings.looks_back || settings.manual_windows || settings.sees_wakers;
+}
+
 /* The write is atomic, so that it is seen before this CPU reads whether it should trace. */
 static __always_inline void note_running(struct task_struct *task)
 {
-	if (!settings.looks_back && !settings.manual_windows)
+	if (!needs_running())
 		return;
 
 	__u64 bit = 1ULL << (bpf_get_smp_processor_id() / CPU_SLOTS % 64);
@@ -333,7 +363,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 {
 	struct cpu_state *cpu = cpu_here();
 
-	if (settings.scope == SCOPE_CGROUP && (settings.looks_back || settings.manual_windows))
+	if (settings.scope == SCOPE_CGROUP && needs_running())
 		current_is_target(pid_of(prev));
 	note_running(next);
 	if (settings.may_miss_returns && shared.open_windows)
@@ -342,6 +372,14 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 	if (settings.looks_back || shared.open_windows || (cpu && cpu->traced_tid))
 		follow_switch(ctx, preempted || !prev_state, prev, next);
 	join_manual_windows(ctx, next);
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *woken)
+{
+	if (settings.looks_back || shared.open_windows)
+		witness_wake(ctx, woken);
 	return 0;
 }
 
@@ -434,9 +472,15 @@ int on_request(struct request *request)
 		shared.pid_namespace = pointer_at((void *)pid->numbers + shared.pid_level * 16 + 8);
 		return 0;
 	}
+	if (request->rouses) {
+		struct cpu_state *cpu = cpu_here();
+		__u64 due_ns = cpu ? witness_tick(cpu) : 0;
+
+		return cpu && due_ns ? timer_request(cpu, due_ns) : 0;
+	}
 	if (thread && (thread->cpu == OFF_CPU || thread->tid == tid_of(task)))
 		end_windows(request, thread, request->windows, request->end);
-	if (thread && (thread->tid & PARKED_TID) && !thread->open)
+	if (thread && (thread->tid & MADE_UP_TID) && !thread->open)
 		holder_forget(thread);
 	if (!request->tid) {
 		current_is_target(pid_of(task));
@@ -444,5 +488,16 @@ int on_request(struct request *request)
 		join_manual_windows(request, task);
 		sync_gate(request);
 	}
+	return 0;
+}
+
+/* Names a kernel address, which spares the recorder the whole of /proc/kallsyms. */
+SEC("raw_tp")
+int on_symbol(__u64 *vaddr)
+{
+	static const char format[] = "%ps";
+	__u64 argument = *vaddr;
+
+	bpf_snprintf(symbol, sizeof(symbol), format, &argument, sizeof(argument));
 	return 0;
 }

@@ -6,7 +6,11 @@
 #include <linux/types.h>
 #endif
 
-#define MAX_WINDOWS 4
+#define MAX_SCRIPT_WINDOWS 4
+#define MAX_WINDOWS 8 /* the rest are for the calls of requests */
+#define MAX_REQUESTS 32768 /* that are open at once */
+/* Beyond this, those that have outlasted their timeout are given up, to make room. */
+#define CROWDED_REQUESTS (MAX_REQUESTS / 4 * 3)
 #define MAX_HOOKS 256
 #define MAX_OPS 4096
 #define MAX_STACK 8 /* of an expression; it lies within BPF's own 512 bytes */
@@ -159,6 +163,7 @@ enum hook_role {
 	HOOK_ACTION, /* only runs its routine */
 	HOOK_OPEN, /* an `open` or an `at` clause */
 	HOOK_CLOSE, /* a `close PROBE` clause */
+	HOOK_JOIN,
 	/* These end any window that has `close return` and whose frame they leave. */
 	HOOK_RETURN, /* on a return instruction, or just before */
 	HOOK_RETURNED, /* just after one: at a return address, or in a kretprobe */
@@ -167,6 +172,7 @@ enum hook_role {
 	/* These take windows along with their goroutine or fiber. */
 	HOOK_PARK, /* the thread leaves one; a fiber is then known by its stack pointer */
 	HOOK_RESUME, /* it goes on with one: at the stack pointer plus arg0, or Go's in arg0 */
+	HOOK_READY, /* it lets a goroutine that was waiting run again */
 	HOOK_FINISH, /* does what the instruction would, and so spares the kernel its second trap */
 };
 
@@ -174,12 +180,23 @@ enum hook_role {
 #define HOOK_LOOPS 2 /* the function jumps back to the site, which is then no new call */
 #define HOOK_32BIT 4
 #define HOOK_GUESSED 8 /* a call that leaves by an indirect jump may end here, or none may */
+#define HOOK_ADDS_CALL 16 /* it is on a function's entry, and the call is part of a request */
+
+/* The `args` of the hooks in Go's scheduler. Without GO_ARG_ID_OFF, goroutines have no wakers. */
+enum go_arg {
+	GO_ARG_GOROUTINE,
+	GO_ARG_ID_OFF, /* of `goid` in struct g */
+	GO_ARG_CURRENT_OFF, /* of `curg` in struct m */
+	GO_ARG_GROWER, /* the address and size of newstack(), which resumes the one that it grew */
+	GO_ARG_GROWER_SIZE,
+};
 
 /* What one attached probe does. */
 struct hook {
 	__u8 role, window, flags;
 	__u8 signal; /* for a signal probe, its number */
 	__u32 routine; /* the predicate, and for HOOK_ACTION the statements after it */
+	__u32 key; /* the routine that says which request is meant, or 0 */
 	struct arg args[MAX_ARGS];
 };
 
@@ -210,12 +227,21 @@ struct window_rule {
 	__u8 awaits_end; /* it needs `duration` or `retval`, so timeout_ns stops only its trace */
 	__u8 leaves_indirectly; /* its function may leave by an indirect jump */
 	__u8 notes_len;
+	/*
+	 * A request is a window of a made-up thread, with no trace. Each of its calls is a window
+	 * of the thread that makes it. One call may be inside another, so they have several rules.
+	 */
+	__u8 is_request, is_call;
+	__u8 ends_with_call; /* of a request: it has `close return` */
+	__u8 request; /* of a call: the index of its request's rule */
+	__u8 calls; /* of a request: a bit for each rule of its calls */
 	struct note_rule notes[MAX_NOTES];
 };
 
 struct rules {
 	__u32 windows_len, hooks_len, ops_len;
 	__u32 uses_locals;
+	__u32 has_requests;
 	__u32 tracepoint_hooks; /* the most that one tracepoint has */
 	struct window_rule windows[MAX_WINDOWS];
 	struct hook hooks[MAX_HOOKS];

@@ -14,22 +14,33 @@
 /* The ABI lets a function keep data this far below the stack pointer. */
 #define RED_ZONE 128
 #define INSTRUCTION_MAX 15
+/* Of `sched` in Go's struct g, which starts with the stack pointer and then the instruction's. */
+#define GO_SCHED_OFF 56
 
-int stack_send(struct thread *thread, __u32 kind, __u32 window);
+int stack_send(struct thread *thread, __u32 kind, __u32 window, __u64 goroutine,
+	       __u64 goroutine_id);
+
+struct stack_parts {
+	struct stack_part at[STACK_PARTS];
+};
+
+int stack_choose(struct thread *thread, __u32 kind, __u64 goroutine, struct stack_parts *parts);
+int stack_add_registers(struct stack_record *record, __u64 goroutine);
+int stack_add_roots(struct stack_record *record, struct thread *thread);
 
 struct stack_copy {
 	struct bpf_dynptr *record;
-	struct stack_part parts[STACK_PARTS];
+	struct stack_parts parts;
 };
 
 static long copy_block(__u32 index, struct stack_copy *copy)
 {
 	void *to = bpf_dynptr_data(copy->record, sizeof(struct stack_record) + index * STACK_BLOCK,
 				   STACK_BLOCK);
-	__u64 vaddr = copy->parts[0].vaddr + (__u64)index * STACK_BLOCK;
+	__u64 vaddr = copy->parts.at[0].vaddr + (__u64)index * STACK_BLOCK;
 
-	if (index >= copy->parts[0].blocks)
-		vaddr = copy->parts[1].vaddr + (index - copy->parts[0].blocks) * STACK_BLOCK;
+	if (index >= copy->parts.at[0].blocks)
+		vaddr = copy->parts.at[1].vaddr + (index - copy->parts.at[0].blocks) * STACK_BLOCK;
 	/* A block that cannot be read is filled with zeros. */
 	if (to)
 		bpf_probe_read_user(to, STACK_BLOCK, (void *)vaddr);
@@ -92,10 +103,13 @@ static __always_inline void choose_parts(struct task_struct *task, __u64 sp, __u
 	parts[0] = part_of(sp - RED_ZONE, end);
 }
 
-static __always_inline void read_registers(struct task_struct *task, struct stack_record *record)
+__noinline int stack_add_registers(struct stack_record *record, __u64 goroutine)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct uprobe_task *uprobes = task->utask;
 
+	if (!record)
+		return 0;
 	bpf_probe_read_kernel(record->regs, sizeof(record->regs), (void *)bpf_task_pt_regs(task));
 	/* The kernel single-steps a copy of a probed instruction, in a page of its own. */
 	if (uprobes && uprobes->active_uprobe &&
@@ -103,6 +117,17 @@ static __always_inline void read_registers(struct task_struct *task, struct stac
 		record->regs[PT_IP] += uprobes->vaddr - uprobes->xol_vaddr;
 	bpf_probe_read_user(record->code, sizeof(record->code),
 			    (void *)(record->regs[PT_IP] - CODE_BEFORE_IP));
+	if (goroutine) {
+		record->regs[PT_SP] = load(goroutine + GO_SCHED_OFF, 8);
+		record->regs[PT_IP] = load(goroutine + GO_SCHED_OFF + 8, 8);
+	}
+	return 0;
+}
+
+static __always_inline bool has_kernel(__u32 kind)
+{
+	return settings.samples_kernel &&
+	       (kind < STACK_PARKED || kind == STACK_WITNESS || kind == STACK_RESUMED);
 }
 
 /* A timer has no context, and the helper that needs none leaves out the functions that sleep. */
@@ -116,31 +141,55 @@ static __always_inline long read_kernel_frames(struct task_struct *task, __u32 k
 	return cpu->leaving_size;
 }
 
-/* @thread is the current one's, or NULL if it has no window. Returns whether it was sent. */
-__noinline int stack_send(struct thread *thread, __u32 kind, __u32 window)
+__noinline int stack_choose(struct thread *thread, __u32 kind, __u64 goroutine,
+			    struct stack_parts *parts)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 regs = bpf_task_pt_regs(task);
-	bool has_user = task->mm && (load(regs + PT_CS * 8, 8) & 3);
-	bool has_kernel = settings.samples_kernel && kind < STACK_PARKED;
-	__u64 parked_sp = thread && kind == STACK_PARKED ? thread->parked_sp : 0;
-	__u64 sp = parked_sp ?: load(regs + PT_SP * 8, 8);
-	void *ring = stack_ring_here();
+
+	if (!parts || !task->mm || !(load(regs + PT_CS * 8, 8) & 3))
+		return 0;
+
+	__u64 sp = load(goroutine ? goroutine + GO_SCHED_OFF : regs + PT_SP * 8, 8);
+
+	if (kind == STACK_CALLERS || kind == STACK_WAKING)
+		choose_parts(task, sp, 0, CALLERS_REACH, parts->at);
+	else
+		choose_parts(task, sp, settings.looks_back ? 0 : sample_end(thread), SAMPLE_REACH,
+			     parts->at);
+	return 0;
+}
+
+__noinline int stack_add_roots(struct stack_record *record, struct thread *thread)
+{
+	if (!record)
+		return 0;
+	for (__u32 i = 0; thread && i < rules.windows_len && i < MAX_WINDOWS; i++) {
+		record->roots[i] = root_of(thread, i);
+		record->serial = i == record->window ? thread->slots[i].serial : record->serial;
+	}
+	return 0;
+}
+
+/*
+ * @thread is the current one's, or NULL if it has no window. With a @goroutine, the stack is that
+ * which it will go on with. Returns whether it was sent.
+ */
+__noinline int stack_send(struct thread *thread, __u32 kind, __u32 window, __u64 goroutine,
+			  __u64 goroutine_id)
+{
+	void *ring = kind < STACK_WITNESS ? stack_ring_here() : sighting_ring_here();
 	struct bpf_dynptr reserved;
 	struct stack_copy copy = { &reserved };
 
 	if (!ring)
 		return false;
-	if (has_user && kind == STACK_CALLERS)
-		choose_parts(task, sp, 0, CALLERS_REACH, copy.parts);
-	else if (has_user)
-		choose_parts(task, sp, settings.looks_back ? 0 : sample_end(thread), SAMPLE_REACH,
-			     copy.parts);
+	stack_choose(thread, kind, goroutine, &copy.parts);
 
-	__u32 blocks = copy.parts[0].blocks + copy.parts[1].blocks;
+	__u32 blocks = copy.parts.at[0].blocks + copy.parts.at[1].blocks;
 	__u32 kernel_at = sizeof(struct stack_record) + blocks * STACK_BLOCK;
 
-	bpf_ringbuf_reserve_dynptr(ring, kernel_at + has_kernel * KERNEL_FRAMES_MAX * 8, 0,
+	bpf_ringbuf_reserve_dynptr(ring, kernel_at + has_kernel(kind) * KERNEL_FRAMES_MAX * 8, 0,
 				   &reserved);
 
 	struct stack_record *record = bpf_dynptr_data(&reserved, 0, sizeof(*record));
@@ -152,27 +201,22 @@ __noinline int stack_send(struct thread *thread, __u32 kind, __u32 window)
 	}
 	__builtin_memset(record, 0, sizeof(*record));
 	record->time_ns = bpf_ktime_get_ns();
-	record->pid = pid_of(task);
-	record->tid = tid_of(task);
 	record->kind = kind;
 	record->window = window;
-	record->parts[0] = copy.parts[0];
-	record->parts[1] = copy.parts[1];
-	for (__u32 i = 0; thread && i < rules.windows_len && i < MAX_WINDOWS; i++) {
-		record->roots[i] = root_of(thread, i);
-		record->serial = i == window ? thread->slots[i].serial : record->serial;
-	}
-	if (has_user)
-		read_registers(task, record);
-	if (thread && parked_sp) {
-		record->regs[PT_SP] = parked_sp;
-		record->regs[PT_IP] = thread->parked_ip;
-	}
+	record->goroutine_id = goroutine_id;
+	record->parts[0] = copy.parts.at[0];
+	record->parts[1] = copy.parts.at[1];
+	record->pid = pid_of(bpf_get_current_task_btf());
+	record->tid = tid_of(bpf_get_current_task_btf());
+	stack_add_roots(record, thread);
+	if (blocks)
+		stack_add_registers(record, goroutine);
 	bpf_loop(blocks, copy_block, &copy, 0);
 
-	void *frames =
-		has_kernel ? bpf_dynptr_data(&reserved, kernel_at, KERNEL_FRAMES_MAX * 8) : NULL;
-	long size = frames ? read_kernel_frames(task, kind, frames) : 0;
+	void *frames = has_kernel(kind) ?
+			       bpf_dynptr_data(&reserved, kernel_at, KERNEL_FRAMES_MAX * 8) :
+			       NULL;
+	long size = frames ? read_kernel_frames(bpf_get_current_task_btf(), kind, frames) : 0;
 
 	record->kernel_len = size > 0 ? (__u64)size / 8 : 0;
 	bpf_ringbuf_submit_dynptr(&reserved, BPF_RB_NO_WAKEUP);

@@ -15,6 +15,12 @@ enum stack_kind {
 	STACK_OFF_CPU, /* the thread is leaving the CPU */
 	STACK_PARKED, /* it is leaving a goroutine or a fiber */
 	STACK_CALLERS, /* for the callers of one window */
+	/* The rest go to the ring of sightings, and are of any thread of the target. */
+	STACK_WITNESS, /* a tick while some window waits */
+	STACK_RESUMED, /* the thread is back from a long sleep, and has not yet moved */
+	STACK_UNPARKED, /* the same for a goroutine */
+	STACK_WAKING, /* it is about to end another's long wait */
+	STACK_KINDS,
 };
 
 /* The blocks of each part follow; after them, with `--kernel`, KERNEL_FRAMES_MAX addresses. */
@@ -27,8 +33,8 @@ struct stack_record {
 	__u8 unused;
 	/* For each window of a user function's call, where its return address is; else 0. */
 	__u64 roots[MAX_WINDOWS];
-	/* The stack that is in use; and the window's, if that is another, as in a signal handler.
-	 */
+	__u64 goroutine_id; /* of a STACK_UNPARKED */
+	/* The stack that is in use; and the window's if that is another, as in a signal handler. */
 	struct stack_part {
 		__u64 vaddr;
 		__u64 blocks;

@@ -8,7 +8,7 @@
 #include <bpf/bpf_tracing.h>
 
 #include "marks.h"
-#include "stack_record.h"
+#include "sighting.h"
 
 const volatile struct rules rules;
 const volatile struct settings settings;
@@ -45,6 +45,15 @@ struct {
 	__type(value, __u32);
 } parked SEC(".maps");
 
+/* The same for each request: by its process and key, and by its key alone. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 2 * MAX_REQUESTS);
+	__type(key, struct strand);
+	__type(value, __u32);
+} keys SEC(".maps");
+
 /* Of struct bell. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -61,7 +70,12 @@ struct {
 struct cpu_state {
 	__u32 traced_tid; /* or 0 */
 	bool wants_timer, lost_sample;
-	__u64 tick_ns; /* that the sampler's timer is set for, or was last */
+	__u64 tick_ns; /* that the timer is set for, or was last */
+	__u32 resumed_tid; /* whose stack the next self-interrupt is to copy, or 0 */
+	__u32 displaced_tid; /* the last of the target to be preempted here, until it is back */
+	__u64 displaced_ns;
+	__u64 witnessed_ns; /* of the last STACK_WITNESS */
+	__u64 copies_paid_ns; /* see witness_may_copy() */
 	/* The kernel's frames, as the traced thread leaves the CPU. */
 	__s64 leaving_size;
 	__u64 leaving[KERNEL_FRAMES_MAX];
@@ -79,7 +93,7 @@ struct stack_ring {
 	__uint(max_entries, 4096);
 };
 
-/* The recorder makes one for each CPU. */
+/* The recorder makes one for each CPU, and after those, one more for the sightings of each. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 	__uint(max_entries, 1);
@@ -166,13 +180,20 @@ static __always_inline void *stack_ring_here(void)
 	return bpf_map_lookup_elem(&stack_rings, &number);
 }
 
+static __always_inline void *sighting_ring_here(void)
+{
+	__u32 number = settings.cpus_len + bpf_get_smp_processor_id();
+
+	return bpf_map_lookup_elem(&stack_rings, &number);
+}
+
 static __always_inline struct thread *thread_find(__u32 tid)
 {
 	return bpf_map_lookup_elem(&threads, &tid);
 }
 
 /* Returns NULL when the map is full. */
-static __noinline struct thread *thread_get(__u32 pid, __u32 tid)
+static __always_inline struct thread *thread_get(__u32 pid, __u32 tid)
 {
 	struct thread *thread = thread_find(tid);
 
@@ -185,6 +206,11 @@ static __noinline struct thread *thread_get(__u32 pid, __u32 tid)
 		thread->tid = tid;
 	}
 	return thread;
+}
+
+static __always_inline bool thread_is_traced(const struct thread *thread)
+{
+	return thread && (thread->open & ~thread->overdue);
 }
 
 /* Fails in a program that has interrupted another on the same thread. */

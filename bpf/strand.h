@@ -1,15 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * Takes windows along with their goroutine or fiber. While that is parked they wait in a made-up
- * thread, which is never on a CPU, and so they time out and end as those of a sleeping thread do.
- */
+/* Takes windows along with their goroutine or fiber. While that is parked, a holder has them. */
 #pragma once
 
-#include "frame.h"
-
-/* Of `sched` in Go's struct g, which starts with the stack pointer and then the instruction's. */
-#define GO_SCHED_OFF 56
-#define LOCK_TRIES 100000
+#include "holder.h"
 
 int strand_move(struct thread *from, struct thread *to, __u32 windows);
 
@@ -43,20 +36,22 @@ __noinline int strand_move(struct thread *from, struct thread *to, __u32 windows
 	return 0;
 }
 
-/* @thread is the current one. */
+/* @thread is the current one. The caller has set its mark's sighting_ns and goroutine_id. */
 static __noinline void announce_move(void *ctx, struct thread *thread, struct thread *from,
 				     struct thread *to, __u32 windows)
 {
 	struct mark *mark = &thread->mark.head;
+	__u64 sighting_ns = mark->sighting_ns;
 
 	strand_move(from, to, windows);
 	*mark = (struct mark){ .type = MARK_MOVE,
 			       .window = windows,
 			       .tid = from->tid,
 			       .new_tid = to->tid,
-			       .traced_tid = current_tid_to_trace() };
+			       .traced_tid = current_tid_to_trace(),
+			       .sighting_ns = sighting_ns };
 	thread->mark.vaddr = ((__u64 *)ctx)[PT_IP];
-	if (!announce(ctx, mark, __builtin_offsetof(struct long_mark, retval)))
+	if (!announce(ctx, mark, __builtin_offsetof(struct long_mark, duration_ns)))
 		to->damaged = -1;
 }
 
@@ -64,14 +59,27 @@ static __always_inline void sample_parking(struct thread *thread, __u64 goroutin
 {
 	struct cpu_state *cpu = cpu_here();
 
-	if (settings.gate != GATE_TIMER || !cpu)
-		return;
-	thread->parked_sp = goroutine ? load(goroutine + GO_SCHED_OFF, 8) : 0;
-	thread->parked_ip = goroutine ? load(goroutine + GO_SCHED_OFF + 8, 8) : 0;
-	cpu->lost_sample |= !stack_send(thread, STACK_PARKED, 0);
+	if (settings.gate == GATE_TIMER && cpu)
+		cpu->lost_sample |= !stack_send(thread, STACK_PARKED, 0, goroutine, 0);
 }
 
-static __always_inline void strand_park(void *ctx, struct hit *hit, struct thread *thread)
+static __always_inline void strand_lose(void *ctx, struct thread *thread, __u32 windows)
+{
+	for (__u32 window = 0; window < rules.windows_len; window++) {
+		if (!(windows >> window & 1))
+			continue;
+		__sync_fetch_and_add(&shared.open_windows, -1);
+		if (rule_of(window)->is_call)
+			__sync_fetch_and_add(&shared.open_calls, -1);
+		else
+			count_lost(1);
+	}
+	thread->open &= ~windows;
+	sync_gate(ctx);
+}
+
+static __always_inline void strand_park(void *ctx, struct hit *hit, struct thread *thread,
+					__u64 now_ns)
 {
 	bool is_go = hook_at(hit->hook)->flags & HOOK_GO;
 	__u32 windows = strand_windows(thread, is_go);
@@ -79,52 +87,34 @@ static __always_inline void strand_park(void *ctx, struct hit *hit, struct threa
 	if (!windows)
 		return;
 
-	__u32 tid = PARKED_TID | __sync_fetch_and_add(&shared.parkings, 1);
-	struct thread *holder = thread_get(hit->pid, tid);
+	struct thread *holder = holder_new(hit->pid, 0);
 	__u64 goroutine = 0;
 
+	if (!holder)
+		return strand_lose(ctx, thread, windows);
 	for (__u32 window = 0; window < rules.windows_len; window++)
 		goroutine = windows >> window & 1 ? slot_of(thread, window)->goroutine : goroutine;
-	if (holder) {
-		holder->cpu = OFF_CPU;
-		holder->strand = (struct strand){ hit->pid, goroutine ?: hit->sp };
+	holder->strand = (struct strand){ hit->pid, 0, goroutine ?: hit->sp };
+	if (bpf_map_update_elem(&parked, &holder->strand, &holder->tid, BPF_ANY)) {
+		holder_forget(holder);
+		return strand_lose(ctx, thread, windows);
 	}
-	if (holder && !bpf_map_update_elem(&parked, &holder->strand, &tid, BPF_ANY)) {
-		sample_parking(thread, goroutine);
-		announce_move(ctx, thread, thread, holder, windows);
-		return;
-	}
-	count_lost(__builtin_popcount(windows));
-	__sync_fetch_and_add(&shared.open_windows, -__builtin_popcount(windows));
-	bpf_map_delete_elem(&threads, &tid);
-	thread->open &= ~windows;
-	sync_gate(ctx);
-}
-
-static long is_free(__u32 try, __u32 *tid)
-{
-	struct thread *holder = thread_find(*tid);
-
-	return !holder || !*(volatile __u64 *)&holder->busy;
-}
-
-static __noinline void holder_forget(struct thread *holder)
-{
-	__u32 *tid = bpf_map_lookup_elem(&parked, &holder->strand);
-
-	if (tid && *tid == holder->tid)
-		bpf_map_delete_elem(&parked, &holder->strand);
-	bpf_map_delete_elem(&threads, &holder->tid);
+	sample_parking(thread, goroutine);
+	thread->mark.head.sighting_ns = now_ns;
+	thread->mark.goroutine_id = goroutine_id(hit, goroutine);
+	announce_move(ctx, thread, thread, holder, windows);
+	if (settings.sees_wakers && thread->mark.goroutine_id)
+		wait_begin(holder, now_ns);
 }
 
 static __noinline struct thread *holder_of(struct hit *hit)
 {
 	hit_load_arg(hit, 0);
 
-	struct strand strand = { hit->pid, hit->top };
+	struct strand strand = { hit->pid, 0, hit->top };
 
 	if (!(hook_at(hit->hook)->flags & HOOK_GO))
-		strand.vaddr += hit->sp;
+		strand.value += hit->sp;
 
 	__u32 *tid = bpf_map_lookup_elem(&parked, &strand);
 
@@ -142,10 +132,7 @@ static __always_inline void strand_resume(void *ctx, struct hit *hit)
 	windows_close(ctx, hit, thread,
 		      holder->open | strand_windows(thread, hook_at(hit->hook)->flags & HOOK_GO),
 		      BY_UNWINDING);
-	/* The recorder may be ending one of its windows on another CPU, which takes microseconds.
-	 */
-	bpf_loop(LOCK_TRIES, is_free, &(__u32){ holder->tid }, 0);
-	if (thread_try_lock(holder)) {
+	if (holder_lock(holder)) {
 		thread->cpu = bpf_get_smp_processor_id();
 		announce_move(ctx, thread, holder, thread, holder->open);
 		holder_forget(holder);

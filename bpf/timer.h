@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The sampler's gate: a timer on each CPU that runs only while a traced thread does.
+ * The sampler's gate: a timer on each CPU that runs only while a traced thread does, or a witness.
  *
  * Time is divided into periods, and each has one tick, at a pseudo-random place. The timer is set
  * for the next of those whenever it is needed. So every moment of a window is as likely to be
@@ -13,7 +13,7 @@
 
 #include <asm-generic/errno-base.h>
 
-#include "stack.h"
+#include "witness.h"
 
 #define CLOCK_MONOTONIC 1
 #define TIMER_CPU_PIN 2 /* BPF_F_TIMER_CPU_PIN, of Linux 6.7 */
@@ -48,26 +48,39 @@ static __always_inline __u64 tick_after(__u64 time_ns)
 }
 
 /*
- * A probe can fire with the timers' lock held, so older kernels do not let its program start one.
  * Waking a ring buffer's reader is safe anywhere: it makes the CPU interrupt itself as soon as it
  * can. Nobody waits on this ring, and timer_serve() runs in that interrupt.
  */
-static __always_inline int timer_request(struct cpu_state *cpu)
+static __always_inline int interrupt_self(void)
 {
-	__u64 now_ns = bpf_ktime_get_ns();
-
-	if (cpu->tick_ns > now_ns)
-		return 0;
-
 	void *ring = stack_ring_here();
 	void *nothing = ring ? bpf_ringbuf_reserve(ring, 8, 0) : NULL;
 
 	if (!nothing)
 		return -ENOSPC;
-	cpu->tick_ns = tick_after(now_ns);
-	cpu->wants_timer = true;
 	bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
 	return 0;
+}
+
+/*
+ * Asks for the first tick after now, or after @from_ns if that is later. A probe can fire with the
+ * timers' lock held, so older kernels do not let its program start one.
+ */
+static __always_inline int timer_request(struct cpu_state *cpu, __u64 from_ns)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	from_ns = from_ns > now_ns ? from_ns : now_ns;
+	if (cpu->tick_ns > now_ns && cpu->tick_ns <= tick_after(from_ns + TICK_PAUSE_NS))
+		return 0;
+	cpu->tick_ns = tick_after(from_ns);
+	cpu->wants_timer = true;
+
+	int err = interrupt_self();
+
+	if (err)
+		cpu->tick_ns = 0;
+	return err;
 }
 
 static __always_inline void timer_start(struct cpu_timer *timer, __u64 tick_ns)
@@ -81,7 +94,7 @@ static __always_inline void timer_start(struct cpu_timer *timer, __u64 tick_ns)
 
 static __always_inline void take_sample(struct cpu_state *cpu, __u32 kind)
 {
-	cpu->lost_sample |= !stack_send(thread_find(cpu->traced_tid), kind, 0);
+	cpu->lost_sample |= !stack_send(thread_find(cpu->traced_tid), kind, 0, 0, 0);
 }
 
 static __always_inline void take_leaving_sample(void *ctx, struct cpu_state *cpu)
@@ -97,11 +110,19 @@ static int on_timer(void *map, __u32 *number, struct cpu_timer *timer)
 	struct cpu_state *cpu = cpu_here();
 
 	/* The timer of a CPU that goes offline moves to another. */
-	if (!cpu || !cpu->traced_tid || *number != bpf_get_smp_processor_id())
+	if (!cpu || *number != bpf_get_smp_processor_id())
 		return 0;
-	if (cpu->traced_tid == bpf_get_current_task_btf()->pid)
+
+	bool samples = settings.gate == GATE_TIMER && cpu->traced_tid;
+
+	if (samples && cpu->traced_tid == tid_of(bpf_get_current_task_btf()))
 		take_sample(cpu, STACK_TICK);
-	cpu->tick_ns = tick_after(bpf_ktime_get_ns() + TICK_PAUSE_NS);
+
+	__u64 due_ns = witness_tick(cpu), soonest_ns = bpf_ktime_get_ns() + TICK_PAUSE_NS;
+
+	if (!samples && !due_ns)
+		return 0;
+	cpu->tick_ns = tick_after(samples || due_ns < soonest_ns ? soonest_ns : due_ns);
 	timer_start(timer, cpu->tick_ns);
 	return 0;
 }
@@ -111,6 +132,11 @@ static __always_inline void timer_serve(void)
 	struct cpu_state *cpu = cpu_here();
 	__u32 number = bpf_get_smp_processor_id();
 
+	if (cpu && cpu->resumed_tid) {
+		if (cpu->resumed_tid == tid_of(bpf_get_current_task_btf()))
+			witness_send_stack(STACK_RESUMED, 0, 0);
+		cpu->resumed_tid = 0;
+	}
 	if (!cpu || !cpu->wants_timer)
 		return;
 	cpu->wants_timer = false;

@@ -5,10 +5,13 @@
 #include "expr.h"
 #include "gate.h"
 #include "hold.h"
+#include "waits.h"
 
 int window_take_notes(struct hit *hit, struct thread *thread, __u32 window, __u32 at_close);
+int window_measure(struct hit *hit, struct thread *thread, __u32 window, __u32 end);
 int window_judge(struct hit *hit, struct thread *thread, __u32 window, __u32 end);
 int window_admit(__u32 window);
+int window_send_late_callers(struct thread *thread, __u32 window);
 
 static __always_inline const volatile struct window_rule *rule_of(__u32 window)
 {
@@ -115,27 +118,40 @@ static __always_inline bool window_defers_callers(__u32 window)
 	return rule_of(window)->closes_on_return && rule_of(window)->keep;
 }
 
+__noinline int window_send_late_callers(struct thread *thread, __u32 window)
+{
+	if (thread && window_defers_callers(window) && root_of(thread, window % MAX_WINDOWS) &&
+	    thread->tid == (__u32)current_ids())
+		stack_send(thread, STACK_CALLERS, window, 0, 0);
+	return 0;
+}
+
 /* The caller has filled in the slot, and the mark's probe, arguments, callers and notes. */
 static __noinline void window_open(void *ctx, struct thread *thread, __u32 window, __u32 hook)
 {
 	struct slot *slot = slot_of(thread, window);
 	struct mark *mark = &thread->mark.head;
+	bool is_request = rule_of(window)->is_request;
 
 	slot->start_ns = bpf_ktime_get_ns();
 	__sync_fetch_and_add(&shared.open_windows, 1);
+	if (rule_of(window)->is_call)
+		__sync_fetch_and_add(&shared.open_calls, 1);
 	thread->damaged &= ~(1 << window);
 	thread->overdue &= ~(1 << window);
 	thread->open |= 1 << window;
-	thread->cpu = bpf_get_smp_processor_id();
+	thread->cpu = is_request ? OFF_CPU : bpf_get_smp_processor_id();
 	slot->serial++;
-	if (hook != NO_HOOK && (__s64)thread->mark.vaddr >= 0 && !window_defers_callers(window))
-		stack_send(thread, STACK_CALLERS, window);
+	/* A request has the callers of the call that opened it. */
+	if (hook != NO_HOOK && hook_at(hook)->role == HOOK_OPEN && !is_request &&
+	    (__s64)thread->mark.vaddr >= 0 && !window_defers_callers(window))
+		stack_send(thread, STACK_CALLERS, window, 0, 0);
 	*mark = (struct mark){
 		.type = MARK_OPEN,
 		.window = window,
 		.pid = thread->pid,
 		.tid = thread->tid,
-		.traced_tid = thread->tid,
+		.traced_tid = is_request ? current_tid_to_trace() : thread->tid,
 		.serial = slot->serial,
 		.hook = hook,
 	};
@@ -144,8 +160,8 @@ static __noinline void window_open(void *ctx, struct thread *thread, __u32 windo
 	slot->start_ns = bpf_ktime_get_ns();
 }
 
-/* Fills in the closing mark, and returns whether the window is kept. */
-__noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window, __u32 end)
+/* Fills in the closing mark, and readies @hit for `keep` and the notes. */
+__noinline int window_measure(struct hit *hit, struct thread *thread, __u32 window, __u32 end)
 {
 	if (!hit || !thread)
 		return 0;
@@ -153,7 +169,6 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	const volatile struct window_rule *rule = rule_of(window);
 	struct slot *slot = slot_of(thread, window);
 	struct long_mark *mark = &thread->mark;
-	__u64 probe_ax = hit->ax, count = rule->count;
 	__u8 flags = (thread->damaged >> window & 1) * MARK_DAMAGED;
 
 	hit->duration_ns = bpf_ktime_get_ns() - slot->start_ns;
@@ -161,7 +176,7 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 		flags |= MARK_AT_CALLER;
 	if (rule->awaits_end) {
 		end = end == BY_DEADLINE ? BY_TIMEOUT : end;
-	} else if (hit->duration_ns >= rule->timeout_ns) {
+	} else if (hit->duration_ns >= rule->timeout_ns && end != BY_GIVING_UP) {
 		end = settings.looks_back ? BY_PROBE : BY_TIMEOUT;
 		flags |= MARK_LATE;
 		hit->duration_ns = rule->timeout_ns;
@@ -169,33 +184,46 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 	hit->has_retval = end <= BY_PROBE;
 	if (end > BY_PROBE)
 		hit->ax = 0;
-
 	hit->saved_args = (__u64)slot->args;
-	__u8 probe_was_ambiguous = hit->is_ambiguous;
-	bool keep = end != BY_REST && hit_matches(hit, rule->keep);
 
-	flags |= (slot->is_ambiguous | hit->is_ambiguous) * MARK_AMBIGUOUS;
-	hit->is_ambiguous = probe_was_ambiguous;
-	if (keep && count && __sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], 1) >= count) {
-		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
-		keep = false;
-	}
-	if (keep) {
-		window_take_notes(hit, thread, window, true);
-		mark_set_place(mark, hit);
-	}
-
+	mark_set_place(mark, hit);
 	mark->retval = hit->ax;
 	mark->duration_ns = hit->duration_ns;
 	mark->head = (struct mark){
 		.type = MARK_CLOSE,
 		.window = window,
-		.flags = keep * MARK_KEEP | flags,
+		.flags = flags | slot->is_ambiguous * MARK_AMBIGUOUS,
 		.end = end,
 		.pid = thread->pid,
 		.tid = thread->tid,
 		.serial = slot->serial,
 	};
+	return 0;
+}
+
+/* Returns whether the window is kept. It leaves @hit as the probe's next window needs it. */
+__noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window, __u32 end)
+{
+	if (!hit || !thread)
+		return 0;
+
+	__u64 probe_ax = hit->ax, count = rule_of(window)->count;
+	__u8 probe_was_ambiguous = hit->is_ambiguous;
+
+	window_measure(hit, thread, window, end);
+
+	bool keep =
+		thread->mark.head.end != BY_GIVING_UP && hit_matches(hit, rule_of(window)->keep);
+
+	thread->mark.head.flags |= hit->is_ambiguous * MARK_AMBIGUOUS;
+	hit->is_ambiguous = probe_was_ambiguous;
+	if (keep && count && __sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], 1) >= count) {
+		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
+		keep = false;
+	}
+	thread->mark.head.flags |= keep * MARK_KEEP;
+	if (keep)
+		window_take_notes(hit, thread, window, true);
 	hit->saved_args = 0;
 	hit->ax = probe_ax;
 	return keep;
@@ -213,36 +241,37 @@ static __always_inline bool window_opens_in_turn(__u32 window)
 	return settings.freezes && !rule_of(window)->closes_on_return;
 }
 
-static __noinline void window_close(void *ctx, struct hit *hit, struct thread *thread, __u32 window,
-				    __u32 end)
+static __noinline void window_announce_close(void *ctx, struct hit *hit, struct thread *thread,
+					     __u32 window)
 {
 	struct mark *mark = &thread->mark.head;
-	bool is_wanted = window_judge(hit, thread, window, end);
+	bool is_wanted = mark->flags & MARK_KEEP;
 	bool has_turn = window_opens_in_turn(window) ||
 			(settings.freezes && is_wanted && look_back_take_turn());
 	bool keep = is_wanted && (has_turn || !settings.freezes);
 
 	if (!keep)
 		mark->flags &= ~MARK_KEEP;
-	if (keep && window_defers_callers(window) && root_of(thread, window % MAX_WINDOWS) &&
-	    thread->tid == (__u32)current_ids())
-		stack_send(thread, STACK_CALLERS, window);
 	if (settings.freezes && keep)
 		shared.frozen = true;
 	thread->open &= ~(1 << window);
 	__sync_fetch_and_add(&shared.open_windows, -1);
-	if (!is_wanted)
-		__sync_fetch_and_add(end == BY_REST ? &shared.given_up : &counts_here()->discarded,
+	if (rule_of(window)->is_call)
+		__sync_fetch_and_add(&shared.open_calls, -1);
+	else if (!is_wanted)
+		__sync_fetch_and_add(mark->end == BY_GIVING_UP ? &shared.given_up :
+								 &counts_here()->discarded,
 				     1);
 
-	/* The wait would count as part of another window. */
-	if (keep && !thread->open && !hit->ticket)
-		mark->ticket = hit->ticket = hold_ask(hit);
+	/* The wait would count as part of another window, or of the call's request. */
 	mark->traced_tid = current_tid_to_trace();
+	if (keep && !thread->open && !hit->ticket && !rule_of(window)->is_call &&
+	    (settings.looks_back || !mark->traced_tid))
+		mark->ticket = hit->ticket = hold_ask(hit);
 	if (announce(ctx, mark, keep ? long_mark_size(window) : sizeof(*mark)) && keep)
 		return;
 
-	if (is_wanted)
+	if (is_wanted && !rule_of(window)->is_call)
 		count_lost(1);
 	/* Let another window take the place of one that was lost. */
 	if (is_wanted && rule_of(window)->count)
@@ -251,6 +280,15 @@ static __noinline void window_close(void *ctx, struct hit *hit, struct thread *t
 		shared.frozen = false;
 		shared.looking_back = false;
 	}
+}
+
+/* Its steps are apart, as Linux 6.1 gives a whole chain of calls only 512 bytes of stack. */
+static __always_inline void window_close(void *ctx, struct hit *hit, struct thread *thread,
+					 __u32 window, __u32 end)
+{
+	if (window_judge(hit, thread, window, end))
+		window_send_late_callers(thread, window);
+	window_announce_close(ctx, hit, thread, window);
 }
 
 /*
@@ -262,7 +300,7 @@ static __always_inline void windows_close(void *ctx, struct hit *hit, struct thr
 {
 	__u32 were_overdue = thread->overdue;
 
-	if (end == BY_REST)
+	if (end == BY_GIVING_UP)
 		windows &= were_overdue;
 
 		/* Linux 6.1 refuses some of the shapes that the compiler gives this loop. */
@@ -278,4 +316,6 @@ static __always_inline void windows_close(void *ctx, struct hit *hit, struct thr
 	}
 	if (thread->overdue != were_overdue)
 		sync_gate(ctx);
+	if (!thread_is_traced(thread))
+		wait_end(thread);
 }

@@ -4,7 +4,7 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 WORKLOAD_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cc)))
-WORKLOAD_FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Werror
+WORKLOAD_FLAGS = -O2 -g -pthread -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror
 TEST_PROGRAMS := $(WORKLOAD_PROGRAMS)
 # How many files of VM tests run at a time. Each has its own machines.
 TEST_JOBS ?= 2

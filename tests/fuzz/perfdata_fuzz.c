@@ -89,6 +89,9 @@ static int check_tree(void *context, const struct tree *tree)
 	for (size_t i = 0; i < tree->nodes_len; i++)
 		if (tree->nodes[i].size > tree->nodes_len - i)
 			abort();
+	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nodes_len; node++)
+		if (node->kind == NODE_OFF_CPU && node->waker)
+			flow_story(node->waker, check_tree, NULL);
 	return 0;
 }
 

@@ -66,6 +66,8 @@ static void lower_event(struct codegen *codegen, const struct event *event,
 
 	if (!codegen_hook(codegen, event->predicate, statements, &values, &routine))
 		check_routine(codegen->rules, routine);
+	if (event->key && !codegen_key(codegen, event->key, &values, &routine))
+		check_routine(codegen->rules, routine);
 	for (const struct probe *probe = event->probes; probe; probe = probe->next) {
 		struct suggestions near = { .wanted = probe->name };
 
@@ -91,6 +93,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	for (u32 i = 0; i < script->windows_len; i++) {
 		lower_event(&codegen, &script->windows[i].open, NULL);
 		lower_event(&codegen, &script->windows[i].close, NULL);
+		for (const struct event *join = script->windows[i].joins; join; join = join->next)
+			lower_event(&codegen, join, NULL);
 		if (codegen_window(&codegen, &values))
 			continue;
 		check_routine(&rules, rules.windows[i].keep);

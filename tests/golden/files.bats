@@ -35,18 +35,29 @@ put_word() {
 		'["kfunc",{"opened":6,"kept":3,"discarded":3,"lost":0},false]' ]
 }
 
-@test "the kept captures of version 2 show the same calls, traced or sampled" {
-	local summary='[.window, .name, .comm, .args[0], .retval, .end, .gaps, .callers[0]]'
+@test "the kept captures of later versions show the same calls, traced or sampled" {
+	local summary='[.window, .name, .comm, .args[0], .retval, .end, .gaps, .callers[0]]' version
 
 	ptsnap show --json "$kept" >v1
-	ptsnap show --json "${kept/v1/v2}" >traced
-	ptsnap show --json "${kept/v1/v2-samples}" >sampled
-	diff <(jq -c "$summary + [.calls[0].calls[].name]" v1) \
-		<(jq -c "$summary + [.calls[0].calls[].name]" traced)
-	diff <(jq -c "$summary" v1) <(jq -c "$summary" sampled)
-	[ "$(jq -cs '.[1] | [.tracer, (.calls[0].calls | map(.name) | unique[]),
-		(.events[] | select(.kind == "off_cpu") | .duration_ns / 1e7 | round)]' sampled)" = \
-		'["samples","wait_for_stock",5]' ]
+	for version in v2 v3; do
+		ptsnap show --json "${kept/v1/$version}" >traced
+		ptsnap show --json "${kept/v1/$version-samples}" >sampled
+		diff <(jq -c "$summary + [.calls[0].calls[].name]" v1) \
+			<(jq -c "$summary + [.calls[0].calls[].name]" traced)
+		diff <(jq -c "$summary" v1) <(jq -c "$summary" sampled)
+		[ "$(jq -cs '.[1] | [.tracer, (.calls[0].calls | max_by(.duration_ns).name),
+			([.events[] | select(.name == "[off CPU: nanosleep]").duration_ns] | add > 4.5e7)]' sampled)" = \
+			'["samples","wait_for_stock",true]' ]
+	done
+}
+
+@test "the kept captures of version 3 have their request, and their chain of wakers" {
+	[ "$(ptsnap show --json "${kept/v1/v3-request}" | jq -c '[.end, .calls[].name, .calls[0].args[0],
+		(.events[] | select(.kind == "off_cpu" and .duration_ns >= 5e7).woken_by.kind),
+		([.events[] | select(.kind == "queued")] | length)]')" = \
+		'["probe","add_item","wait_for_stock","0x3","timer",2]' ]
+	run -0 ptsnap show "${kept/orders-v1/waits-v3}"
+	[[ $output == *'woken by flusher/'*'flush_cache > '*'woken by janitor/'*'maintain > rebuild_index'* ]]
 }
 
 @test "--source finds a capture's DWARF under --symfs only in the same build, and never in a FIFO" {

@@ -16,8 +16,9 @@
 
 static void print_hook(const struct hook *hook, enum attach_kind kind)
 {
-	static const char *const roles[] = { "action", "open",	  "close", "return", "returned",
-					     "catch",  "longjmp", "park",  "resume", "finish" };
+	static const char *const roles[] = { "action", "open",	   "close", "join",
+					     "return", "returned", "catch", "longjmp",
+					     "park",   "resume",   "ready", "finish" };
 	static const char *const kinds[] = { "uprobe",	   "kprobe", "kretprobe",
 					     "tracepoint", "signal", "manual" };
 
@@ -76,7 +77,7 @@ static void print_plan(const struct plan *plan)
 	}
 	for (u32 i = 0; i < plan->rules.windows_len; i++) {
 		if (plan->rules.windows[i].leaves_indirectly)
-			printf("indirect %s\n", plan->windows[i].name);
+			printf("indirect %s\n", plan_window_of(plan, i)->name);
 		print_notes(plan, i);
 	}
 	vec_for_each(outline, &plan->outlines)

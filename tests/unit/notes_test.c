@@ -8,7 +8,8 @@
 static struct perf_file *start(void **state, u32 version)
 {
 	struct perf_file *file = *state;
-	struct note_start note = { version, .gate = "kfunc", .sizes = NOTE_SIZES };
+	struct note_start note = { version, .gate = "kfunc", .sizes = NOTE_SIZES,
+				   .waker_size = sizeof(struct note_waker) };
 
 	file->pid = file->tid = PID;
 	perf_file_start(file);
@@ -224,13 +225,51 @@ static void code_is_never_taken_from_a_path(void **state)
 	assert_int_equal(perf_file_code_at(file, PID, 100, BASE), -1);
 }
 
+/* Each names the one before it twice, and the first names itself. */
+static void add_chain_of_wakers(struct perf_file *file, u32 len)
+{
+	for (u32 number = 1; number <= len; number++) {
+		struct note_stretch stretches[] = { { 100, 101, .waker = MAX(number - 1, 1) },
+						    { 102, 103, .waker = number - 1 } };
+		struct note_waker waker = { 100, 104, .pid = PID, .tid = PID + number };
+
+		perf_file_note(file, NOTE_STRETCHES, stretches, sizeof(stretches), "", 0);
+		perf_file_note(file, NOTE_WAKER, &waker, sizeof(waker), "", 0);
+	}
+
+	struct note_stretch stretch = { 100, 101, .waker = len };
+	struct note_window window = { 1, PID, PID, 100, 105, .name_size = 2 };
+
+	perf_file_note(file, NOTE_STRETCHES, &stretch, sizeof(stretch), "", 0);
+	perf_file_note(file, NOTE_WINDOW, &window, sizeof(window), "f", 2);
+}
+
+static void wakers_form_no_cycle_and_no_long_chain(void **state)
+{
+	struct perf_file *file = start(state, CAPTURE_VERSION);
+	u32 depth = 0;
+
+	add_chain_of_wakers(file, WAKER_DEPTH_MAX);
+	add_chain_of_wakers(file, WAKER_DEPTH_MAX + 1);
+
+	const struct trace *trace = perf_file_open(file);
+
+	for (const struct trace_waker *waker = trace->windows.at[0].stretches->waker; waker;
+	     waker = waker->story.stretches->waker) {
+		assert_int_equal(waker->note.tid, PID + WAKER_DEPTH_MAX - depth++);
+		assert_null(waker->story.stretches[1].waker);
+	}
+	assert_int_equal(depth, WAKER_DEPTH_MAX);
+	assert_null(trace->windows.at[1].stretches->waker);
+}
+
 static void a_later_version_is_refused(void **state)
 {
 	struct perf_file *file = start(state, CAPTURE_VERSION + 1);
 
 	assert_int_equal(perf_file_open_part(file, file->bytes.len, (struct trace_options){ 0 }),
 			 -ENOTSUP);
-	assert_non_null(strstr(file->messages, "version 3"));
+	assert_non_null(strstr(file->messages, "version 4"));
 }
 
 static void any_word_may_be_absurd(void **state)
@@ -267,6 +306,7 @@ int main(void)
 		perf_file_test(a_stretch_longer_than_its_trace_is_marked),
 		perf_file_test(an_image_of_absurd_size_has_no_code),
 		perf_file_test(code_is_never_taken_from_a_path),
+		perf_file_test(wakers_form_no_cycle_and_no_long_chain),
 		perf_file_test(a_later_version_is_refused),
 		perf_file_test(any_word_may_be_absurd),
 	};

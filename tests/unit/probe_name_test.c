@@ -74,7 +74,8 @@ static void source_names_match_symbols(void **state)
 		if (name_match(cases[i].pattern, false, cases[i].symbol) != cases[i].match)
 			fail_msg("%s against %s", cases[i].pattern, cases[i].symbol);
 		if (cases[i].match && !name_sieve_passes(&sieve, cases[i].symbol))
-			fail_msg("the sieve of %s holds back %s", cases[i].pattern, cases[i].symbol);
+			fail_msg("the sieve of %s holds back %s", cases[i].pattern,
+				 cases[i].symbol);
 	}
 	assert_int_equal(name_match("<app::Point as core::fmt::Debug>::fmt", false, RUST_TRAIT),
 			 MATCH_WHOLE);

@@ -17,7 +17,7 @@ readonly tracers=(--gate={kfunc,aux-action,always} --rate=200)
 				(.tracer == "pt" and (called("main.step") != $id % 5 + 1 or .gaps > 0)) or
 				called("main.handle") != 1 or called("main.elsewhere") > 0 or
 				([.calls[] | recurse(.calls[]?).name | select(startswith("net/http"))] | any) or
-				([.events[] | select(.name == "[off CPU: parked]")] | length) <= $id % 5) | $id)')" '[]'
+				([.events[] | select(.name | test("CPU: (parked|sleep)"))] | length) <= $id % 5) | $id)')" '[]'
 		same "$(windows 'map(select([.calls[0].calls[] | select(.name == "time.Sleep").duration_ns] |
 			add > 2.9e9).args[0]) | sort')" '["0x0","0x14","0x1e","0xa"]'
 	done

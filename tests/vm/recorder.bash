@@ -77,3 +77,16 @@ damage_is_marked() {
 ends_at_the_fault() {
 	same "$(ptsnap dump --ips | tail -n1)" "$(printf %016x $((0x$(<address) - 1)))"
 }
+
+need_perfetto() {
+	local status=0
+
+	perfetto=$("${lab%/*}/perfetto-folder") || status=$?
+	((status != 77)) || skip "set PTSNAP_PERFETTO, or install micromamba to get Perfetto from conda-forge"
+	return "$status"
+}
+
+# query SQL...: asks Perfetto's trace processor about ./trace.pftrace.
+query() {
+	node "$vm_tests/../tools/perfetto-query.js" "$perfetto" trace.pftrace "$@"
+}

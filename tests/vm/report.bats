@@ -16,24 +16,13 @@ line_of() {
 	echo "$1:$(grep -nF "$2" "$workloads/$1" | cut -d: -f1)"
 }
 
-need_perfetto() {
-	local status=0
-
-	perfetto=$("$root/scripts/perfetto-folder") || status=$?
-	((status != 77)) || skip "set PTSNAP_PERFETTO, or install micromamba to get Perfetto from conda-forge"
-	return "$status"
-}
-
-query() {
-	node "$root/tests/tools/perfetto-query.js" "$perfetto" trace.pftrace "$@"
-}
-
-# Exports with these arguments, and expects no error and the very slices of `show --json`.
+# Exports with these arguments, and expects no error and the very slices of `show --json`, wakers apart.
 timeline_equals_json() {
 	report export --perfetto -o trace.pftrace "$@"
 	gzip --test <trace.pftrace
 	query "select name, value from stats where severity in ('error', 'data_loss') and value" \
-		"select ts, dur, depth, name from slice" | sort >loaded
+		"select ts, dur, depth, name from slice where ifnull(category, '') not in ('waker', 'runnable') and
+			not exists (select 1 from ancestor_slice(slice.id) where category = 'waker')" | sort >loaded
 	report show --json "$@" | jq -c '
 		def slices(depth): [.start_ns, .duration_ns, depth, .name], (.calls[]? | slices(depth + 1));
 		(if .window then 1 else 0 end) as $top

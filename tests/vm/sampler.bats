@@ -1,28 +1,9 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# The sampler. The name by which this file runs chooses the kernel: sampler_6.1.bats is a link to
-# it, and sampler_native.bats records on this machine, with probes only in its own workloads.
-# shellcheck disable=SC2016
+# The sampler.
+# shellcheck disable=SC2016,SC2154
 
-load recorder
-
-lab_kernel=$(sed -n 's/.*sampler_\(.*\)\.bats$/\1/p' <<<"$BATS_TEST_FILENAME")
-# A sample takes the emulator a hundred times as long as a CPU.
-rate=--rate=200
-if [[ $lab_kernel == native ]]; then
-	rate=--rate=2000
-	guest() { "$@" </dev/null; }
-fi
-
-setup() {
-	cd "$BATS_TEST_TMPDIR" || return
-	[[ $lab_kernel != native ]] || ptsnap doctor >report 2>&1 ||
-		skip "this machine cannot record: $(grep -m1 -v '^ok' report)"
-}
-
-lab_only() {
-	[[ $lab_kernel != native ]] || skip "it probes the kernel or other processes, which only the lab may"
-}
+load anywhere
 
 sample() {
 	record --tracer=samples "$rate" "$@"
@@ -203,9 +184,11 @@ times_agree() {
 		window { open dispatch /arg0 >= 0/; close return; keep retval < 0; note c = comm; note r = retval }
 		window { open job; close return; keep duration > 1ms; note id = arg0 }
 		window { open tracepoint:syscalls:sys_enter_getpgid; for 10ms }
+		window { open kprobe:ksys_sync key arg0; join kprobe:ksys_ioperm key arg0; close return; keep duration > 0 }
 	END
+	# In a PID namespace, the programs are at their deepest.
 	for tracer in samples pt; do
-		scenario $tracer <<<'ptsnap --tracer=$1 --kernel -f all.pts -- ends fibers 2>summary'
+		scenario $tracer <<<'unshare --pid --fork --mount-proc ptsnap --tracer=$1 --kernel -f all.pts -- ends fibers 2>summary'
 		same "$(windows 'map(.notes.id)')" '["0","1","2"]'
 	done
 }

@@ -293,9 +293,10 @@ expect_each() {
 		'tracepoint:syscalls:sys_enter_write  # args.__syscall_nr args.fd args.buf args.count'
 }
 
+# Those of nginx and memcached have tests of their own.
 @test "the example scripts run" {
 	same "$(cd "$examples" && echo *.pts)" \
-		'crash.pts failed_open.pts large_sort.pts send_path.pts slow_request.pts'
+		'crash.pts failed_open.pts large_sort.pts memcached_connection.pts nginx_request.pts send_path.pts slow_request.pts'
 	cat "$examples"/{slow_request,send_path,large_sort}.pts | trace ./server
 	expect_each slow_request 10 'arg(0) == 42 and arg(1) > 20' true
 	expect_each send_path 4 '[.end, called("tcp_sendmsg")]' '["probe",1]'

@@ -15,7 +15,7 @@ record_shapes() {
 }
 
 results_agree() {
-	diff <(ptsnap show --json "$@" | jq -r '"\(.calls[0].name) \(.args[0]) \(.args[1]) \(.retval)"') printed
+	diff <(ptsnap show --json | jq -r '"\(.calls[0].name) \(.args[0]) \(.args[1]) \(.retval)"') printed
 }
 
 trees() {

@@ -133,3 +133,12 @@ load recorder
 	END
 	whole_windows 4
 }
+
+@test "a tracepoint's own probe stays hidden when it is preempted as it opens the window" {
+	scenario <<-'END'
+		while :; do sleep 0.001; done &
+		ptsnap --open='t:syscalls:sys_enter_read /args.count == 1234/' --close=t:syscalls:sys_exit_read \
+			--timeout=600s -- dd if=/dev/zero of=/dev/null bs=1234 count=1000 status=none 2>summary
+	END
+	same "$(stats '[.gaps, calls("read_zero"), any(.functions[].name; test("bpf_(prog|trace)"))]')" '[0,1000,false]'
+}

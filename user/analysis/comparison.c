@@ -82,10 +82,15 @@ static int find_causes(struct comparison *comparison)
 
 static u64 busy_ns_of(const struct tree *tree)
 {
-	u64 ns = tree->end_ns - tree->start_ns;
+	u64 ns = tree->calls_len ? 0 : tree->end_ns - tree->start_ns;
 
-	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nodes_len; node++)
-		ns -= node->kind == NODE_OFF_CPU ? node->end_ns - node->start_ns : 0;
+	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nodes_len; node++) {
+		u64 node_ns = node->end_ns - node->start_ns;
+
+		/* The calls of a request may overlap. */
+		ns += tree->calls_len && !node->depth ? node_ns : 0;
+		ns -= node_is_exact(node->kind) ? node_ns : 0;
+	}
 	return ns;
 }
 
@@ -93,6 +98,7 @@ int comparison_add(struct comparison *comparison, enum side side, const struct t
 {
 	struct outline *outline = &comparison->outline;
 
+	outline_clear_waits(outline);
 	if (outline_add(outline, tree))
 		return -ENOMEM;
 	for (size_t at = comparison->functions.len; at < outline->entries.len; at++) {

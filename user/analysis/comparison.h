@@ -33,7 +33,7 @@ struct cause {
 
 struct comparison {
 	struct labels labels;
-	struct outline outline;
+	struct outline outline; /* its waits are those of the slow tree */
 	VEC(struct path_cost) typical; /* by entry */
 	VEC(const struct function *) functions; /* by entry; NULL where it is not a call */
 	VEC(struct cause) causes; /* the greatest first */

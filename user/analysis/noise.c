@@ -36,7 +36,7 @@ static int add_one_sided(struct comparison *comparison, struct explained *explai
 		const struct outline_entry *entry = &outline->entries.at[at];
 		struct cause cause = comparison_cause_at(comparison, at);
 
-		cause.estimated = entry->label->kind != NODE_OFF_CPU;
+		cause.estimated = !node_is_exact(entry->label->kind);
 		explained[at].is_inside_cause = explained[entry->parent].is_inside_cause;
 		if (explained[at].is_inside_cause ||
 		    (cause.estimated &&
@@ -74,7 +74,7 @@ static int add_rests(struct comparison *comparison, struct explained *explained)
 
 		for (enum side side = 0; side < SIDES; side++)
 			parent->ns[side] += own->ns[side] + (is_taken ? rest_ns[side] : 0);
-		if (entry->label->kind != NODE_OFF_CPU)
+		if (!node_is_exact(entry->label->kind))
 			parent->runs += is_taken ? entry->count : own->runs;
 	}
 	return 0;

@@ -2,6 +2,8 @@
 /* Adds up the repeated calls of a tree. */
 #include "analysis/outline.h"
 
+#include "report/waker.h"
+
 /* The most calls that one round of a loop may make. */
 #define LOOP_ROUND_MAX 12
 /*
@@ -144,14 +146,30 @@ static int open_level(struct outline *outline, const struct node *start, const s
 								  .scanned_end = start });
 }
 
+static int add_wait(struct outline *outline, struct outline_entry *entry, const struct node *node)
+{
+	struct outline_wait wait = { waker_of(node), node->end_ns - node->start_ns,
+				     runnable_ns_of(node), entry->last_wait };
+
+	if (!wait.waker)
+		return 0;
+	if (vec_push(&outline->waits, wait))
+		return -ENOMEM;
+	entry->last_wait = outline->waits.len;
+	return 0;
+}
+
 static int add_node(struct outline *outline, const struct tree *tree, const struct node *node)
 {
 	const struct label *label = label_of(outline->labels, tree, node);
 	struct outline_level *level = &outline->levels.at[node->depth];
 	u32 at;
 
-	if (!label ||
-	    (!level->merged && node >= level->loop_end && find_loop(outline, tree, level, node)))
+	/* A request's calls say which threads they were on, unless they are very many. */
+	bool stays_apart = !node->depth && tree->calls_len && tree->calls_len <= LOOP_ROUND_MAX;
+
+	if (!label || (!level->merged && !stays_apart && node >= level->loop_end &&
+		       find_loop(outline, tree, level, node)))
 		return -ENOMEM;
 
 	bool shared = level->merged || node < level->loop_end;
@@ -171,7 +189,11 @@ static int add_node(struct outline *outline, const struct tree *tree, const stru
 	entry->flags &= node->flags;
 
 	outline->levels.len = node->depth + 1;
-	return node->size > 1 ? open_level(outline, node, node + node->size, ns, at, shared) : 0;
+	if (unlikely(node->kind == NODE_OFF_CPU) && add_wait(outline, entry, node))
+		return -ENOMEM;
+	return node->size > 1 ? open_level(outline, node, node + node->size, ns, at,
+					   shared || outline->mode == OUTLINE_ROOTS) :
+				0;
 }
 
 int outline_add(struct outline *outline, const struct tree *tree)
@@ -195,9 +217,16 @@ int outline_add(struct outline *outline, const struct tree *tree)
 	return err;
 }
 
+void outline_clear_waits(struct outline *outline)
+{
+	vec_for_each(entry, &outline->entries)
+		entry->last_wait = 0;
+	outline->waits.len = 0;
+}
+
 void outline_clear(struct outline *outline)
 {
-	outline->entries.len = 0;
+	outline->entries.len = outline->waits.len = 0;
 	outline->scopes = 0;
 	table_fini(&outline->index);
 }
@@ -206,6 +235,7 @@ void outline_fini(struct outline *outline)
 {
 	table_fini(&outline->index);
 	vec_fini(&outline->entries);
+	vec_fini(&outline->waits);
 	vec_fini(&outline->levels);
 	vec_fini(&outline->last_seen);
 }

@@ -11,7 +11,15 @@ struct outline_entry {
 	u64 count, total_ns, longest_ns, insns;
 	u32 parent, first_child, last_child, next;
 	u32 depth; /* 0 for a root */
+	u32 last_wait; /* its index, plus 1; or 0 */
 	u8 flags; /* those that all of its nodes have */
+};
+
+/* One of the NODE_OFF_CPU of an entry, of whose end something is known. */
+struct outline_wait {
+	const struct trace_waker *waker;
+	u64 total_ns, runnable_ns;
+	u32 earlier; /* the entry's wait before this one, plus 1; or 0 */
 };
 
 enum outline_mode {
@@ -21,6 +29,7 @@ enum outline_mode {
 	 */
 	OUTLINE_LOOPS,
 	OUTLINE_PATHS, /* adds up all calls that have the same callers */
+	OUTLINE_ROOTS, /* the same, but the roots keep their order as in OUTLINE_LOOPS */
 };
 
 /* Set `mode` and `labels`, and zero the rest. */
@@ -28,6 +37,7 @@ struct outline {
 	enum outline_mode mode;
 	struct labels *labels;
 	VEC(struct outline_entry) entries; /* a parent comes before its children */
+	VEC(struct outline_wait) waits;
 
 	struct table index; /* from a scope and a label to an entry */
 	VEC(struct outline_level) levels;
@@ -38,6 +48,8 @@ struct outline {
 
 /* Returns 0 or -ENOMEM. */
 int outline_add(struct outline *outline, const struct tree *tree);
+/* Forgets the waits of the trees so far. */
+void outline_clear_waits(struct outline *outline);
 /* Forgets the entries. */
 void outline_clear(struct outline *outline);
 void outline_fini(struct outline *outline);

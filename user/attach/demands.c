@@ -6,6 +6,8 @@
 
 /* A late tick only costs trace bytes, as the window is trimmed to its deadline. */
 #define TICK_MIN_NS 1000000
+/* Of the timer that samples wakers, unless the tracer has a rate of its own. */
+#define TICK_PERIOD_NS 500000
 #define TICKED_TIMEOUT_MAX_NS 1000000000
 
 static int add_attachment(struct demands *demands, const struct attachment *attachment,
@@ -38,7 +40,7 @@ static int add_attachment(struct demands *demands, const struct attachment *atta
 		demands->programs.finishes |= hook->role == HOOK_FINISH;
 		demands->programs.uprobes |= attachment->kind == ATTACH_UPROBE;
 		demands->programs.stack_switches |=
-			hook->role == HOOK_PARK || hook->role == HOOK_RESUME;
+			hook->role >= HOOK_PARK && hook->role <= HOOK_READY;
 	}
 	return 0;
 }
@@ -48,7 +50,9 @@ int demands_of(const struct plan *plan, struct demands *demands)
 	struct settings *settings = &demands->settings;
 	int err = 0;
 
-	*demands = (struct demands){ .settings.recorder_pid = getpid() };
+	*demands = (struct demands){ .settings.recorder_pid = getpid(),
+				     .settings.period_ns = TICK_PERIOD_NS };
+	settings->sees_wakers = plan->sees_wakers;
 	/* With one CPU, the recorder could not run while a thread spins for it. */
 	settings->holds = sysconf(_SC_NPROCESSORS_ONLN) > 1;
 	vec_for_each(attachment, &plan->attachments)
@@ -59,6 +63,7 @@ int demands_of(const struct plan *plan, struct demands *demands)
 		const struct window_rule *rule = &plan->rules.windows[window];
 		u64 tick_ns = MAX(rule->timeout_ns / 4, TICK_MIN_NS);
 
+		demands->probed_windows |= demands->probed_windows >> window & 1 ? rule->calls : 0;
 		settings->looks_back |= rule->before_ns != 0;
 		settings->may_miss_returns |= rule->leaves_indirectly;
 		if (rule->timeout_ns && rule->timeout_ns < TICKED_TIMEOUT_MAX_NS)

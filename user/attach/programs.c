@@ -37,6 +37,7 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 {
 	struct ptsnap_bpf *skeleton = programs->skeleton;
 	bool samples = programs->settings.gate == GATE_TIMER;
+	bool sees_wakers = programs->settings.sees_wakers;
 
 	skeleton->rodata->rules = *rules;
 	skeleton->rodata->settings = programs->settings;
@@ -48,12 +49,15 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 	bpf_program__set_autoload(skeleton->progs.on_flush, needs.uprobes);
 	bpf_program__set_autoload(skeleton->progs.on_tick, needs.ticks);
 	bpf_program__set_autoload(skeleton->progs.on_signal, programs->settings.signal_hooks_len);
-	bpf_program__set_autoload(skeleton->progs.on_self_interrupt, samples);
+	bpf_program__set_autoload(skeleton->progs.on_self_interrupt, samples || sees_wakers);
+	bpf_program__set_autoload(skeleton->progs.on_waking, sees_wakers);
+	bpf_program__set_autoload(skeleton->progs.on_symbol, sees_wakers);
 	bpf_map__set_max_entries(skeleton->maps.timers, programs->cpus_len);
-	bpf_map__set_max_entries(skeleton->maps.stack_rings, programs->cpus_len);
+	bpf_map__set_max_entries(skeleton->maps.stack_rings, 2 * programs->cpus_len);
 	bpf_program__set_autoattach(skeleton->progs.on_kprobe, false);
 	bpf_program__set_autoattach(skeleton->progs.on_tracepoint, false);
 	bpf_program__set_autoattach(skeleton->progs.on_request, false);
+	bpf_program__set_autoattach(skeleton->progs.on_symbol, false);
 
 	int err = ptsnap_bpf__load(skeleton);
 
@@ -76,6 +80,7 @@ int programs_new(const struct rules *rules, const struct settings *settings,
 	libbpf_set_print(getenv("PTSNAP_BPF_LOG") ? print_libbpf : NULL);
 	programs->cpus_len = cpus_len;
 	programs->settings = *settings;
+	programs->settings.cpus_len = cpus_len;
 	programs->settings.in_pid_namespace = is_in_pid_namespace();
 	programs->skeleton = ptsnap_bpf__open();
 
@@ -223,6 +228,30 @@ int programs_doorbell_fd(const struct programs *programs)
 	return bpf_map__fd(programs->skeleton->maps.doorbell);
 }
 
+int programs_rousings_fd(const struct programs *programs)
+{
+	return bpf_map__fd(programs->skeleton->maps.rousings);
+}
+
+void programs_rouse(struct programs *programs, int cpu)
+{
+	send_request(programs, cpu, (struct request){ .rouses = true });
+}
+
+bool programs_run_target(const struct programs *programs, u32 cpu)
+{
+	return programs->shared->cpus[cpu % CPU_SLOTS].runs_target >> (cpu / CPU_SLOTS % 64) & 1;
+}
+
+const char *programs_name_kernel_code(struct programs *programs, u64 vaddr)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &vaddr, .ctx_size_in = sizeof(vaddr));
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(programs->skeleton->progs.on_symbol), &run))
+		return "";
+	return programs->skeleton->bss->symbol;
+}
+
 void programs_release_copier(struct programs *programs, u32 pid)
 {
 	put(programs->skeleton->maps.copiers, pid, COPYING_BEGUN);
@@ -242,9 +271,9 @@ bool programs_end_windows(struct programs *programs, u32 tid, u32 windows, enum 
 		return false;
 	/* One that holds its lock may be about to open one. */
 	if (!(thread.open & windows))
-		return end == BY_REST && thread.busy;
+		return end == BY_GIVING_UP && thread.busy;
 	if ((end == BY_DEADLINE && !(windows & ~thread.overdue)) ||
-	    (end == BY_REST && !(windows & thread.open & thread.overdue)))
+	    (end == BY_GIVING_UP && !(windows & thread.open & thread.overdue)))
 		return true;
 	send_request(programs, thread.cpu == OFF_CPU ? sched_getcpu() : (int)thread.cpu,
 		     (struct request){ tid, windows, end });

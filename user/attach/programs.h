@@ -45,11 +45,22 @@ int programs_each_thread(const struct programs *programs, int (*visit)(void *con
 /* Give them the event that takes a CPU's marks, and the one that the kfuncs switch. -1 clears. */
 int programs_set_mark_event(struct programs *programs, int cpu, int fd);
 int programs_set_trace_event(struct programs *programs, int cpu, int fd);
-/* Gives each of @cpus its ring of stacks. Until then, no mark is written there. */
+/*
+ * Gives each of @cpus its ring of stacks; until then, no mark is written there. A number plus
+ * `cpus_len` stands for that CPU's ring of sightings.
+ */
 int programs_set_stack_rings(struct programs *programs, const u32 *cpus, const int *fds, u32 len);
 
 /* The ring buffer of struct bell. */
 int programs_doorbell_fd(const struct programs *programs);
+/* The ring buffer that asks for programs_rouse(). */
+int programs_rousings_fd(const struct programs *programs);
+/* Has @cpu sample its thread from now on, if that is the target's and a window waits. */
+void programs_rouse(struct programs *programs, int cpu);
+/* Whether @cpu is running the target. It is known for look-backs, manual windows and wakers. */
+bool programs_run_target(const struct programs *programs, u32 cpu);
+/* The kernel's function at @vaddr. The name lasts until the next call. */
+const char *programs_name_kernel_code(struct programs *programs, u64 vaddr);
 /* Says that process @pid, which was stopped as it copied its code, is about to go on. */
 void programs_release_copier(struct programs *programs, u32 pid);
 

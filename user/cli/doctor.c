@@ -89,8 +89,11 @@ static int check_probes(void)
 static int check_programs(enum gate gate)
 {
 	static const struct rules rules = { .windows_len = 1, .windows[0].closes_on_return = true };
-	struct settings settings = { gate, .recorder_pid = getpid(),
-				     .period_ns = 1000000000 / SAMPLER_RATE_DEFAULT, .holds = true,
+	struct settings settings = { gate,
+				     .recorder_pid = getpid(),
+				     .period_ns = 1000000000 / SAMPLER_RATE_DEFAULT,
+				     .holds = true,
+				     .sees_wakers = true,
 				     .signal_hooks_len = 1 };
 	AUTO(programs_free) struct programs *programs = NULL;
 

@@ -167,9 +167,9 @@ static int choose_tracer(const struct record_args *args, struct tracer **out)
 
 static struct plan_target plan_target_of(const struct record_args *args, int tracefs_fd)
 {
-	return (struct plan_target){ args->target.command, args->target.pids.at,
+	return (struct plan_target){ args->target.command,  args->target.pids.at,
 				     args->target.pids.len, MAX(tracefs_fd, -1),
-				     kernel_can_finish() };
+				     kernel_can_finish(),   .ignores_wakers = args->no_wakers };
 }
 
 /* The script is good in itself, and may be meant for another machine, so its probes may fail. */

@@ -19,7 +19,18 @@
 #define WINDOW_KEYS 0x1000
 #define WINDOW_KEY(field) (WINDOW_KEYS + (int)offsetof(struct window_flags, field))
 
-enum { CGROUP = 0x100, DURATION, MAX_SIZE, MAX_OVERHEAD, KERNEL, LIVE, JSON, DRY_RUN, READY_FD };
+enum {
+	CGROUP = 0x100,
+	DURATION,
+	MAX_SIZE,
+	MAX_OVERHEAD,
+	KERNEL,
+	LIVE,
+	JSON,
+	DRY_RUN,
+	READY_FD,
+	NO_WAKERS
+};
 enum { TRACER = 0x200, RATE, GATE, AUX_SIZE };
 
 static const struct argp_option options[] = {
@@ -48,6 +59,8 @@ static const struct argp_option options[] = {
 	{ .doc = "Recording:", .group = 4 },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not ptsnap.data; - is standard output" },
 	{ "kernel", KERNEL, NULL, 0, "Trace the kernel too" },
+	{ "no-wakers", NO_WAKERS, NULL, 0,
+	  "Do not record who ends each wait, nor sample other threads meanwhile" },
 	{ "duration", DURATION, "TIME", 0, "Stop after TIME" },
 	{ "max-size", MAX_SIZE, "BYTES", 0, "Stop once the file is this large" },
 	{ "max-overhead", MAX_OVERHEAD, "PERCENT", 0,
@@ -200,6 +213,9 @@ static bool parse_recording_option(int key, char *arg, struct argp_state *state)
 	case MAX_SIZE:
 		if (size_parse(arg, &record->max_size) || !record->max_size)
 			argp_error(state, "--max-size takes a size, such as 500M");
+		return true;
+	case NO_WAKERS:
+		args->no_wakers = true;
 		return true;
 	case MAX_OVERHEAD:
 		record->max_overhead = parse_overhead(state, arg);

@@ -43,17 +43,26 @@ static void print_losses(const struct record_result *result, const struct tracer
 		diag("the kernel skipped %" PRIu64
 		     " probe hits, of any process, that came inside BPF",
 		     result->missed_hits);
-	if (result->damaged || result->lost_records)
+	if (result->damaged > counts->lost_calls || result->lost_records)
 		diag("%" PRIu64 " of the kept windows lack some trace; the kernel dropped %" PRIu64
 		     " records",
 		     result->damaged, result->lost_records);
 	if (result->counts.lost_stacks)
 		diag("%" PRIu64 " samples or stacks of callers were lost",
 		     result->counts.lost_stacks);
+	if (counts->lost_sightings)
+		diag("%" PRIu64
+		     " sightings of threads were lost, so some waits lack their wakers or what those did",
+		     counts->lost_sightings);
 	if (result->freezes && result->counts.lost)
 		diag_hint(
 			"a trigger is lost if it fires while an earlier one's history is being saved");
-	else if (result->damaged || result->counts.lost || result->counts.lost_stacks)
+	else if (result->was_crowded && counts->lost)
+		diag_hint(
+			"at most %d requests can be open: close each, or shorten the timeout after which they make room",
+			MAX_REQUESTS);
+	else if (result->damaged > counts->lost_calls || result->counts.lost > counts->superseded ||
+		 result->counts.lost_stacks)
 		diag_hint("to lose less, %s", tracer->loss_hint);
 }
 
@@ -63,16 +72,29 @@ static void print_count(u64 count, const char *thing, const char *what)
 		diag("%" PRIu64 " %s%s %s", count, thing, count == 1 ? "" : "s", what);
 }
 
-static void print_odd_ends(const struct record_result *result)
+static void print_keys(const struct note_counts *counts)
+{
+	print_count(counts->superseded, "request",
+		    "had no close before the same key opened again: each is lost");
+	print_count(counts->lost_calls, "call",
+		    "began inside those of too many other requests: each is a gap");
+	print_count(counts->stray_joins, "join", "had the key of no open request");
+	print_count(counts->stray_closes, "close", "had the key of no open request");
+}
+
+static void print_odd_ends(const struct record_result *result, bool has_requests)
 {
 	const struct odd_ends *ends = &result->ends;
 
 	print_count(result->counts.nested, "hit", "came inside an open window, and opened none");
 	print_count(result->counts.timed_out, "window", "timed out");
 	print_count(ends->cut_short, "window", "went on past the timeout, where the trace stops");
-	if (ends->stray_closes && !ends->closed_by_probe) {
+	if (has_requests)
+		print_keys(&result->counts);
+	if (!has_requests && result->counts.stray_closes && !ends->closed_by_probe) {
 		diag("the closing probe fired only on threads that had no window open");
-		diag_hint("a window closes on the thread that opened it; --for ends it by time");
+		diag_hint(
+			"a window closes on the thread that opened it; `key` follows it to others, and --for ends it by time");
 	} else if (result->counts.timed_out || ends->cut_short) {
 		diag_hint("--timeout sets a longer one");
 	}
@@ -159,7 +181,7 @@ void record_summary_print(const struct record_args *args, const struct record_re
 	if (*args->record.tracer->fallback)
 		diag("%s", args->record.tracer->fallback);
 	print_losses(result, args->record.tracer);
-	print_odd_ends(result);
+	print_odd_ends(result, args->record.plan->rules.has_requests);
 	print_cost(result);
 	if (args->target.command)
 		print_command(args->target.command[0], command_status);

@@ -18,6 +18,7 @@ struct mark_sample {
 void lane_fini(struct lane *lane)
 {
 	stack_ring_fini(&lane->stacks);
+	stack_ring_fini(&lane->sightings);
 	vec_fini(&lane->stretch.bytes);
 }
 
@@ -71,6 +72,7 @@ static int next_stretch(struct lane *lane, u32 tid, u64 time_ns)
 	stretch->tid = tid;
 	stretch->note = (struct note_stretch){ time_ns, .cpu = lane->trace->cpu, .syscall = -1 };
 	stretch->bytes.len = 0;
+	stretch->absence.sighting_ns = 0;
 	return err;
 }
 
@@ -89,6 +91,8 @@ static int follow_mark(struct lane *lane, const struct mark *mark, u64 time_ns)
 		note->flags |= STRETCH_LEFT_CPU;
 		note->flags |= mark->flags & MARK_PREEMPTED ? STRETCH_PREEMPTED : 0;
 		note->syscall = mark->syscall == (int16_t)mark->syscall ? mark->syscall : -1;
+		lane->stretch.absence = (struct absence){ mark->sighting_ns,
+							  time_ns - mark->sighting_ns, mark->tid };
 	}
 	note->flags |= run_together | (mark->flags & MARK_LOST_SAMPLE ? STRETCH_LOST_AFTER : 0);
 	trace->unpaused |= run_together;

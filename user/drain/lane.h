@@ -27,6 +27,7 @@ struct lane {
 	struct stack_ring stacks;
 	bool looks_back;
 
+	struct stack_ring sightings; /* empty, or the owner's too; not read here */
 	struct stretch stretch;
 	u64 stacks_head; /* as of the start of the round */
 	bool is_busy; /* much of the ring of stacks was used in the last round */

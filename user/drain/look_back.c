@@ -25,7 +25,7 @@ static void forget_first(struct past *past, size_t len)
 int look_back_remember(struct look_back *look_back, const struct stretch *stretch)
 {
 	struct past *past = table_get(&look_back->by_tid, stretch->tid);
-	struct stretch copy = { stretch->tid, stretch->note };
+	struct stretch copy = { stretch->tid, stretch->note, .absence = stretch->absence };
 
 	if (!past) {
 		past = calloc(1, sizeof(*past));

@@ -53,6 +53,16 @@ static u32 header_at(const struct stack_ring *ring, u64 position)
 	return __atomic_load_n((const u32 *)bytes_at(ring, position), __ATOMIC_ACQUIRE);
 }
 
+u64 stack_ring_next_time(const struct stack_ring *ring, u64 head)
+{
+	if (ring->tail >= head)
+		return UINT64_MAX;
+	if (header_at(ring, ring->tail) & (BPF_RINGBUF_BUSY_BIT | BPF_RINGBUF_DISCARD_BIT))
+		return 0;
+	return ((const struct stack_record *)(bytes_at(ring, ring->tail) + BPF_RINGBUF_HDR_SZ))
+		->time_ns;
+}
+
 int stack_ring_take(struct stack_ring *ring, u32 end, const struct stack_record **out)
 {
 	*out = NULL;

@@ -16,11 +16,21 @@ struct traced_code;
 struct tracefs;
 struct unwinder;
 
+/* Ties the time after a stretch to the sightings, which have a clock of their own. */
+struct absence {
+	u64 sighting_ns; /* of its start, or 0 if there is none */
+	s64 offset_ns; /* from that clock to the tracer's */
+	u32 tid;
+	u32 stretch; /* the index of the one that it follows, in a window */
+	u64 goroutine_id; /* if it is that which is away, and not the thread */
+};
+
 /* The time that one thread spends on one CPU without a break, and what was traced meanwhile. */
 struct stretch {
 	u32 tid; /* 0 while no thread is traced */
 	struct note_stretch note;
 	byte_vec bytes; /* only the tracer can read them */
+	struct absence absence;
 };
 
 /* What a recording asks of its tracer. The pointers outlive the tracer's events. */

@@ -8,11 +8,18 @@
 #include "report/clock.h"
 #include "report/event.h"
 #include "report/heading.h"
+#include "report/waker.h"
 
-/* One level is left for the window's own slice, and one for a gap in the deepest call. */
+/* One level is left for the window's own slice, and one for a gap or a wake in the deepest. */
 #define DEPTH_MAX (TIMELINE_LEVELS_MAX - 3)
 /* Beyond about this many, a browser runs out of memory. */
 #define LOADABLE_SLICES 5000000
+
+/* One whose story is still to be drawn. */
+struct pending_waker {
+	const struct trace_waker *waker;
+	u64 flow;
+};
 
 struct exporter {
 	const struct report *report;
@@ -20,11 +27,13 @@ struct exporter {
 	struct labels labels;
 	struct timeline timeline;
 	enum trace_clock clock;
-	u64 slices, too_deep;
+	u64 slices, too_deep, flows;
+	VEC(struct pending_waker) wakers;
 };
 
 static void exporter_fini(struct exporter *exporter)
 {
+	vec_fini(&exporter->wakers);
 	timeline_fini(&exporter->timeline);
 	labels_fini(&exporter->labels);
 }
@@ -96,8 +105,38 @@ static const char *category_of(const struct node *node)
 	return node->flags & NODE_ESTIMATED ? "estimated" : NULL;
 }
 
+static void add_waker_fields(struct timeline *timeline, const struct node *node)
+{
+	const struct trace_waker *waker = waker_of(node);
+	char name[WAKER_NAME_SIZE];
+
+	if (waker)
+		timeline_add_text(timeline,
+				  waker->note.kind == WAKER_PREEMPTOR ? "preempted_by" : "woken_by",
+				  waker_name(name, &waker->note));
+	if (runnable_ns_of(node) != RUNNABLE_UNKNOWN)
+		timeline_add_number(timeline, "runnable_ns", runnable_ns_of(node));
+}
+
+/* The arrow from a thread that ended the wait @node leads to the rest of it. */
+static int put_runnable(struct exporter *exporter, const struct node *node)
+{
+	struct pending_waker pending = { node->waker, ++exporter->flows };
+	struct timeline *timeline = &exporter->timeline;
+
+	/* Perfetto joins slices in order of time, so this one must come after the waker's. */
+	timeline_begin_named(timeline,
+			     MIN(MAX(node->waker->note.woke_ns + 1, node->start_ns), node->end_ns),
+			     "runnable", "[runnable]");
+	timeline_add_flow(timeline, pending.flow, true);
+	timeline_commit(timeline);
+	timeline_end(timeline, node->end_ns);
+	return vec_push(&exporter->wakers, pending);
+}
+
 /* An event is a slice of no duration: Perfetto would nest two instant events of the same time. */
-static int begin_node(struct exporter *exporter, const struct tree *tree, const struct node *node)
+static int begin_node(struct exporter *exporter, const struct tree *tree, const struct node *node,
+		      u64 flow)
 {
 	const struct label *label = label_of(&exporter->labels, tree, node);
 	struct timeline *timeline = &exporter->timeline;
@@ -115,9 +154,15 @@ static int begin_node(struct exporter *exporter, const struct tree *tree, const 
 		timeline_add_number(timeline, "guessed", 1);
 	if (node->flags & NODE_UNWOUND)
 		timeline_add_number(timeline, "unwound", 1);
+	if (node->kind == NODE_OFF_CPU)
+		add_waker_fields(timeline, node);
+	if (flow)
+		timeline_add_flow(timeline, flow, false);
 	timeline_commit(timeline);
 	exporter->slices++;
-	return 0;
+	return node->kind == NODE_OFF_CPU && node->waker && node->waker->note.kind == WAKER_THREAD ?
+		       put_runnable(exporter, node) :
+		       0;
 }
 
 static bool is_exported(struct exporter *exporter, const struct node *node)
@@ -130,28 +175,84 @@ static bool is_exported(struct exporter *exporter, const struct node *node)
 	return false;
 }
 
-static int put_nodes(struct exporter *exporter, const struct tree *tree)
+/* Puts @root, with @flow unless that is 0, and its descendants. */
+static int put_root(struct exporter *exporter, const struct tree *tree, const struct node *root,
+		    u64 flow)
 {
-	u64 ends_ns[TIMELINE_LEVELS_MAX] = { 0 };
+	u64 ends_ns[TIMELINE_LEVELS_MAX];
 	u32 open = 0;
 
-	for (size_t i = 0; i < tree->nodes_len;) {
-		const struct node *node = &tree->nodes[i];
-
+	for (const struct node *node = root; node < root + root->size;) {
 		if (!is_exported(exporter, node)) {
-			i += node->size;
+			node += node->size;
 			continue;
 		}
 		while (open > node->depth)
 			timeline_end(&exporter->timeline, ends_ns[--open]);
-		if (begin_node(exporter, tree, node))
+		if (begin_node(exporter, tree, node, node == root ? flow : 0))
 			return -ENOMEM;
 		ends_ns[open++] = node->end_ns;
-		i++;
+		node++;
 	}
 	while (open)
 		timeline_end(&exporter->timeline, ends_ns[--open]);
 	return 0;
+}
+
+static int choose_track(struct exporter *exporter, const struct note_window *thread, u64 start_ns,
+			u64 end_ns)
+{
+	return timeline_choose_track(&exporter->timeline, &(struct tree){ .pid = thread->pid,
+									  .tid = thread->tid,
+									  .comm = thread->comm,
+									  .start_ns = start_ns,
+									  .end_ns = end_ns });
+}
+
+/* A request's calls on other threads go on the tracks of those, and arrows join them all. */
+static int put_nodes(void *context, const struct tree *tree)
+{
+	struct exporter *exporter = context;
+	u64 track = exporter->timeline.track, busy_until_ns = 0;
+	u64 flow = tree->calls_len > 1 ? ++exporter->flows : 0;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < tree->nodes_len; i += tree->nodes[i].size) {
+		const struct node *root = &tree->nodes[i];
+		const struct trace_window *call =
+			tree->calls_len ? tree_window_of(tree, root) : NULL;
+
+		if (call && (call->note.tid != tree->tid || root->start_ns < busy_until_ns))
+			err = choose_track(exporter, &call->note, root->start_ns, root->end_ns);
+		else
+			busy_until_ns = root->end_ns;
+		err = err ?: put_root(exporter, tree, root, root->kind == NODE_CALL ? flow : 0);
+		exporter->timeline.track = track;
+	}
+	return err;
+}
+
+/* A slice for the whole wait holds what the waker did, and ends with the start of the arrow. */
+static int put_waker(struct exporter *exporter, struct pending_waker pending, u64 number)
+{
+	const struct note_window *story = &pending.waker->story.note;
+	struct timeline *timeline = &exporter->timeline;
+	char title[64];
+
+	if (choose_track(exporter, story, story->start_ns, story->end_ns))
+		return -ENOMEM;
+	snprintf(title, sizeof(title), "[window %" PRIu64 " waits]", number);
+	timeline_begin_named(timeline, story->start_ns, "waker", title);
+	timeline_commit(timeline);
+
+	int err = flow_story(pending.waker, put_nodes, exporter);
+
+	timeline_begin_named(timeline, story->end_ns, "waker", "[wakes]");
+	timeline_add_flow(timeline, pending.flow, false);
+	timeline_commit(timeline);
+	timeline_end(timeline, story->end_ns);
+	timeline_end(timeline, story->end_ns);
+	return err;
 }
 
 static int put_tree(void *context, const struct tree *tree)
@@ -162,8 +263,13 @@ static int put_tree(void *context, const struct tree *tree)
 	if (timeline_choose_track(&exporter->timeline, tree) ||
 	    (tree->window && begin_window(exporter, tree)) || put_nodes(exporter, tree))
 		return -ENOMEM;
-	if (tree->window)
-		timeline_end(&exporter->timeline, tree->end_ns);
+	if (!tree->window)
+		return timeline_error(&exporter->timeline);
+	timeline_end(&exporter->timeline, tree->end_ns);
+	for (size_t i = 0; i < exporter->wakers.len; i++)
+		if (put_waker(exporter, exporter->wakers.at[i], tree->window->note.number))
+			return -ENOMEM;
+	exporter->wakers.len = 0;
 	return timeline_error(&exporter->timeline);
 }
 

@@ -2,11 +2,13 @@
 /* The wire format of protocol buffers. */
 #include "export/protobuf.h"
 
+#include <endian.h>
+
 #include "output/escape.h"
 
 #define VARINT_SIZE_MAX 10
 
-enum wire_type { WIRE_VARINT = 0, WIRE_LENGTH = 2 };
+enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_LENGTH = 2 };
 
 static u8 *encode_varint(u8 *to, u64 value)
 {
@@ -35,6 +37,17 @@ static void add_field(struct protobuf *message, u32 field, enum wire_type type, 
 void protobuf_uint(struct protobuf *message, u32 field, u64 value)
 {
 	add_field(message, field, WIRE_VARINT, value);
+}
+
+void protobuf_fixed(struct protobuf *message, u32 field, u64 value)
+{
+	if (!reserve(message, VARINT_SIZE_MAX))
+		return;
+	message->bytes.len =
+		encode_varint(message->bytes.at + message->bytes.len, field << 3 | WIRE_FIXED64) -
+		message->bytes.at;
+	value = htole64(value);
+	message->err = vec_append(&message->bytes, (const u8 *)&value, sizeof(value));
 }
 
 void protobuf_bytes(struct protobuf *message, u32 field, const void *bytes, size_t size)

@@ -24,6 +24,8 @@ enum {
 	SLICE_TRACK = 11,
 	SLICE_CATEGORY = 22,
 	SLICE_NAME = 23,
+	SLICE_FLOW = 47,
+	SLICE_FLOW_END = 48,
 };
 enum { TYPE_BEGIN = 1, TYPE_END = 2 };
 enum { ANNOTATION_UINT = 3, ANNOTATION_STRING = 6, ANNOTATION_POINTER = 7, ANNOTATION_NAME = 10 };
@@ -245,6 +247,11 @@ void timeline_add_text(struct timeline *timeline, const char *name, const char *
 
 	protobuf_text(&timeline->packet, ANNOTATION_STRING, text);
 	protobuf_end(&timeline->packet, begun);
+}
+
+void timeline_add_flow(struct timeline *timeline, u64 id, bool ends)
+{
+	protobuf_fixed(&timeline->packet, ends ? SLICE_FLOW_END : SLICE_FLOW, id);
 }
 
 void timeline_commit(struct timeline *timeline)

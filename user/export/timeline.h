@@ -35,6 +35,8 @@ void timeline_begin_named(struct timeline *timeline, u64 time_ns, const char *ca
 void timeline_add_number(struct timeline *timeline, const char *name, u64 value);
 void timeline_add_address(struct timeline *timeline, const char *name, u64 value);
 void timeline_add_text(struct timeline *timeline, const char *name, const char *text);
+/* Arrows join the slices that have one @id, in order of time, up to one that @ends it. */
+void timeline_add_flow(struct timeline *timeline, u64 id, bool ends);
 void timeline_commit(struct timeline *timeline);
 /* Ends the innermost slice. */
 void timeline_end(struct timeline *timeline, u64 time_ns);

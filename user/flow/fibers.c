@@ -7,6 +7,7 @@
 #include "flow/fibers.h"
 
 #include "flow/frames.h"
+#include "flow/go_waits.h"
 
 /* Beyond these, the oldest are forgotten, and their frames guessed when they resume. */
 #define FIBERS_MAX 1024
@@ -115,12 +116,13 @@ static bool rewinds(struct stack *stack, const struct block *to)
 void stack_park(struct stack *stack, u64 from_ns, u64 to_ns)
 {
 	struct frame *exit = find_go_exit(stack);
+	enum absence_cause cause = go_wait_cause(stack->base + 1, stack_depth(stack));
 
 	/* Go's scheduler has begun its work by then. */
 	stack->now_ns = MAX(stack->now_ns, from_ns);
 	if (exit)
 		frames_close_above(stack, exit, 0);
-	stack_wait(stack, from_ns, to_ns, IS_PARKED, false);
+	stack_wait(stack, from_ns, to_ns, cause, false);
 	stack->probe_vaddr = 0;
 	stack->resumes = stack->top->kind == NODE_CALL && stack->top > stack->base;
 	stack->top->traits |= stack->resumes ? FRAME_SWITCHER : 0;

@@ -19,6 +19,11 @@ void profile_fini(struct profile *profile);
 int flow_trees(struct trace *trace, const struct selection *options,
 	       int (*visit)(void *context, const struct tree *tree), void *context);
 
+/* Calls @visit with what @waker did during its wait, if that is known. The tree is a sampled one.
+ */
+int flow_story(const struct trace_waker *waker,
+	       int (*visit)(void *context, const struct tree *tree), void *context);
+
 /* Consecutive steps of one thread on one CPU. Valid only during the callback. */
 struct step_batch {
 	const struct trace_window *window; /* NULL in a file of perf's */

@@ -49,6 +49,7 @@ static void tally_frame(struct stack *stack, struct frame *frame)
 
 		frame[-1].inner_ns += absent ? duration_ns : frame->inner_ns;
 		stack->tallies->off_cpu_ns += frame->kind == NODE_OFF_CPU ? duration_ns : 0;
+		stack->tallies->queued_ns += frame->kind == NODE_QUEUED ? duration_ns : 0;
 		return;
 	}
 

@@ -27,7 +27,9 @@ void probe_filter_init(struct probe_filter *filter, const struct trace_window *w
 		lower(filter, FILTER_UNTIL_FUNCTION);
 		break;
 	case START_ANYWHERE:
+	case START_EVENT:
 		lower(filter, kernel ? FILTER_UNTIL_PROGRAM : FILTER_OFF);
+		filter->is_opening = window->note.start == START_EVENT;
 		break;
 	default:
 		break;
@@ -72,6 +74,7 @@ static void watch(struct probe_filter *filter, struct step *step)
 		   is_breakpoint(step)) {
 		lower(filter, FILTER_UNTIL_RETURN);
 		filter->now.traps = 1;
+		filter->now.is_breakpoint = true;
 		step->kind = STEP_COUNT;
 	}
 }
@@ -93,19 +96,30 @@ static bool leaves_probe(struct probe_filter *filter, const struct step *step)
 	return step->kind == STEP_RETURN || step->kind == STEP_FAR_RETURN;
 }
 
+/* A context switch, too, may make calls only to feed the return predictor. */
+static bool never_returns(const struct block *callee)
+{
+	return (callee->function->roles & ROLE_NEVER_RETURNS) ||
+	       (!callee->is_entry && !strcmp(callee->function->name, "__switch_to_asm"));
+}
+
 /* Counts the calls and traps made inside a probe. Returns whether @step is outside them all. */
 static bool surfaces(struct probe_filter *filter, const struct step *step)
 {
 	if (step->kind == STEP_ASYNC || step->kind == STEP_FAR_CALL) {
 		filter->now.traps++;
 	} else if (step->kind == STEP_FAR_RETURN && step->to->vaddr != step->next) {
+		/* The end of an interrupt inside the probe is not the probe's own. */
+		bool is_own = filter->now.traps == filter->now.is_breakpoint;
+
 		filter->now.traps -= !!filter->now.traps;
-		return !filter->now.traps && !filter->now.depth && step->next &&
+		return (is_own || filter->now.state == FILTER_UNTIL_FUNCTION) &&
+		       !filter->now.traps && !filter->now.depth && step->next &&
 		       !is_machinery(step->to) && filter->now.state != FILTER_UNTIL_PROGRAM;
 	} else if (filter->now.traps) {
 		return false;
 	} else if (step->kind == STEP_CALL) {
-		filter->now.depth += !(step->to->function->roles & ROLE_NEVER_RETURNS);
+		filter->now.depth += !never_returns(step->to);
 	} else if (step->kind == STEP_RETURN && filter->now.depth) {
 		filter->now.depth--;
 	} else {
@@ -114,18 +128,30 @@ static bool surfaces(struct probe_filter *filter, const struct step *step)
 	return false;
 }
 
+/* Where the kernel counts the depth of calls, they lead to the padding before a function. */
+static bool enters_scheduler(const struct step *step)
+{
+	const char *name = step->to->function->name;
+
+	return (step->to->is_entry && !strcmp(name, "__schedule")) ||
+	       !strcmp(name, "__pfx___schedule");
+}
+
 /* Follows a step in the kernel, and returns whether it leaves the last probe. */
 static bool leaves_probes(struct probe_filter *filter, const struct step *step)
 {
 	if (!surfaces(filter, step) || !leaves_probe(filter, step)) {
-		if (step->to->is_entry && !strcmp(step->to->function->name, "__schedule"))
+		if (enters_scheduler(step))
 			filter->preempted = filter->now;
 		return false;
 	}
-	if (!filter->preempted.state || block_owner(step->to) == filter->function ||
+	if ((!filter->preempted.state && !filter->is_opening) ||
+	    block_owner(step->to) == filter->function ||
 	    strcmp(block_owner(step->to)->name, "__schedule") != 0)
 		return true;
-	filter->now = filter->preempted;
+	/* The opening probe may have been preempted before the trace began. */
+	filter->now = filter->preempted.state ? filter->preempted :
+						(struct probe_filter_level){ FILTER_UNTIL_PROGRAM };
 	filter->preempted.state = FILTER_OFF;
 	return false;
 }
@@ -172,6 +198,7 @@ size_t probe_filter_apply(struct probe_filter *filter, struct step **steps, size
 			if (!lifts(filter, step))
 				continue;
 			filter->now = filter->preempted = (struct probe_filter_level){ FILTER_OFF };
+			filter->is_opening = false;
 		} else if (filter->kernel) {
 			watch(filter, step);
 		}

@@ -19,11 +19,13 @@ enum probe_filter_state {
 struct probe_filter_level {
 	enum probe_filter_state state;
 	u64 depth, traps; /* the calls and the interrupts that are open inside the probe */
+	bool is_breakpoint; /* the first of those interrupts is the probe itself */
 	bool owes_return; /* the probe took the place of a return */
 };
 
 struct probe_filter {
 	const struct note_window *window;
+	bool is_opening; /* the event that opened the window has not yet been left */
 	bool kernel; /* is traced */
 	const struct function *function;
 	struct probe_filter_level now;

@@ -26,7 +26,7 @@ struct profile {
 		u64 samples;
 	};
 	u64 gaps, trace_bytes;
-	u64 off_cpu_ns;
+	u64 off_cpu_ns, queued_ns;
 	u64 resolution_ns; /* as in a tree */
 	VEC(struct function_profile) functions; /* in the order in which they first ran */
 	VEC(struct window_profile) windows;

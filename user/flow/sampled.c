@@ -7,6 +7,7 @@
 #include "flow/sampled.h"
 
 #include "flow/frames.h"
+#include "flow/go_waits.h"
 
 /* A window with less time on the CPU than this many periods of the timer is pooled. */
 #define POOLED_PERIODS 4
@@ -138,7 +139,10 @@ static bool is_short(const struct sample_follower *follower, u64 busy_ns)
 
 static u64 pool_key(const struct trace_window *window)
 {
-	return hash_bytes(HASH_START, window->name, strlen(window->name));
+	/* The calls of a request share its name, but are of several functions. */
+	u64 place = window->is_call ? window->note.probe_vaddr % 4096 : 0;
+
+	return hash_bytes(HASH_START, window->name, strlen(window->name)) + place;
 }
 
 int sample_follower_pool(struct sample_follower *follower, const struct trace_window *window)
@@ -164,7 +168,7 @@ int sample_follower_pool(struct sample_follower *follower, const struct trace_wi
 static bool is_same_frame(const struct frame *a, const struct frame *b)
 {
 	return a->kind == b->kind && a->function == b->function && a->flags == b->flags &&
-	       a->site_vaddr == b->site_vaddr && a->detail == b->detail && a->kind != NODE_OFF_CPU;
+	       a->site_vaddr == b->site_vaddr && a->detail == b->detail;
 }
 
 static void close_frames(struct stack *stack, size_t depth, u8 flags)
@@ -279,15 +283,22 @@ static int show_absence(struct sample_follower *follower, const struct busy_peri
 	if (preempted)
 		sleeper.note.flags &= ~SAMPLE_IN_FAULT;
 
-	int detail = note->flags & STRETCH_PARKED	  ? IS_PARKED :
+	struct sample_path *path = &follower->path;
+
+	err = sample_path_read(path, period->sleeper ? &sleeper : NULL);
+
+	int detail = note->flags & STRETCH_PARKED ?
+			     go_wait_cause(path->frames.at, path->frames.len) :
 		     sleeper.note.flags & SAMPLE_IN_FAULT ? IN_FAULT :
 							    MAX(sleeper.note.syscall, -1);
 
-	err = sample_path_read(&follower->path, period->sleeper ? &sleeper : NULL) ?:
-		      sample_path_add(&follower->path, NODE_OFF_CPU, detail,
-				      preempted ? NODE_PREEMPTED : 0);
+	err = err ?: sample_path_add(path, NODE_OFF_CPU, detail, preempted ? NODE_PREEMPTED : 0);
+	if (err)
+		return err;
 	stay_on_path(follower, period->absent_ns);
-	return err;
+	close_frames(follower->stack, path->frames.len - 1, 0);
+	stack_name_waker(follower->stack, period->stretch->waker);
+	return 0;
 }
 
 static void draw_from_pool(struct walk *walk, const struct trace_window *window)

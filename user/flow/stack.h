@@ -85,6 +85,8 @@ size_t stack_feed(struct stack *stack, struct step *steps, size_t len);
 void stack_wait(struct stack *stack, u64 from_ns, u64 to_ns, int syscall, bool preempted);
 /* Adds the time for which a window's goroutine or fiber did not run. */
 void stack_park(struct stack *stack, u64 from_ns, u64 to_ns);
+/* Says what ended the time off CPU that was the last node to close. */
+void stack_name_waker(struct stack *stack, const struct trace_waker *waker);
 /* Adds the time off CPU that the thread's events show up to @time_ns. */
 void stack_pass_events(struct stack *stack, u64 time_ns);
 /* Closes every frame at `now_ns`, with the NODE_ @flags. */

@@ -27,6 +27,7 @@ int tallies_export(const struct tallies *tallies, struct profile *profile)
 			return -ENOMEM;
 	}
 	profile->off_cpu_ns = tallies->off_cpu_ns;
+	profile->queued_ns = tallies->queued_ns;
 	return 0;
 }
 

@@ -17,7 +17,7 @@ struct tally {
 struct tallies {
 	VEC(struct tally) by_id;
 	VEC(u32) order; /* the ids, as they first ran */
-	u64 off_cpu_ns;
+	u64 off_cpu_ns, queued_ns;
 };
 
 /* Makes sure that @function has a tally. Returns 0 or -ENOMEM. */

@@ -236,6 +236,13 @@ void stack_wait(struct stack *stack, u64 from_ns, u64 to_ns, int syscall, bool p
 	frames_close_above(stack, stack->top - 1, preempted ? NODE_PREEMPTED : 0);
 }
 
+void stack_name_waker(struct stack *stack, const struct trace_waker *waker)
+{
+	if (stack->log && stack->log->len &&
+	    stack->log->at[stack->log->len - 1].kind == NODE_OFF_CPU)
+		stack->log->at[stack->log->len - 1].waker = waker;
+}
+
 void stack_skip_untraced(struct stack *stack, const struct frame *keep, u64 end_ns)
 {
 	frames_close_above(stack, keep, NODE_CONTINUES);

@@ -7,6 +7,7 @@
 
 struct function;
 struct trace_thread;
+struct trace_waker;
 struct trace_window;
 
 enum node_kind {
@@ -14,14 +15,24 @@ enum node_kind {
 	NODE_INTERRUPT, /* an interrupt or a fault; `detail` is its vector, or -1 */
 	NODE_SIGNAL, /* the handler is its child */
 	NODE_SYSCALL, /* in the kernel, traced or not; `detail` is the call's number, or -1 */
-	NODE_OFF_CPU, /* `detail` is the system call that it began in, -1, or one of the two below
+	NODE_OFF_CPU, /* `detail` is the system call that it began in, -1, or an enum absence_cause
 		       */
 	NODE_GAP, /* `detail` is the cause, as in a STEP_GAP */
 	NODE_EVENT, /* takes no time; `event` indexes the tree's events */
+	NODE_QUEUED, /* a root: no thread was working on the request */
 };
 
-#define IN_FAULT (-2)
-#define IS_PARKED (-3)
+enum absence_cause {
+	IN_FAULT = -2,
+	IS_PARKED = -3, /* a goroutine or a fiber; the rest say what a goroutine waits for */
+	PARKED_ON_CHANNEL = -4,
+	PARKED_ON_MUTEX = -5,
+	PARKED_ON_CONDITION = -6,
+	PARKED_ON_SEMAPHORE = -7,
+	PARKED_ON_NETWORK = -8,
+	PARKED_ASLEEP = -9,
+	PARKED_FOR_COLLECTOR = -10,
+};
 
 #define NODE_GUESSED 1 /* the trace does not show the frame's entry */
 #define NODE_TAIL_CALL 2
@@ -33,9 +44,12 @@ enum node_kind {
 #define NODE_UNVERIFIED 128 /* its code may have changed between running and being saved */
 
 struct node {
-	u64 start_ns, end_ns; /* within the parent's, and not before the end of the last sibling */
+	/* Within the parent's. Siblings overlap only if they are calls of a request. */
+	u64 start_ns, end_ns;
 	union {
 		const struct function *function; /* NODE_CALL: never NULL */
+		const struct trace_waker
+			*waker; /* NODE_OFF_CPU, or NULL; it lasts as the trace does */
 		size_t event;
 	};
 	u64 site_vaddr; /* of the instruction in the parent that led here, or 0 */
@@ -48,6 +62,18 @@ struct node {
 	s32 detail;
 	u8 kind;
 	u8 flags;
+};
+
+/* Whether such a node has exact times even in a sampled tree. */
+static inline bool node_is_exact(enum node_kind kind)
+{
+	return kind == NODE_OFF_CPU || kind == NODE_QUEUED;
+}
+
+/* One call of a request. */
+struct tree_call {
+	size_t first; /* the index of its root */
+	const struct trace_window *window;
 };
 
 /* Valid only during the callback that is given it. */
@@ -70,4 +96,9 @@ struct tree {
 	const struct node *nodes; /* in preorder; there may be several roots */
 	size_t nodes_len;
 	const struct step *events;
+	const struct tree_call *calls; /* of a request */
+	size_t calls_len;
 };
+
+/* The window whose trace @node comes from: one of a request's calls, or else the tree's own. */
+const struct trace_window *tree_window_of(const struct tree *tree, const struct node *node);

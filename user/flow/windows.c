@@ -14,7 +14,8 @@
 struct walk {
 	struct run *run;
 	bool kernel, sampled;
-	VEC(const struct trace_window *) selected;
+	VEC(const struct trace_window *)
+	selected, parts; /* the second hold the trace of the first */
 	struct decoder_input input;
 	struct pipeline *pipeline;
 	struct chunk *chunk;
@@ -26,6 +27,7 @@ struct walk {
 	step_vec edge;
 	struct stack stack;
 	struct node_log log;
+	VEC(struct tree_call) calls;
 	struct parking parking;
 	struct sample_follower samples;
 	const char *names[SHARED_NAMES];
@@ -41,6 +43,8 @@ static void walk_fini(struct walk *walk)
 	sample_follower_fini(&walk->samples);
 	vec_fini(&walk->edge);
 	vec_fini(&walk->selected);
+	vec_fini(&walk->parts);
+	vec_fini(&walk->calls);
 }
 
 static void open_window(struct walk *walk, const struct trace_window *window)
@@ -72,7 +76,7 @@ static void open_window(struct walk *walk, const struct trace_window *window)
 static bool ends_by_time(const struct note_window *note)
 {
 	return note->traced_ns || note->end == END_TIMEOUT || note->end == END_DETACH ||
-	       note->start == START_LOOK_BACK;
+	       note->start == START_LOOK_BACK || (note->flags & WINDOW_CUT);
 }
 
 static int feed(struct walk *walk, s32 cpu, struct step *steps, size_t len)
@@ -176,6 +180,7 @@ static void wait_after(struct walk *walk, size_t index)
 	else
 		stack_wait(&walk->stack, note->end_ns, MIN(back_ns, walk->end_ns),
 			   MAX(note->syscall, -1), note->flags & STRETCH_PREEMPTED);
+	stack_name_waker(&walk->stack, window->stretches[index].waker);
 }
 
 /* Sorting 100,000 windows by name would otherwise read the file for each comparison. */
@@ -218,8 +223,7 @@ static struct window_profile close_window(struct walk *walk)
 					stack->insns,
 					stack->gaps,
 					end,
-					is_unsure && !stack->ended,
-					share_name(walk, walk->window->name) };
+					is_unsure && !stack->ended };
 }
 
 static void mark_unverified(struct node *nodes, size_t len)
@@ -229,12 +233,13 @@ static void mark_unverified(struct node *nodes, size_t len)
 			node->flags |= NODE_UNVERIFIED;
 }
 
-static int deliver(struct walk *walk, const struct window_profile *result)
+static int deliver(struct walk *walk, struct window_profile *result)
 {
-	const struct trace_window *window = walk->window;
+	const struct trace_window *window = result->window;
 	struct run *run = walk->run;
 
 	if (run->profile) {
+		result->name = share_name(walk, window->name);
 		run->profile->insns += result->insns;
 		run->profile->gaps += result->gaps;
 		return vec_push(&run->profile->windows, *result);
@@ -254,7 +259,9 @@ static int deliver(struct walk *walk, const struct window_profile *result)
 			     .sampled = walk->sampled,
 			     .insns = result->insns,
 			     .gaps = result->gaps,
-			     .resolution_ns = run->trace->resolution_ns };
+			     .resolution_ns = run->trace->resolution_ns,
+			     .calls = walk->calls.at,
+			     .calls_len = walk->calls.len };
 	int err = node_log_finish(&walk->log, &tree);
 
 	if (!err && (window->note.flags & WINDOW_UNVERIFIED))
@@ -264,7 +271,8 @@ static int deliver(struct walk *walk, const struct window_profile *result)
 	return err;
 }
 
-static int read_window(struct walk *walk, const struct trace_window *window)
+static int read_traced(struct walk *walk, const struct trace_window *window,
+		       struct window_profile *result)
 {
 	int err = 0;
 
@@ -291,29 +299,94 @@ static int read_window(struct walk *walk, const struct trace_window *window)
 	/* Unless the end of the trace is missing. */
 	if (!err && window->note.exit_vaddr && window->note.exit_vaddr == walk->stack.probe_vaddr)
 		err = follow_edge(walk, window->stretches_len - 1, edge_add_tail);
-
-	struct window_profile result = close_window(walk);
-
-	return err ?: walk->stack.err ?: deliver(walk, &result);
+	*result = close_window(walk);
+	return err ?: walk->stack.err;
 }
 
-static int read_sampled_window(struct walk *walk, const struct trace_window *window)
+static int read_sampled(struct walk *walk, const struct trace_window *window,
+			struct window_profile *result)
 {
 	const struct note_window *note = &window->note;
-	struct stack *stack = &walk->stack;
 	int err = sample_follower_run(&walk->samples, window);
 
-	walk->window = window;
 	if (walk->run->profile)
 		walk->run->profile->trace_bytes += window->samples_size;
-	return err   ?:
-		       deliver(walk, &(struct window_profile){ window, note->start_ns, note->end_ns,
-							       stack->insns, stack->gaps, note->end,
-							       note->flags & WINDOW_UNSURE_END,
-							       share_name(walk, window->name) });
+	*result = (struct window_profile){ window,
+					   note->start_ns,
+					   note->end_ns,
+					   walk->stack.insns,
+					   walk->stack.gaps,
+					   note->end,
+					   note->flags & WINDOW_UNSURE_END };
+	return err;
 }
 
-static int read_sampled(struct walk *walk)
+static int read_part(struct walk *walk, const struct trace_window *window,
+		     struct window_profile *result)
+{
+	return (walk->sampled ? read_sampled : read_traced)(walk, window, result);
+}
+
+/* Adds a root that is no call. */
+static void add_between(struct walk *walk, enum node_kind kind, int detail, u64 from_ns, u64 to_ns)
+{
+	struct stack *stack = &walk->stack;
+
+	stack_restart(stack, NULL, from_ns);
+	frame_open_other(stack, kind, detail, 0, 0);
+	stack->now_ns = to_ns;
+	stack_close(stack, 0);
+}
+
+static int read_request(struct walk *walk, const struct trace_window *request,
+			struct window_profile *result)
+{
+	const struct note_window *note = &request->note;
+	u64 worked_ns = note->start_ns, end_ns = note_window_trace_end_ns(note);
+
+	*result =
+		(struct window_profile){ request, note->start_ns, note->end_ns, .end = note->end };
+	if (note->flags & WINDOW_DAMAGED) {
+		add_between(walk, NODE_GAP, GAP_LOST, worked_ns, worked_ns);
+		result->gaps++;
+	}
+	for (const struct trace_window *call = request->calls;
+	     call < request->calls + request->calls_len; call++) {
+		struct window_profile part;
+
+		if (call->note.start_ns > worked_ns)
+			add_between(walk, NODE_QUEUED, -1, worked_ns, call->note.start_ns);
+
+		int err =
+			walk->stack.err								  ?:
+				vec_push(&walk->calls, (struct tree_call){ walk->log.len, call }) ?:
+				read_part(walk, call, &part);
+		if (err)
+			return err;
+
+		worked_ns = MAX(worked_ns, part.end_ns);
+		result->insns += part.insns;
+		result->gaps += part.gaps;
+	}
+	if (end_ns > worked_ns)
+		add_between(walk, NODE_QUEUED, -1, worked_ns, end_ns);
+	if (note->traced_ns && !walk->stack.err) {
+		add_between(walk, NODE_GAP, GAP_TIMEOUT, end_ns, note->end_ns);
+		result->gaps++;
+	}
+	return walk->stack.err;
+}
+
+static int read_window(struct walk *walk, const struct trace_window *window)
+{
+	struct window_profile result;
+
+	walk->calls.len = 0;
+	return (window->note.start == START_REQUEST ? read_request : read_part)(walk, window, &result) ?:
+		       deliver(walk, &result);
+}
+
+static int prepare_samples(struct walk *walk)
 {
 	const struct run *run = walk->run;
 	bool adds_up = run->profile || run->options->adds_up;
@@ -321,26 +394,37 @@ static int read_sampled(struct walk *walk)
 
 	walk->samples.stack = &walk->stack;
 	walk->samples.period_ns = run->trace->period_ns;
-	for (size_t i = 0; !err && adds_up && i < walk->selected.len; i++)
-		err = sample_follower_pool(&walk->samples, walk->selected.at[i]);
-	for (size_t i = 0; !err && i < walk->selected.len; i++)
-		err = read_sampled_window(walk, walk->selected.at[i]);
+	for (size_t i = 0; !err && adds_up && i < walk->parts.len; i++)
+		err = sample_follower_pool(&walk->samples, walk->parts.at[i]);
 	return err;
 }
 
-static int read_traced(struct walk *walk)
+static int select_window(struct walk *walk, const struct trace_window *window)
+{
+	size_t len;
+	const struct trace_window *parts = window_parts(window, &len);
+	int err = vec_push(&walk->selected, window);
+
+	for (size_t i = 0; !err && i < len; i++)
+		err = vec_push(&walk->parts, &parts[i]);
+	return err;
+}
+
+static int read_selected(struct walk *walk)
 {
 	struct run *run = walk->run;
 	struct decoding decoding = run_decoding(run);
 
-	walk->input = (struct decoder_input){ .windows = walk->selected.at,
-					      .windows_len = walk->selected.len };
+	walk->input =
+		(struct decoder_input){ .windows = walk->parts.at, .windows_len = walk->parts.len };
 
-	int err = pipeline_new(&decoding, run->options, &walk->input, 1, &walk->pipeline);
+	int err = walk->sampled ?
+			  prepare_samples(walk) :
+			  pipeline_new(&decoding, run->options, &walk->input, 1, &walk->pipeline);
 
 	for (size_t i = 0; !err && i < walk->selected.len; i++)
 		err = read_window(walk, walk->selected.at[i]);
-	if (!err && run->profile)
+	if (!err && run->profile && !walk->sampled)
 		run->profile->trace_bytes = pipeline_bytes_read(walk->pipeline);
 	return err;
 }
@@ -361,7 +445,7 @@ int run_windows(struct run *run)
 
 	vec_for_each(window, &trace->windows)
 		if (selection_has_window(run->options, &window->note) &&
-		    vec_push(&walk.selected, window))
+		    select_window(&walk, window))
 			return -ENOMEM;
-	return stack_init(&walk.stack) ?: (walk.sampled ? read_sampled : read_traced)(&walk);
+	return stack_init(&walk.stack) ?: read_selected(&walk);
 }

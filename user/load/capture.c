@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/diag.h"
+#include "load/note_body.h"
 
 /* Larger than any real file or range of code, and small enough that sums cannot overflow. */
 #define IMAGE_SIZE_MAX (1ULL << 40)
@@ -13,9 +14,7 @@ void capture_fini(struct capture *capture)
 {
 	vec_fini(&capture->images);
 	vec_fini(&capture->process_notes);
-	vec_fini(&capture->spans);
-	vec_fini(&capture->samples);
-	vec_fini(&capture->stretches);
+	window_notes_fini(&capture->windows);
 }
 
 bool capture_is_note(const struct perf_sample *sample)
@@ -25,21 +24,6 @@ bool capture_is_note(const struct perf_sample *sample)
 	return reader_u32(&raw) == CAPTURE_MAGIC &&
 	       sample->event->attr.type != PERF_TYPE_TRACEPOINT;
 }
-
-/* Takes a structure that has @stored bytes in the file, and @size bytes today. */
-static bool take_struct(struct reader *body, size_t stored, void *out, size_t size)
-{
-	const u8 *bytes = reader_take(body, stored);
-
-	memset(out, 0, size);
-	if (bytes)
-		memcpy(out, bytes, MIN(stored, size));
-	return bytes;
-}
-
-#define TAKE_STRUCT(body, stored, out) take_struct(body, stored, out, sizeof(*(out)))
-/* The same for one that ends its note, and had @oldest bytes in version 1. */
-#define TAKE_REST(body, oldest, out) TAKE_STRUCT(body, MAX(reader_left(body), oldest), out)
 
 static struct note_sizes settle_sizes(struct note_sizes sizes)
 {
@@ -65,14 +49,15 @@ static int read_start(struct capture *capture, struct reader body)
 		capture->trace->spaces.catalog.hides_probes = true;
 	capture->trace->format = note.period_ns ? TRACE_SAMPLES : TRACE_INTEL_PT;
 	capture->trace->period_ns = note.period_ns;
-	capture->callers_are_unwound = note.version > 1;
 	capture->trace->kernel = note.kernel;
 	capture->trace->emulated = note.emulated;
 	capture->trace->pt.cpu_family = note.cpu_family ?: 6;
 	capture->trace->pt.cpu_model = note.cpu_model;
 	capture->trace->pt.cpu_stepping = note.cpu_stepping;
 	memcpy(capture->trace->gate, note.gate, sizeof(capture->trace->gate) - 1);
-	capture->sizes = settle_sizes(note.sizes);
+	capture->sizes = note.sizes = settle_sizes(note.sizes);
+	capture->windows.trace = capture->trace;
+	capture->windows.start = note;
 	return 0;
 }
 
@@ -144,22 +129,6 @@ static int read_symbol(struct capture *capture, const struct perf_record *record
 		      -ENOMEM;
 }
 
-static int read_sample(struct capture *capture, const struct perf_record *record,
-		       const struct perf_sample *sample)
-{
-	struct trace_sample kept = { sample->time_ns,
-				     trace_keep(capture->trace, record, sample->chain),
-				     reader_left(&sample->chain) / sizeof(u64) };
-	struct reader raw = sample->raw;
-
-	if (capture->trace->format != TRACE_SAMPLES || !TAKE_REST(&raw, 4, &kept.note))
-		return 0;
-	if (kept.chain_len && !kept.chain)
-		return -ENOMEM;
-	capture->samples_size += record->header.size;
-	return vec_push(&capture->samples, kept);
-}
-
 static int read_probe(struct capture *capture, struct reader body)
 {
 	struct note_probe note;
@@ -181,128 +150,10 @@ static int read_landing(struct capture *capture, struct reader body)
 					  0;
 }
 
-static int read_stretches(struct capture *capture, struct reader body)
-{
-	for (struct note_stretch note; TAKE_STRUCT(&body, capture->sizes.stretch, &note);)
-		if (vec_push(&capture->stretches, note))
-			return -ENOMEM;
-	return 0;
-}
-
-/* Pairs the stretches with their trace. Where the two disagree, the trace counts as lost. */
-static void give_spans(struct capture *capture, struct trace_stretch *stretches)
-{
-	size_t used = 0;
-	u64 offset = 0;
-
-	for (size_t i = 0; i < capture->stretches.len; i++) {
-		struct note_stretch *note = &stretches[i].note;
-		struct trace_span *span = &stretches[i].span;
-
-		if (note->size && used < capture->spans.len)
-			*span = capture->spans.at[used++];
-		if (span->size < note->size) {
-			note->size = span->size;
-			note->flags |= STRETCH_LOST_AFTER;
-		}
-		span->size = note->size;
-		span->offset = offset;
-		span->lost_before = note->flags & STRETCH_LOST_BEFORE;
-		offset += span->size;
-	}
-	capture->trace->trace_bytes += offset;
-}
-
-/* The same for samples. */
-static int give_samples(struct capture *capture, struct trace_stretch *stretches)
-{
-	size_t left = capture->samples.len;
-	struct trace_sample *samples = trace_allocate(capture->trace, left * sizeof(*samples));
-
-	if (!samples)
-		return -ENOMEM;
-	if (left)
-		memcpy(samples, capture->samples.at, left * sizeof(*samples));
-	for (size_t i = 0; i < capture->stretches.len; i++) {
-		struct note_stretch *note = &stretches[i].note;
-
-		if (note->size > left) {
-			note->size = left;
-			note->flags |= STRETCH_LOST_AFTER;
-		}
-		stretches[i].samples = samples;
-		samples += note->size;
-		left -= note->size;
-	}
-	capture->trace->trace_bytes += capture->samples_size;
-	return 0;
-}
-
-static int fill_stretches(struct capture *capture, struct trace_stretch *stretches)
-{
-	for (size_t i = 0; i < capture->stretches.len; i++) {
-		struct note_stretch *note = &stretches[i].note;
-
-		*note = capture->stretches.at[i];
-		note->end_ns = MAX(note->end_ns, note->start_ns);
-	}
-	if (capture->trace->format == TRACE_SAMPLES)
-		return give_samples(capture, stretches);
-	give_spans(capture, stretches);
-	return 0;
-}
-
-static bool window_is_valid(const struct note_window *note)
-{
-	return note->start <= START_LOOK_BACK && note->end <= END_DETACH &&
-	       note->args_len <= ARRAY_SIZE(note->args) && note->start_ns <= note->end_ns;
-}
-
-static int read_window(struct capture *capture, struct reader body)
-{
-	struct trace_window window = { .stretches_len = capture->stretches.len };
-	struct note_window *note = &window.note;
-
-	const struct note_sizes *sizes = &capture->sizes;
-
-	TAKE_STRUCT(&body, sizes->window, note);
-	size_t stretches_size = window.stretches_len * sizeof(*window.stretches);
-	size_t callers_size = note->callers_len * sizeof(u64);
-	size_t name_at = callers_size + note->values_len * sizeof(struct note_value);
-	struct reader rest = reader_split(&body, callers_size + note->values_len * sizes->value +
-							 note->name_size);
-	if (body.failed || !window_is_valid(note))
-		return 0;
-
-	u8 *memory = trace_allocate(capture->trace, stretches_size + name_at + note->name_size + 1);
-	if (!memory)
-		return -ENOMEM;
-	u8 *copy = memory + stretches_size;
-	struct note_value *values = (struct note_value *)(copy + callers_size);
-	reader_copy(&rest, copy, callers_size);
-	for (size_t i = 0; i < note->values_len; i++) {
-		TAKE_STRUCT(&rest, sizes->value, &values[i]);
-		values[i].name[sizeof(values->name) - 1] = '\0';
-		values[i].text[sizeof(values->text) - 1] = '\0';
-	}
-	reader_copy(&rest, copy + name_at, note->name_size);
-	note->comm[sizeof(note->comm) - 1] = '\0';
-	note->number = capture->trace->windows.len + 1;
-	window.callers = copy;
-	window.callers_are_unwound = capture->callers_are_unwound;
-	window.values = values;
-	window.name = (const char *)copy + name_at;
-	window.stretches = (struct trace_stretch *)memory;
-	window.samples_size = capture->samples_size;
-	return fill_stretches(capture, (struct trace_stretch *)memory) ?:
-		       vec_push(&capture->trace->windows, window);
-}
-
 static int read_note(struct capture *capture, const struct perf_record *record,
 		     const struct perf_sample *sample, u16 type, struct reader body)
 {
 	struct process_note pending = { 0 };
-	int err;
 
 	switch (type) {
 	case NOTE_IMAGE:
@@ -319,18 +170,11 @@ static int read_note(struct capture *capture, const struct perf_record *record,
 		return read_landing(capture, body);
 	case NOTE_PROBE:
 		return read_probe(capture, body);
-	case NOTE_STRETCHES:
-		return read_stretches(capture, body);
-	case NOTE_WINDOW:
-		err = read_window(capture, body);
-		capture->spans.len = capture->samples.len = capture->stretches.len = 0;
-		capture->samples_size = 0;
-		return err;
 	case NOTE_COUNTS:
 		TAKE_REST(&body, 48, &capture->counts);
 		return 0;
 	default:
-		return 0;
+		return window_notes_add(&capture->windows, record, type, body);
 	}
 }
 
@@ -340,17 +184,12 @@ int capture_add(struct capture *capture, const struct perf_record *record,
 	struct reader raw = sample->raw;
 	struct note_header header;
 
-	if (record->header.type == RECORD_AUXTRACE) {
-		struct record_auxtrace aux;
-
-		perf_record_read(record, &aux, sizeof(aux));
-		return vec_push(&capture->spans,
-				(struct trace_span){ record->payload.at,
-						     reader_left(&record->payload),
-						     .reference_tsc = aux.reference });
-	}
+	if (record->header.type == RECORD_AUXTRACE)
+		return window_notes_add_span(&capture->windows, record);
 	if (!capture_is_note(sample))
-		return read_sample(capture, record, sample);
+		return capture->trace->capture ?
+			       window_notes_add_sample(&capture->windows, record, sample) :
+			       0;
 
 	reader_copy(&raw, &header, sizeof(header));
 	struct reader body = reader_split(&raw, header.size);
@@ -379,20 +218,6 @@ static int apply_process_note(struct capture *capture, const struct process_note
 	return space_map(space, note->time_ns, note->vaddr, note->size, object, note->offset);
 }
 
-static int apply_window(struct trace *trace, struct trace_window *window)
-{
-	const struct note_window *note = &window->note;
-	struct trace_thread *thread =
-		thread_get(&trace->threads, note->pid, note->tid, note->start_ns);
-
-	if (!thread)
-		return -ENOMEM;
-	window->thread = thread;
-	if (!trace->pt.reference_tsc && window->stretches_len)
-		trace->pt.reference_tsc = window->stretches->span.reference_tsc;
-	return *note->comm ? thread_rename(thread, note->start_ns, note->comm) : 0;
-}
-
 /* In a cut file, the windows that were opened and are not accounted for count as lost. */
 static void settle_counts(struct trace *trace, const struct note_counts *recorded)
 {
@@ -418,10 +243,8 @@ int capture_apply(struct capture *capture)
 			return -ENOMEM;
 	vec_fini(&capture->process_notes);
 
-	for (; capture->windows_applied < capture->trace->windows.len; capture->windows_applied++)
-		if (apply_window(capture->trace,
-				 &capture->trace->windows.at[capture->windows_applied]))
-			return -ENOMEM;
+	if (window_notes_apply(&capture->windows))
+		return -ENOMEM;
 	settle_counts(capture->trace, &capture->counts);
 	return 0;
 }

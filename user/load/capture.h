@@ -2,7 +2,7 @@
 /* The notes of a capture: its code, its windows and its counts. */
 #pragma once
 
-#include "trace/trace.h"
+#include "load/window_notes.h"
 
 /* A note that names a process, and waits for the sideband to say which one had that id. */
 struct process_note {
@@ -13,19 +13,12 @@ struct process_note {
 /* Set `trace`, and zero the rest. */
 struct capture {
 	struct trace *trace;
-	bool callers_are_unwound;
 	struct note_sizes sizes;
 	VEC(struct object *) images; /* by id, from 1 */
 	VEC(struct process_note) process_notes;
 	bool code_changed;
 	struct note_counts counts; /* the last on record */
-	size_t windows_applied;
-
-	/* The parts of the next window. */
-	VEC(struct trace_span) spans;
-	VEC(struct trace_sample) samples;
-	u64 samples_size; /* of their records */
-	VEC(struct note_stretch) stretches;
+	struct window_notes windows;
 };
 
 bool capture_is_note(const struct perf_sample *sample);

@@ -10,7 +10,7 @@
 #include "base/base.h"
 
 #define CAPTURE_MAGIC 0x6e737470 /* "ptsn" */
-#define CAPTURE_VERSION 2
+#define CAPTURE_VERSION 3
 
 enum note_type {
 	NOTE_START = 1,
@@ -23,6 +23,9 @@ enum note_type {
 	NOTE_COUNTS,
 	NOTE_SYMBOL,
 	NOTE_LANDING,
+	NOTE_CALL,
+	NOTE_WAKER,
+	NOTE_STACK,
 };
 
 /* Starts every note. Readers skip the types that they do not know. */
@@ -56,6 +59,7 @@ struct note_start {
 	char gate[20];
 	struct note_sizes sizes;
 	u32 period_ns; /* between samples; 0 if the tracer is PT */
+	u16 waker_size, stack_size; /* as those in `sizes` */
 };
 
 enum saved_image_kind {
@@ -130,8 +134,10 @@ enum window_start {
 	START_KERNEL_CALL, /* the same, in the kernel */
 	START_USER_PROBE, /* at a uprobe, and the window may go on past the function's return */
 	START_KERNEL_PROBE, /* the same, at a kprobe */
-	START_ANYWHERE, /* a tracepoint, a kretprobe, a manual window */
+	START_ANYWHERE, /* a manual window; before version 3, also a START_EVENT */
 	START_LOOK_BACK, /* mid-stack; the trigger is at trigger_ns */
+	START_REQUEST, /* it has no stretches, and follows its calls */
+	START_EVENT, /* at a tracepoint, a kretprobe or a signal */
 };
 
 #define WINDOW_HAS_RETVAL 1
@@ -141,11 +147,12 @@ enum window_start {
 #define WINDOW_AMBIGUOUS 16 /* it matched under only one reading of a value of unknown type */
 #define WINDOW_UNVERIFIED 32 /* its generated code may have changed before it was saved */
 #define WINDOW_PAST_RETURN 64 /* its trace has the return instruction, at which the window ends */
+#define WINDOW_CUT 128 /* a call that was still under way when its request ended, elsewhere */
 
 /*
  * Follows the window's AUXTRACE records and its NOTE_STRETCHES, and makes the window whole. Then
  * come callers_len addresses (u64), values_len struct note_value, and the name with its NUL.
- * Trace outside [start_ns, end_ns] is not part of the window.
+ * Trace outside [start_ns, end_ns] is not part of the window. A NOTE_CALL has the same form.
  */
 struct note_window {
 	u64 number; /* 1, 2, 3... in the order of the file */
@@ -206,6 +213,34 @@ struct note_stretch {
 	int16_t syscall; /* that the thread left the CPU in, or -1 */
 	u16 flags;
 	u64 probe_vaddr; /* of the uprobe that saw its goroutine or fiber resume, or 0 */
+	u32 waker; /* of the time off CPU after it: 1 for the first NOTE_WAKER of the window; or 0
+		    */
+	u32 unused;
+};
+
+#define WAKER_DEPTH_MAX 4
+
+enum waker_kind {
+	WAKER_THREAD,
+	WAKER_TIMER,
+	WAKER_INTERRUPT, /* of some other kind than the next two */
+	WAKER_DISK,
+	WAKER_NETWORK,
+	WAKER_PREEMPTOR, /* nothing was waited for, and this thread had the CPU for the most part */
+	WAKER_KINDS,
+};
+
+/*
+ * What ended a wait. The NOTE_STACK and NOTE_STRETCHES just before it are its story: what it did
+ * during the wait. Those stretches may name earlier wakers. callers_len return addresses follow.
+ */
+struct note_waker {
+	u64 start_ns, woke_ns;
+	u64 goroutine_id; /* or 0 */
+	u32 pid, tid;
+	char comm[16];
+	u8 kind, callers_len;
+	u8 unused[6];
 };
 
 /* In a sample's call chain, these stand in place of an address. */
@@ -225,6 +260,13 @@ struct note_sample {
 	u16 flags;
 };
 
+/* A sample of a story. Its call chain follows, as in a sample of perf's. */
+struct note_stack {
+	u64 time_ns;
+	struct note_sample sample;
+	u32 chain_len;
+};
+
 /* The counts so far. A file whose last such note is not final was cut. */
 struct note_counts {
 	u64 hits, opened, kept, discarded, lost;
@@ -235,6 +277,11 @@ struct note_counts {
 	u64 timed_out; /* windows, kept or not */
 	u64 elapsed_ns, rested_ns; /* of the recording, and of the part in which probes rested */
 	u64 probe_cost_ns; /* to the target; an estimate */
+	u64 lost_sightings; /* of threads while windows waited; such waits lack wakers, or stories
+			     */
+	u64 lost_calls; /* of requests */
+	u64 stray_joins, stray_closes; /* hits that found no window of theirs open */
+	u64 superseded; /* requests that were still open when their key was opened again; lost */
 };
 
 /* The share of the time in which a call would have opened a window. */

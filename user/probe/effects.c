@@ -270,7 +270,10 @@ bool effects_add(struct effects *effects, const struct instruction *instruction)
 			continue;
 		if (ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_SEGMENT)
 			return false;
-		if (reg_of(operand->reg.value) == NO_REG)
+
+		int reg = reg_of(operand->reg.value);
+
+		if (reg == NO_REG)
 			continue;
 
 		/* A write of 32 bits clears the upper half, and a narrower one leaves it. */
@@ -278,7 +281,7 @@ bool effects_add(struct effects *effects, const struct instruction *instruction)
 				compute(&before, instruction, &value) &&
 				cut(&value, operand->size, false);
 
-		set(effects, reg_of(operand->reg.value), value, is_known);
+		set(effects, reg, value, is_known);
 	}
 	if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_LEAVE ||
 	    (mnemonic == ZYDIS_MNEMONIC_POP && first->reg.value != ZYDIS_REGISTER_RSP))

@@ -189,7 +189,7 @@ static bool may_move_entry(const struct functions *functions, const struct hook 
 		return false;
 	if (hook->role == HOOK_ACTION)
 		return freedom->of_actions;
-	return hook->role == HOOK_OPEN && freedom->within_function &&
+	return hook->role != HOOK_CLOSE && freedom->within_function &&
 	       (use->until_return || !window_has(use->window, CLAUSE_BEFORE));
 }
 
@@ -264,9 +264,10 @@ static int plan_entry(struct functions *functions, struct place entry, const spo
 	struct hook hook = use->hook;
 	struct place start = site_start(entry), settled = start;
 
-	hook.flags = hook_flags_at(entry);
+	hook.flags |= hook_flags_at(entry);
 	hook_set_call_args(&hook);
-	functions->planner->opens_in_go |= hook.role == HOOK_OPEN && (hook.flags & HOOK_GO);
+	functions->planner->opens_in_go |=
+		(hook.role == HOOK_OPEN || hook.role == HOOK_JOIN) && (hook.flags & HOOK_GO);
 
 	int err = find_cheap_starts(functions, entry, start, &hook, &starts);
 

@@ -206,8 +206,10 @@ enum name_match name_match(const char *pattern, bool as_glob, const char *symbol
 
 void name_sieve_init(struct name_sieve *sieve, const char *pattern)
 {
-	/* C++ has abbreviations for std and some of its classes, and codes for operators. */
-	size_t skipped = strncmp(pattern, "std::", strlen("std::")) ? 0 : 2;
+	/* C++ has codes for operators, for std and some of its classes, and so for their
+	 * constructors. */
+	bool is_std = !strncmp(pattern, "std::", strlen("std::"));
+	size_t skipped = is_std ? 2 : 0;
 
 	sieve->len = 0;
 	for (size_t len; sieve->len < SIEVE_WORDS_MAX; pattern += len + strlen("::")) {
@@ -218,7 +220,8 @@ void name_sieve_init(struct name_sieve *sieve, const char *pattern)
 			return;
 		if (skipped)
 			skipped--;
-		else
+		else if (!is_std || (strncmp(pattern, "basic_", strlen("basic_")) != 0 &&
+				     strncmp(pattern, "allocator", len) != 0))
 			*(char *)mempcpy(sieve->words[sieve->len++], pattern, len) = '\0';
 		if (strncmp(pattern + len, "::", strlen("::")) != 0)
 			return;

@@ -47,11 +47,20 @@ struct outline {
 
 struct plan {
 	struct rules rules;
-	struct window_plan windows[MAX_WINDOWS];
+	struct window_plan windows[MAX_SCRIPT_WINDOWS];
 	VEC(struct attachment) attachments; /* in the order in which to attach them */
 	VEC(struct outline) outlines;
+	bool sees_wakers;
 	bool needs_kernel; /* a window opens or closes on a kernel probe */
 };
+
+/* The script's window that rule @index is for. */
+static inline const struct window_plan *plan_window_of(const struct plan *plan, u32 index)
+{
+	const struct window_rule *rule = &plan->rules.windows[index];
+
+	return &plan->windows[rule->is_call ? rule->request : index];
+}
 
 /* Where bare function names are looked up. With neither, they are kernel functions. */
 struct plan_target {
@@ -61,6 +70,7 @@ struct plan_target {
 	int tracefs_fd; /* the root of tracefs, or -1 */
 	bool can_finish; /* the kernel lets a uprobe's program write registers */
 	bool wants_outlines;
+	bool ignores_wakers;
 };
 
 /* Resolves @script's probes. Errors are reported; -EINVAL means that the script is at fault. */

@@ -51,11 +51,17 @@ static int plan_event(struct planner *planner, const struct event *event, struct
 	int err = 0;
 
 	use.predicate = event->predicate;
-	use.own_values = values_of(use.predicate) | values_of(use.statements);
+	use.key = event->key;
+	use.own_values = values_of(use.predicate) | values_of(use.key) | values_of(use.statements);
 	use.values |= use.own_values;
 	planner->variants_len = 0;
-	for (use.probe = event->probes; !err && use.probe; use.probe = use.probe->next)
+	for (use.probe = event->probes; !err && use.probe; use.probe = use.probe->next) {
+		if (use.key && use.hook.role != HOOK_CLOSE) {
+			use.until_return = probe_is_function(use.probe);
+			use.hook.flags = use.until_return * HOOK_ADDS_CALL;
+		}
 		err = plan_probe(planner, &use);
+	}
 	return err;
 }
 
@@ -86,6 +92,11 @@ static int plan_window(struct planner *planner, u32 index)
 
 	int err = plan_event(planner, &window->open, open) ?:
 			  plan_event(planner, &window->close, close);
+
+	for (const struct event *join = window->joins; !err && join; join = join->next)
+		err = plan_event(planner, join,
+				 (struct use){ .window = window, .hook = { HOOK_JOIN, index } });
+
 	struct probe_values values = { &planner->open_fields, planner->window_signature };
 
 	err = err ?: codegen_window(&planner->codegen, &values);
@@ -100,9 +111,9 @@ static int plan_window(struct planner *planner, u32 index)
 static int attach_rank(const struct plan *plan, const struct attachment *attachment)
 {
 	static const u8 ranks[] = {
-		[HOOK_ACTION] = 0,  [HOOK_CLOSE] = 1, [HOOK_RETURNED] = 1, [HOOK_CATCH] = 1,
-		[HOOK_LONGJMP] = 1, [HOOK_PARK] = 1,  [HOOK_OPEN] = 2,	   [HOOK_RETURN] = 3,
-		[HOOK_RESUME] = 4,  [HOOK_FINISH] = 5
+		[HOOK_ACTION] = 0,  [HOOK_CLOSE] = 1,  [HOOK_RETURNED] = 1, [HOOK_CATCH] = 1,
+		[HOOK_LONGJMP] = 1, [HOOK_PARK] = 1,   [HOOK_READY] = 1,    [HOOK_OPEN] = 2,
+		[HOOK_JOIN] = 3,    [HOOK_RETURN] = 4, [HOOK_RESUME] = 5,   [HOOK_FINISH] = 6
 	};
 	int rank = ranks[plan->rules.hooks[attachment->hook].role] * MAX_HOOKS + attachment->hook;
 
@@ -162,7 +173,9 @@ static struct freedom freedom_of(const struct script *script)
 		has_addresses |= (has_address(&window->open) && !window->closes_on_return) ||
 				 has_address(&window->close);
 		has_ends |= window->close.probes || window_has(window, CLAUSE_BEFORE);
-		values |= values_of(window->open.predicate) |
+		for (const struct event *join = window->joins; join; join = join->next)
+			values |= values_of(join->predicate) | values_of(join->key);
+		values |= values_of(window->open.predicate) | values_of(window->open.key) |
 			  (window_find_use(window, USES_MEMORY) ? USES_MEMORY : 0);
 	}
 	return (struct freedom){ !has_addresses, !has_addresses && !has_ends,
@@ -188,6 +201,7 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 	struct planner planner = { script, plan, { script, &plan->rules }, { .target = target } };
 	int err = 0;
 
+	plan->sees_wakers = !target->ignores_wakers;
 	planner.freedom = freedom_of(script);
 	planner.binaries.is_any_process = !target->command && !target->pids_len;
 	for (const struct action *action = script->actions; !err && action; action = action->next)
@@ -195,10 +209,13 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 				 (struct use){ .statements = action->statements });
 	for (u32 i = 0; !err && i < script->windows_len; i++)
 		err = plan_window(&planner, i);
+	codegen_calls(&planner.codegen);
 	if (!err && planner.returns_in_user_space)
 		err = plan_unwinders(&planner);
-	if (!err && (planner.returns_in_user_space || planner.opens_in_go))
+	if (!err && planner.returns_in_user_space)
 		err = plan_switchers(&planner);
+	if (!err && planner.opens_in_go)
+		err = plan_go_schedulers(&planner);
 	if (err)
 		return err;
 
@@ -225,7 +242,7 @@ void plan_free(struct plan *plan)
 		free(outline->sites);
 	}
 	vec_fini(&plan->outlines);
-	for (int i = 0; i < MAX_WINDOWS; i++)
+	for (int i = 0; i < MAX_SCRIPT_WINDOWS; i++)
 		free(plan->windows[i].name);
 	free(plan);
 }

@@ -13,7 +13,7 @@
 struct variant {
 	struct signature signature;
 	bool is_part;
-	u32 routine;
+	u32 routine, key;
 };
 
 /* How far a script's probes may move without firing in another order. */
@@ -44,10 +44,10 @@ struct planner {
 struct use {
 	const struct probe *probe;
 	const struct script_window *window; /* NULL in an `on` block */
-	const struct expr *predicate, *statements;
+	const struct expr *predicate, *statements, *key;
 	struct hook hook; /* its role and window */
 	u32 values; /* the USES_ bits of all that is computed from a hit */
-	u32 own_values; /* those of the predicate and the statements */
+	u32 own_values; /* those of the predicate, the key and the statements */
 	bool until_return;
 };
 
@@ -95,7 +95,9 @@ int planner_outline(struct planner *planner, struct place entry, const spot_vec 
 int plan_function(struct planner *planner, const struct use *use);
 /* unwinders.c: adds the probes that see a call being unwound. */
 int plan_unwinders(struct planner *planner);
+/* switchers.c and go_scheduler.c: add those that follow fibers and goroutines. */
 int plan_switchers(struct planner *planner);
+int plan_go_schedulers(struct planner *planner);
 int plan_usdt(struct planner *planner, const struct use *use);
 int plan_kprobe(struct planner *planner, const struct use *use);
 int plan_tracepoint(struct planner *planner, const struct use *use);

@@ -39,16 +39,25 @@ static const struct variant *find_variant(const struct planner *planner,
 	return NULL;
 }
 
+static int generate(struct planner *planner, const struct use *use,
+		    const struct probe_values *values, struct hook *hook)
+{
+	int err = codegen_hook(&planner->codegen, use->predicate, use->statements, values,
+			       &hook->routine);
+
+	return err || !use->key ? err :
+				  codegen_key(&planner->codegen, use->key, values, &hook->key);
+}
+
 int planner_set_routine(struct planner *planner, const struct use *use,
 			const struct probe_values *probe, struct hook *hook)
 {
 	struct probe_values values = *probe;
 
-	if (use->window)
+	if (use->window && use->hook.role != HOOK_JOIN)
 		add_to_window(planner, use, &probe->signature);
 	if (use->own_values & USES_FIELD)
-		return codegen_hook(&planner->codegen, use->predicate, use->statements, probe,
-				    &hook->routine);
+		return generate(planner, use, probe, hook);
 	values.signature = signature_of_uses(&probe->signature, use->own_values);
 	/* The last two places are for routines that suit any type. */
 	if (!find_variant(planner, &values) && planner->variants_len >= VARIANTS_MAX - 2)
@@ -58,13 +67,13 @@ int planner_set_routine(struct planner *planner, const struct use *use,
 
 	if (known) {
 		hook->routine = known->routine;
+		hook->key = known->key;
 		return 0;
 	}
 
-	int err = codegen_hook(&planner->codegen, use->predicate, use->statements, &values,
-			       &hook->routine);
+	int err = generate(planner, use, &values, hook);
 
 	planner->variants[planner->variants_len++] =
-		(struct variant){ values.signature, values.is_part, hook->routine };
+		(struct variant){ values.signature, values.is_part, hook->routine, hook->key };
 	return err;
 }

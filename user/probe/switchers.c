@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Plans the probes that see a thread leave a goroutine or a fiber, and go on with another. */
+/* Plans the probes that see a thread leave a fiber, and go on with another. */
 #include "probe/planner.h"
 
 /* A function that changes stacks is written by hand, and short. */
@@ -10,35 +10,6 @@ static int attach(struct planner *planner, struct place site, struct hook hook)
 {
 	return planner_attach_site(planner, (struct text_range){ 0 }, (struct spot){ site }, 0,
 				   &hook);
-}
-
-/* Any place will do in Go's, and the kernel emulates a jump, which spares it a second trap. */
-static int attach_at_first_jump(struct planner *planner, struct place site, struct hook hook)
-{
-	struct instruction instruction;
-
-	for (; instruction_decode(site, &instruction); site.vaddr = instruction.next_vaddr)
-		if (instruction.info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE)
-			return attach(planner, site, hook);
-	return 0;
-}
-
-/* A goroutine gives way through mcall(), or is preempted when it checks its stack. */
-static int plan_go_switcher(struct planner *planner, struct binary *binary,
-			    const struct symbol *symbol)
-{
-	struct place entry = { binary, symbol->vaddr };
-
-	if (!strcmp(symbol->name, "runtime.mcall") ||
-	    !strcmp(symbol->name, "runtime.goschedImpl") ||
-	    !strcmp(symbol->name, "runtime.preemptPark"))
-		return attach_at_first_jump(planner, entry,
-					    (struct hook){ HOOK_PARK, .flags = HOOK_GO });
-	if (!strcmp(symbol->name, "runtime.gogo") || !strcmp(symbol->name, "runtime.gogo.abi0"))
-		return attach_at_first_jump(planner, entry,
-					    (struct hook){ HOOK_RESUME, .flags = HOOK_GO,
-							   .args[0] = { ARG_REG, PT_DX } });
-	return 0;
 }
 
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister wanted)
@@ -175,23 +146,15 @@ int plan_switchers(struct planner *planner)
 
 	vec_for_each(binary, &planner->binaries.all) {
 		size_t len = 0;
-		const struct symbol *symbols = binary_is_x86(*binary) && !binary_is_32bit(*binary) ?
+		const struct symbol *symbols = binary_is_x86(*binary) &&
+							       !binary_is_32bit(*binary) &&
+							       !image_has_go((*binary)->image) ?
 						       image_symbols((*binary)->image, &len) :
 						       NULL;
-		bool may_have_fibers =
-			planner->returns_in_user_space && !image_has_go((*binary)->image);
 
-		for (size_t i = 0; !err && i < len; i++) {
-			if (i && symbols[i].vaddr == symbols[i - 1].vaddr &&
-			    !(symbols[i].flags & SYMBOL_GO))
-				continue;
-			if (symbols[i].flags & SYMBOL_GO)
-				err = planner->opens_in_go ?
-					      plan_go_switcher(planner, *binary, &symbols[i]) :
-					      0;
-			else if (may_have_fibers)
+		for (size_t i = 0; !err && i < len; i++)
+			if (!i || symbols[i].vaddr != symbols[i - 1].vaddr)
 				err = plan_fiber_switcher(planner, *binary, &symbols[i]);
-		}
 	}
 	return err;
 }

@@ -11,13 +11,15 @@
 /* All CPUs' rings of one kind take no more than this, unless each is at its least. */
 #define RINGS_TOTAL_MAX (256 << 20)
 #define RING_SIZE_MIN (512 << 10)
+#define SIGHTINGS_SIZE (4 << 20)
 /* Two to see that a CPU's events are dead, one to open new ones, and some to spare. */
 #define HOTPLUG_CHECKS 6
 
 struct cpu {
 	struct lane lane; /* first: the drain's lanes point to it */
 	int number;
-	int mark_fd, stacks_fd; /* the second only until the programs have it */
+	int mark_fd;
+	int stacks_fd, sightings_fd; /* only until the programs have them */
 	struct ring marks;
 	struct bpf_link *tick;
 	u64 enabled_ns;
@@ -68,15 +70,14 @@ static int map_marks(const struct cpus *cpus, struct cpu *cpu)
 	return err;
 }
 
-static int open_stacks(const struct cpus *cpus, struct cpu *cpu)
+static int open_stacks(const struct cpu *cpu, struct stack_ring *ring, size_t size, int *fd)
 {
-	size_t size = fit_to_machine(cpus->tracer->stacks_size);
-
-	cpu->stacks_fd = stack_ring_init(&cpu->lane.stacks, size);
-	if (cpu->stacks_fd >= 0)
+	size = fit_to_machine(size);
+	*fd = stack_ring_init(ring, size);
+	if (*fd >= 0)
 		return 0;
-	return fail_errno(cpu->stacks_fd, "cannot make a ring of %zu KiB for the stacks of CPU %d",
-			  size >> 10, cpu->number);
+	return fail_errno(*fd, "cannot make a ring of %zu KiB for the stacks of CPU %d", size >> 10,
+			  cpu->number);
 }
 
 static void cpu_free(const struct cpus *cpus, struct cpu *cpu)
@@ -90,6 +91,7 @@ static void cpu_free(const struct cpus *cpus, struct cpu *cpu)
 	ring_fini(&cpu->marks);
 	close_auto(&cpu->mark_fd);
 	close_auto(&cpu->stacks_fd);
+	close_auto(&cpu->sightings_fd);
 	lane_fini(&cpu->lane);
 	free(cpu);
 }
@@ -107,14 +109,16 @@ static int open_cpu(struct cpus *cpus, int number)
 
 	if (!cpu)
 		return -ENOMEM;
-	*cpu = (struct cpu){ { &cpu->marks, .sink = cpus->sink }, number, -1, -1 };
+	*cpu = (struct cpu){ { &cpu->marks, .sink = cpus->sink }, number, -1, -1, -1 };
 	cpu->lane.looks_back = cpus->programs->settings.looks_back;
 
 	int err = explain(open_marks(cpus, cpu), number);
 
 	err = err ?: tracer->ops->open_cpu(tracer, cpus->programs, number, &cpu->lane.trace);
 	err = err ?: map_marks(cpus, cpu);
-	err = err ?: open_stacks(cpus, cpu);
+	err = err ?: open_stacks(cpu, &cpu->lane.stacks, tracer->stacks_size, &cpu->stacks_fd);
+	if (!err && cpus->programs->settings.sees_wakers)
+		err = open_stacks(cpu, &cpu->lane.sightings, SIGHTINGS_SIZE, &cpu->sightings_fd);
 	err = err   ?:
 		      explain(cpus->tick_ns ? programs_tick(cpus->programs, cpus->tick_ns, -1,
 							    number, &cpu->tick) :
@@ -132,8 +136,8 @@ static int open_cpu(struct cpus *cpus, int number)
 /* Gives the programs the rings of stacks of the CPUs that are new, which starts their marks. */
 static int start_new_cpus(struct cpus *cpus)
 {
-	AUTO(free) u32 *numbers = calloc(cpus->drain.lanes.len + 1, sizeof(*numbers));
-	AUTO(free) int *fds = calloc(cpus->drain.lanes.len + 1, sizeof(*fds));
+	AUTO(free) u32 *numbers = calloc(2 * cpus->drain.lanes.len + 1, sizeof(*numbers));
+	AUTO(free) int *fds = calloc(2 * cpus->drain.lanes.len + 1, sizeof(*fds));
 	u32 len = 0;
 
 	if (!numbers || !fds)
@@ -141,6 +145,10 @@ static int start_new_cpus(struct cpus *cpus)
 	vec_for_each(lane, &cpus->drain.lanes) {
 		struct cpu *cpu = (struct cpu *)*lane;
 
+		if (cpu && cpu->sightings_fd >= 0) {
+			numbers[len] = cpus->programs->cpus_len + cpu->number;
+			fds[len++] = TAKE_FD(cpu->sightings_fd);
+		}
 		if (cpu && cpu->stacks_fd >= 0) {
 			numbers[len] = cpu->number;
 			fds[len++] = TAKE_FD(cpu->stacks_fd);
@@ -151,7 +159,8 @@ static int start_new_cpus(struct cpus *cpus)
 
 	for (u32 i = 0; i < len; i++) {
 		close(fds[i]);
-		programs_sync(cpus->programs, numbers[i]);
+		if (numbers[i] < cpus->programs->cpus_len)
+			programs_sync(cpus->programs, numbers[i]);
 	}
 	return err ? fail_errno(err, "cannot give the BPF programs their rings") : 0;
 }
@@ -239,10 +248,7 @@ void cpus_sync_gates(struct cpus *cpus)
 void cpus_sync_target(struct cpus *cpus)
 {
 	vec_for_each(lane, &cpus->drain.lanes)
-		if (*lane &&
-		    cpus->programs->shared->cpus[(*lane)->trace->cpu % CPU_SLOTS].runs_target >>
-				    ((*lane)->trace->cpu / CPU_SLOTS % 64) &
-			    1)
+		if (*lane && programs_run_target(cpus->programs, (*lane)->trace->cpu))
 			programs_sync(cpus->programs, (*lane)->trace->cpu);
 }
 

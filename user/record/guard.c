@@ -5,12 +5,15 @@
 #include "base/clock.h"
 #include "base/diag.h"
 
-#define REVIEW_NS 5000000
+#define REVIEW_MIN_NS 5000000
+#define REVIEW_MAX_NS 100000000
 /* A full allowance is the limit's share of this time, so that short bursts are seen whole. */
 #define BURST_NS 400000000
 #define LONG_WAIT_NS 1000000000
-/* The target also pays in cache misses and for the recorder's work, which no probe can time. */
-#define REFILL_AT_REST 0.5
+/* The target also pays in cache misses, which no probe can time. */
+#define REFILL_AT_REST 0.35
+/* The recorder's work counts up to so many times the probes' own cost, as it never quite stops. */
+#define RECORDER_COST_MAX 2
 /* `on` blocks rest too if they are more than this part of the cost. */
 #define ACTIONS_SHARE_MAX 0.25
 
@@ -30,6 +33,8 @@ struct guard {
 	/* The thread's own. */
 	u64 reviewed_ns;
 	u64 cpu_costs_ns[CPU_SLOTS], thread_costs_ns[THREAD_SLOTS];
+	u32 other_cpus;
+	u64 recorder_start_ns, recorder_cost_ns;
 	double allowance_ns;
 	bool has_rested_actions, has_waited;
 	/* When the allowance was last full, or the probes were armed. */
@@ -70,6 +75,16 @@ static void begin_turn(struct guard *guard)
 	guard->turn.action_cost_ns = SHARED_SUM(guard->shared, action_cost_ns);
 }
 
+/* The thread that it displaces, and with it any that wait for that one, is left the other CPUs. */
+static u64 take_recorder_cost(struct guard *guard)
+{
+	u64 share_ns =
+		(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - guard->recorder_start_ns) / guard->other_cpus;
+
+	return take_growth(&guard->recorder_cost_ns,
+			   MIN(share_ns, RECORDER_COST_MAX * guard->report.worst_cost_ns));
+}
+
 /* Brings the accounts up to now. The caller holds the lock. */
 static void account(struct guard *guard)
 {
@@ -80,15 +95,26 @@ static void account(struct guard *guard)
 	guard->report.elapsed_ns += passed_ns;
 	guard->report.rested_ns += rests ? passed_ns : 0;
 	guard->report.worst_cost_ns += cost_ns;
+	cost_ns += take_recorder_cost(guard);
 	guard->allowance_ns +=
 		guard->limit * (rests ? REFILL_AT_REST : 1) * (double)passed_ns - (double)cost_ns;
 	guard->allowance_ns = MIN(guard->allowance_ns, guard->limit * BURST_NS);
 }
 
+/* The probes cannot spend the allowance in less time than itself. */
+static u64 pause_ns(const struct guard *guard)
+{
+	double ns = !guard->limit	   ? REVIEW_MAX_NS :
+		    guard->shared->resting ? 0 :
+					     guard->allowance_ns;
+
+	return MIN(MAX(ns, REVIEW_MIN_NS), REVIEW_MAX_NS);
+}
+
 /* Waits a little. Returns whether to go on. */
 static bool review(struct guard *guard)
 {
-	u64 until_ns = clock_ns(CLOCK_MONOTONIC) + REVIEW_NS;
+	u64 until_ns = clock_ns(CLOCK_MONOTONIC) + pause_ns(guard);
 	struct timespec until = { until_ns / 1000000000, until_ns % 1000000000 };
 
 	pthread_mutex_lock(&guard->lock);
@@ -136,14 +162,21 @@ static bool has_open_windows(struct guard *guard)
 	bool may_have_others =
 		programs->settings.manual_windows || programs->settings.signal_hooks_len;
 
-	return programs_end_all_windows(programs, guard->windows, BY_REST) ||
+	return programs_end_all_windows(programs, guard->windows, BY_GIVING_UP) ||
 	       (!may_have_others && guard->shared->open_windows);
+}
+
+static s64 count_given_up(const struct guard *guard)
+{
+	u64 given_up = guard->shared->given_up;
+
+	return given_up - guard->shared->superseded;
 }
 
 /* Returns whether to go on. */
 static bool await_windows(struct guard *guard)
 {
-	u64 start_ns = guard->reviewed_ns, given_up = guard->shared->given_up;
+	u64 start_ns = guard->reviewed_ns, given_up = count_given_up(guard);
 
 	while (has_open_windows(guard)) {
 		if (!review(guard))
@@ -153,7 +186,7 @@ static bool await_windows(struct guard *guard)
 			guard->has_waited = true;
 		}
 	}
-	if (!given_up && guard->shared->given_up) {
+	if (!given_up && count_given_up(guard) > 0) {
 		diag("a window that had outlasted its timeout kept the probes from resting, and is lost");
 		diag_hint("--timeout sets for how long they may wait");
 	}
@@ -219,6 +252,8 @@ int guard_new(struct probes *probes, double limit, u32 windows, struct guard **o
 				 windows,
 				 .is_running = true,
 				 .reviewed_ns = clock_ns(CLOCK_MONOTONIC),
+				 .other_cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN) - 1, 1),
+				 .recorder_start_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
 				 .allowance_ns = limit * BURST_NS };
 	begin_turn(guard);
 

@@ -2,6 +2,8 @@
 /* The drain's sink: follows windows from mark to mark, and counts what becomes of them. */
 #include "record/keeper.h"
 
+#include "drain/requests.h"
+
 bool keeper_is_over_size(const struct keeper *keeper)
 {
 	return keeper->max_file_size && notes_file_size(keeper->notes) >= keeper->max_file_size;
@@ -20,7 +22,7 @@ static bool may_escape(const struct keeper *keeper, const struct long_mark *open
 
 static int open_window(struct keeper *keeper, const struct long_mark *mark, u64 time_ns)
 {
-	u32 hook = keeper->plan->windows[mark->head.window].returned_hook;
+	u32 hook = plan_window_of(keeper->plan, mark->head.window)->returned_hook;
 	struct traced_process *process;
 	int err = windows_open(&keeper->windows, mark, time_ns) ?:
 			  processes_get(&keeper->code->processes, mark->head.pid, &process);
@@ -54,12 +56,12 @@ static int doubt_end(struct keeper *keeper, struct open_window *window, const st
 	return err;
 }
 
-static int look_back(struct keeper *keeper, struct open_window *window, u64 end_ns, u64 *start_ns)
+static int look_back(struct keeper *keeper, struct open_window *window, u64 *start_ns)
 {
 	const struct window_rule *rule = rule_of(keeper, &window->opening.head);
 
 	return look_back_fill(keeper->look_back, &keeper->windows, window, rule->before_ns,
-			      window_trigger_ns(rule, window, end_ns), end_ns, start_ns);
+			      window_trigger_ns(rule, window), window->end_ns, start_ns);
 }
 
 static bool is_damaged(const struct kept_window *window)
@@ -100,63 +102,148 @@ static void let_plain_process_go(const struct keeper *keeper, const struct mark 
 	hold->ticket = 0;
 }
 
-static int write_window(struct keeper *keeper, struct open_window *window,
-			const struct long_mark *closing, u64 time_ns)
+/* What the summary says of a window, or of any of its calls. */
+struct flaws {
+	bool damaged, has_gaps, unverified;
+};
+
+/* Writes all that comes before the note of a window, or of a call. */
+static int save_parts(struct keeper *keeper, const struct open_window *window,
+		      struct kept_window *kept, const struct mark *closing, struct flaws *flaws)
 {
-	u64 start_ns = window->start_ns, end_ns = window_end_ns(window, closing, time_ns);
+	struct tracer *tracer = keeper->tracer;
+	int err = 0;
+
+	traced_code_begin_window(keeper->code, &kept->note, tracer_now_ns(tracer),
+				 hold_of(keeper, closing));
+	if (keeper->waits && window->absences.len)
+		err = waits_read(keeper->waits, keeper->horizon_ns) ?:
+			      waits_save(keeper->waits, window, kept, keeper->notes);
+	err = err ?: notes_thread(keeper->notes, &kept->note);
+
+	s64 size = err || kept->note.start == START_REQUEST ?
+			   err :
+			   tracer->ops->save(tracer, keeper->notes, kept);
+
+	if (size < 0)
+		return size;
+	keeper->trace_bytes += size;
+	flaws->damaged |= is_damaged(kept);
+	flaws->has_gaps |= kept->has_gaps;
+	flaws->unverified |= !!(kept->note.flags & WINDOW_UNVERIFIED);
+	return traced_code_finish_window(keeper->code, kept);
+}
+
+static int write_calls(struct keeper *keeper, struct open_window *request, struct flaws *flaws)
+{
+	request_settle(keeper->plan, request);
+	vec_for_each(call, &request->calls) {
+		struct window_details details;
+
+		if (!request_holds(keeper->plan, request, *call))
+			break;
+		request_describe_call(keeper->plan, request, *call, &details);
+
+		int err = save_parts(keeper, *call, &details.kept, &request->closing.head, flaws);
+		if (err)
+			return err;
+
+		notes_call(keeper->notes, &details.kept);
+	}
+	return 0;
+}
+
+static int write_window(struct keeper *keeper, struct open_window *window)
+{
+	bool is_request = window_rule(&keeper->windows, window)->is_request;
 	struct window_details details;
 	struct kept_window *kept = &details.kept;
-	int err = keeper->look_back ? look_back(keeper, window, end_ns, &start_ns) : 0;
+	struct flaws flaws = { 0 };
+	u64 start_ns = 0;
+	int err = keeper->look_back ? look_back(keeper, window, &start_ns) :
+		  is_request	    ? write_calls(keeper, window, &flaws) :
+				      0;
 
-	notes_set_time(keeper->notes, time_ns);
 	if (err)
 		return err;
-	window_describe(keeper->plan, window, closing, end_ns, &details);
-	kept->note.start_ns = start_ns;
-	traced_code_begin_window(keeper->code, &kept->note, tracer_now_ns(keeper->tracer),
-				 hold_of(keeper, &closing->head));
-
-	s64 size = notes_thread(keeper->notes, &kept->note) ?:
-			   keeper->tracer->ops->save(keeper->tracer, keeper->notes, kept);
-
-	err = size < 0 ? size : traced_code_finish_window(keeper->code, kept);
+	(is_request ? request_describe : window_describe)(keeper->plan, window, &details);
+	kept->note.start_ns = start_ns ?: kept->note.start_ns;
+	kept->note.flags |= flaws.unverified * WINDOW_UNVERIFIED;
+	err = save_parts(keeper, window, kept, &window->closing.head, &flaws);
 	if (err)
 		return err;
 	notes_window(keeper->notes, kept);
-	keeper->trace_bytes += size;
-	keeper->damaged += is_damaged(kept);
-	keeper->ends.with_gaps += kept->has_gaps || is_damaged(kept);
-	keeper->ends.unverified += !!(kept->note.flags & WINDOW_UNVERIFIED);
+	keeper->damaged += flaws.damaged;
+	keeper->ends.with_gaps += flaws.has_gaps || flaws.damaged;
+	keeper->ends.unverified += flaws.unverified;
 	keeper->ends.cut_short += kept->note.traced_ns != 0;
 	keeper->ends.ambiguous += !!(kept->note.flags & WINDOW_AMBIGUOUS);
-	keeper->kept[closing->head.window]++;
+	keeper->kept[window->closing.head.window]++;
 	return 0;
+}
+
+/* Takes over @window, which has closed and is kept. */
+static int finish_window(struct keeper *keeper, struct open_window *window, u64 time_ns)
+{
+	bool is_over_size = keeper_is_over_size(keeper);
+
+	notes_set_time(keeper->notes, time_ns);
+	keeper->over_size += is_over_size;
+
+	int err = is_over_size ? 0 : write_window(keeper, window);
+
+	window_free(&keeper->windows, window);
+	return err;
+}
+
+static int close_call(struct keeper *keeper, struct open_window *call, u64 time_ns)
+{
+	struct windows *windows = &keeper->windows;
+	struct open_window *request = windows_request_of(windows, call);
+
+	if (!request) {
+		window_free(windows, call);
+		return 0;
+	}
+
+	int err = request_add_call(windows, request, call);
+
+	if (err || request->calls_under_way || !table_remove(&windows->ending, request->tid))
+		return err;
+	return finish_window(keeper, request, time_ns);
+}
+
+static void count_close(struct keeper *keeper, const struct mark *closing, bool is_lost)
+{
+	keeper->ends.closed_by_probe += closing->end == BY_PROBE;
+	keeper->timed_out += window_timed_out(rule_of(keeper, closing), closing);
+	keeper->lost += is_lost;
+	/* Another window takes the place of one that is lost. */
+	if (is_lost && rule_of(keeper, closing)->count)
+		__atomic_fetch_sub(&keeper->shared->kept[closing->window], 1, __ATOMIC_RELAXED);
 }
 
 static int close_window(struct keeper *keeper, const struct long_mark *mark, u64 time_ns)
 {
-	struct open_window *window = windows_find(&keeper->windows, &mark->head);
+	struct windows *windows = &keeper->windows;
+	struct open_window *window = windows_find(windows, &mark->head);
 	bool keep = mark->head.flags & MARK_KEEP;
-	u32 index = mark->head.window;
 	int err = window ? doubt_end(keeper, window, &mark->head, time_ns) : 0;
 
 	if (err)
 		return err;
 	keeper->ends.unsure += window && window->is_unsure;
-	keeper->ends.closed_by_probe += mark->head.end == BY_PROBE;
-	keeper->timed_out += window_timed_out(rule_of(keeper, &mark->head), &mark->head);
-	keeper->lost += keep && !window;
-	/* Another window takes the place of one that is lost. */
-	if (keep && !window && keeper->plan->rules.windows[index].count)
-		__atomic_fetch_sub(&keeper->shared->kept[index], 1, __ATOMIC_RELAXED);
-	let_plain_process_go(keeper, &mark->head);
-	if (keep && window && keeper_is_over_size(keeper))
-		keeper->over_size++;
-	else if (keep && window)
-		err = write_window(keeper, window, mark, time_ns);
-	let_go(keeper, &mark->head);
 	if (window)
-		windows_drop(&keeper->windows, window);
+		windows_close(windows, window, mark, time_ns);
+	if (rule_of(keeper, &mark->head)->is_call)
+		return window ? close_call(keeper, window, time_ns) : 0;
+	count_close(keeper, &mark->head, keep && !window);
+	let_plain_process_go(keeper, &mark->head);
+	if (window && keep && !window->calls_under_way)
+		err = finish_window(keeper, window, time_ns);
+	else if (window && (!keep || (err = table_put(&windows->ending, window->tid, window))))
+		window_free(windows, window);
+	let_go(keeper, &mark->head);
 	keeper->is_frozen |= keep && keeper->look_back;
 	return err;
 }
@@ -166,7 +253,7 @@ static int take_mark(void *context, const struct long_mark *mark, u64 time_ns)
 	struct keeper *keeper = context;
 
 	if (mark->head.type == MARK_MOVE)
-		return windows_move(&keeper->windows, mark);
+		return windows_move(&keeper->windows, mark, time_ns);
 	return (mark->head.type == MARK_OPEN ? open_window : close_window)(keeper, mark, time_ns);
 }
 
@@ -201,14 +288,7 @@ static int take_callers(void *context, const struct stack_record *record, u64 ti
 	/* A probe just after the call sees a stack that starts with the caller. */
 	if (err || (root && !first && (!unwinder->frames.len || unwinder->frames.at->sp <= root)))
 		return err;
-	for (size_t i = first; i < unwinder->frames.len && callers.len < MAX_CALLERS; i++) {
-		u64 vaddr = unwinder->frames.at[i].vaddr;
-
-		if (vaddr == FRAME_MISSING)
-			break;
-		if (vaddr != FRAME_SIGNAL)
-			callers.at[callers.len++] = vaddr + 1;
-	}
+	unwinder_add_callers(unwinder, first, &callers);
 	return windows_set_callers(&keeper->windows, record->tid, record->window, &callers);
 }
 
@@ -237,24 +317,62 @@ struct note_counts keeper_counts(const struct keeper *keeper)
 	counts.nested = SHARED_SUM(keeper->shared, nested);
 	counts.timed_out = keeper->timed_out;
 	counts.lost_stacks = keeper->shared->lost_stacks;
+	counts.lost_sightings =
+		keeper->shared->lost_sightings + (keeper->waits ? keeper->waits->untold : 0);
+	counts.lost_calls = keeper->shared->lost_calls;
+	counts.stray_joins = SHARED_SUM(keeper->shared, stray_joins);
+	counts.stray_closes = SHARED_SUM(keeper->shared, stray_closes);
+	counts.superseded = keeper->shared->superseded;
 	counts.lost = keeper->shared->lost + keeper->shared->given_up + keeper->lost;
 	return counts;
 }
 
-void keeper_forget(struct keeper *keeper, u64 drained_ns)
+static u64 find_horizon(const struct keeper *keeper, u64 drained_ns)
 {
 	const struct rules *rules = &keeper->plan->rules;
 	u64 horizon_ns = drained_ns, before_ns = 0;
 	size_t cursor = 0;
 
 	for (struct open_window *window; (window = table_next(&keeper->windows.open, &cursor));)
-		if (!looks_back_from_return(rule_of(keeper, &window->opening.head)))
+		if (!looks_back_from_return(window_rule(&keeper->windows, window)))
 			horizon_ns = MIN(horizon_ns, window->start_ns);
+	cursor = 0;
+	for (struct open_window *window; (window = table_next(&keeper->windows.ending, &cursor));)
+		horizon_ns = MIN(horizon_ns, window->start_ns);
 	for (u32 window = 0; window < rules->windows_len; window++)
 		before_ns = MAX(before_ns, rules->windows[window].before_ns);
-	if (keeper->look_back) {
-		horizon_ns -= MIN(before_ns + LOOK_BACK_DELIVERY_NS, horizon_ns);
-		look_back_forget(keeper->look_back, horizon_ns);
-	}
-	processes_forget(&keeper->code->processes, horizon_ns, tracer_now_ns(keeper->tracer));
+	return horizon_ns -
+	       (keeper->look_back ? MIN(before_ns + LOOK_BACK_DELIVERY_NS, horizon_ns) : 0);
+}
+
+/* A request that has lost the closing mark of its last call. */
+static struct open_window *find_abandoned(const struct keeper *keeper)
+{
+	size_t cursor = 0;
+
+	for (struct open_window *window; (window = table_next(&keeper->windows.ending, &cursor));)
+		if (!window->calls_under_way)
+			return window;
+	return NULL;
+}
+
+int keeper_end_round(struct keeper *keeper, u64 drained_ns)
+{
+	int err = 0;
+
+	for (struct open_window *request; !err && (request = find_abandoned(keeper));)
+		err = finish_window(keeper, table_remove(&keeper->windows.ending, request->tid),
+				    drained_ns);
+	keeper->horizon_ns = find_horizon(keeper, drained_ns);
+	return err || !keeper->waits ? err : waits_read(keeper->waits, keeper->horizon_ns);
+}
+
+void keeper_forget(struct keeper *keeper)
+{
+	if (keeper->look_back)
+		look_back_forget(keeper->look_back, keeper->horizon_ns);
+	if (keeper->waits)
+		waits_forget(keeper->waits, keeper->horizon_ns);
+	processes_forget(&keeper->code->processes, keeper->horizon_ns,
+			 tracer_now_ns(keeper->tracer));
 }

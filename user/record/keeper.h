@@ -5,13 +5,13 @@
 #include "drain/look_back.h"
 #include "record/returns.h"
 #include "save/code.h"
-#include "unwind/unwinder.h"
+#include "waits/waits.h"
 
 /* The windows that need a word of explanation. */
 struct odd_ends {
 	u64 cut_short; /* kept, with a trace that stops at the timeout */
 	u64 unsure; /* they may have returned before they were seen to end */
-	u64 closed_by_probe, stray_closes; /* the second came on threads without the window */
+	u64 closed_by_probe;
 	u64 ambiguous, with_gaps, unverified; /* kept */
 };
 
@@ -23,6 +23,7 @@ struct keeper {
 	struct unwinder *unwinder;
 	struct look_back *look_back; /* NULL unless the windows look back */
 	struct return_probes *returns;
+	struct waits *waits; /* NULL unless wakers are seen */
 	u64 max_file_size; /* or 0 */
 	/* And these, before the first round. */
 	volatile struct shared *shared;
@@ -31,6 +32,7 @@ struct keeper {
 	struct drain_sink sink;
 	struct windows windows;
 	bool is_frozen; /* a look-back has been copied, and the trace may wait to be armed again */
+	u64 horizon_ns; /* no window that is still to be written began earlier */
 	u64 kept[MAX_WINDOWS];
 	u64 lost; /* kept by BPF, but their opening never arrived */
 	u64 over_size; /* windows that were kept by their rule, but came after max_file_size */
@@ -43,5 +45,7 @@ void keeper_fini(struct keeper *keeper);
 
 struct note_counts keeper_counts(const struct keeper *keeper);
 bool keeper_is_over_size(const struct keeper *keeper);
-/* Frees the state that only windows from before @drained_ns could have needed. */
-void keeper_forget(struct keeper *keeper, u64 drained_ns);
+/* Every mark from before @drained_ns has been taken. Returns 0 or -errno. */
+int keeper_end_round(struct keeper *keeper, u64 drained_ns);
+/* Frees the state that only earlier windows could have needed. */
+void keeper_forget(struct keeper *keeper);

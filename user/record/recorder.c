@@ -10,12 +10,12 @@
 #include "record/control.h"
 #include "record/copies.h"
 #include "record/recording.h"
+#include "record/reminders.h"
 
 #define ROUND_MS 20
 #define BUSY_ROUND_MS 2
 #define CHORES_NS 500000000
-/* A window that only the recorder has held open for so many rounds has lost its closing mark. */
-#define REMINDERS_MAX 100
+#define END_TRIES 100
 #define PRIORITY_BOOST 10
 #define SUSPENSION_MIN_MS 100
 #define GO_ON (-1)
@@ -48,6 +48,9 @@ static int run_round(struct loop *loop)
 	struct doorbell *doorbell = &loop->recording->doorbell;
 	int err = doorbell_answer(doorbell) ?: drain_round(loop->drain);
 
+	err = err ?: keeper_end_round(loop->keeper, loop->drain->drained_ns);
+	loop->drain->is_busy |= loop->recording->waits.is_busy;
+	loop->recording->waits.is_busy = false;
 	while (doorbell->stopped.len)
 		copies_mend(&loop->recording->code, loop->programs,
 			    &doorbell->stopped.at[--doorbell->stopped.len]);
@@ -83,6 +86,13 @@ static struct note_counts with_times(const struct loop *loop, struct note_counts
 	return counts;
 }
 
+/* Their threads were stopped within a probe, or an error has ended the recording. */
+static u64 count_unended(const struct loop *loop)
+{
+	return loop->shared->open_windows - loop->shared->open_calls +
+	       loop->keeper->windows.ending.len;
+}
+
 static int flush(struct loop *loop, bool final)
 {
 	const struct record_options *options = loop->recording->options;
@@ -90,8 +100,7 @@ static int flush(struct loop *loop, bool final)
 	bool has_new_windows = counts.kept != loop->written.kept;
 
 	counts.final = final;
-	/* These could not be ended: their threads were stopped within a probe. */
-	counts.lost += final ? loop->shared->open_windows : 0;
+	counts.lost += final ? count_unended(loop) : 0;
 
 	int err = notes_flush(loop->recording->notes, with_times(loop, counts));
 
@@ -110,41 +119,17 @@ static int flush(struct loop *loop, bool final)
 	return 0;
 }
 
-static bool is_orphan(const struct loop *loop, const struct open_window *window)
-{
-	const struct traced_process *process =
-		processes_find(&loop->recording->code.processes, window->opening.head.pid);
-
-	return (window->tid & PARKED_TID) && process && process->gone_ns;
-}
-
-/* Ticks reach only running threads, and no exit of a thread ends a window that is parked. */
 static void remind_windows(struct loop *loop)
 {
-	struct windows *windows = &loop->keeper->windows;
-	struct open_window *stale = NULL;
-	size_t cursor = 0;
-
-	for (struct open_window *window; (window = table_next(&windows->open, &cursor));) {
-		u32 index = window->opening.head.window;
-		bool due = loop->drain->drained_ns - window->start_ns >
-			   windows->plan->rules.windows[index].timeout_ns;
-		enum mark_end end = is_orphan(loop, window) ? BY_EXIT : BY_DEADLINE;
-
-		if ((due || end == BY_EXIT) &&
-		    !programs_end_windows(loop->programs, window->tid, 1 << index, end) &&
-		    ++window->reminders > REMINDERS_MAX)
-			stale = window;
-	}
-	if (stale)
-		windows_drop(windows, stale);
+	reminders_send(&loop->keeper->windows, loop->programs, &loop->recording->code.processes,
+		       loop->drain->drained_ns);
 }
 
 static int end_windows(struct loop *loop, u32 windows, enum mark_end end)
 {
 	int err = 0;
 
-	for (int try = 0; !err && try < REMINDERS_MAX; try++) {
+	for (int try = 0; !err && try < END_TRIES; try++) {
 		if (!programs_end_all_windows(loop->programs, windows, end))
 			break;
 		err = run_round(loop);
@@ -186,7 +171,7 @@ static int do_chores(struct loop *loop)
 		return keeper_counts(loop->keeper).kept == loop->written.kept ? 0 :
 										flush(loop, false);
 	loop->chores_ns = loop->drain->drained_ns;
-	keeper_forget(loop->keeper, loop->drain->drained_ns);
+	keeper_forget(loop->keeper);
 	limit_size(loop);
 	/* In case the kernel skipped the program that sees the exec. */
 	loop->shared->phase = PHASE_RECORDING;
@@ -235,8 +220,9 @@ static int reason_to_stop(const struct loop *loop)
 	u32 spent = 0;
 
 	for (u32 window = 0; window < rules->windows_len; window++)
-		spent += rules->windows[window].count &&
-			 loop->keeper->kept[window] >= rules->windows[window].count;
+		spent += rules->windows[window].is_call ||
+			 (rules->windows[window].count &&
+			  loop->keeper->kept[window] >= rules->windows[window].count);
 	if (spent == rules->windows_len)
 		return STOP_COUNT;
 	if (options->tracer->fails_after_suspend && slept_ms() > loop->slept_ms + SUSPENSION_MIN_MS)
@@ -251,13 +237,17 @@ static int reason_to_stop(const struct loop *loop)
 	return target_has_ended(loop->recording->target) ? STOP_TARGET_ENDED : GO_ON;
 }
 
-static int start_guard(struct recording *recording)
+static int start_threads(struct recording *recording)
 {
-	/* This thread and the guard's alone, so that a busy target does not keep them from their
-	 * work. */
+	/* These threads alone, so that a busy target does not keep them from their work. */
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
-	return guard_new(&recording->probes, recording->options->max_overhead,
-			 recording->demands.probed_windows, &recording->guard);
+
+	int err = guard_new(&recording->probes, recording->options->max_overhead,
+			    recording->demands.probed_windows, &recording->guard);
+
+	return err || !recording->options->plan->sees_wakers ?
+		       err :
+		       rouser_new(recording->programs, &recording->rouser);
 }
 
 static int start(struct loop *loop)
@@ -272,7 +262,7 @@ static int start(struct loop *loop)
 	loop->start_ns = loop->chores_ns = recording->look_back.armed_ns = loop->drain->drained_ns;
 	loop->shared->phase = recording->target->command_name ? PHASE_BEFORE_EXEC : PHASE_RECORDING;
 	cpus_sync_gates(&loop->recording->cpus);
-	err = start_guard(recording)		      ?:
+	err = start_threads(recording)		      ?:
 		      target_start(recording->target) ?:
 							output_publish(&recording->output, false);
 	if (!err && recording->options->on_ready)
@@ -308,7 +298,7 @@ static int stop(struct loop *loop)
 {
 	loop->shared->closing = true;
 	guard_stop(loop->recording->guard);
-	keeper_forget(loop->keeper, loop->drain->drained_ns);
+	keeper_forget(loop->keeper);
 	remind_windows(loop);
 
 	int err = end_windows(loop, -1, BY_DETACH) ?: run_round(loop);
@@ -343,17 +333,17 @@ int record(const struct record_options *options, struct target *target,
 
 	/* After an error, the windows that did not reach the file are lost. */
 	result->counts = with_times(&loop, keeper_counts(loop.keeper));
-	result->counts.lost += loop.shared->open_windows;
+	result->counts.lost += count_unended(&loop);
 	result->counts.lost += result->counts.kept - loop.written.kept;
 	result->counts.kept = loop.written.kept;
 	result->output = recording->output.state;
+	result->was_crowded = loop.shared->was_crowded;
 	result->freezes = recording->demands.settings.freezes;
 	result->missed_hits = programs_count_misses(recording->programs);
 	if (recording->guard)
 		result->guard = guard_report(recording->guard);
 	result->damaged = loop.keeper->damaged;
 	result->ends = loop.keeper->ends;
-	result->ends.stray_closes = SHARED_SUM(loop.shared, stray_closes);
 	result->lost_records = loop.keeper->lost_records;
 	result->trace_bytes = loop.keeper->trace_bytes;
 	result->file_size = notes_file_size(recording->notes);

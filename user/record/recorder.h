@@ -23,6 +23,7 @@ struct record_result {
 	bool started;
 	enum stop_reason reason;
 	enum output_state output;
+	bool was_crowded; /* with open requests */
 	bool freezes; /* a look-back's trigger stops the trace for a while */
 	struct note_counts counts;
 	u64 damaged; /* kept windows that lack some of their trace */

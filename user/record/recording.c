@@ -39,6 +39,7 @@ static int configure(struct recording *recording)
 		recording->kernel, recording->demands.windows_use_tracepoints
 	};
 
+	settings->samples_kernel = recording->kernel;
 	settings->scope = recording->target->scope;
 	if (recording->target->roots.len == 1)
 		settings->only_root_pid = recording->target->roots.at[0];
@@ -112,6 +113,11 @@ static int open_cpus(struct recording *recording)
 	recording->unwinder =
 		(struct unwinder){ &recording->code.processes, &recording->code.files };
 	recording->look_back.lanes = &cpus->drain.lanes;
+	recording->waits = (struct waits){ &cpus->drain.lanes,
+					   options->tracer,
+					   &recording->unwinder,
+					   &recording->code,
+					   { recording->programs } };
 	*keeper = (struct keeper){
 		.plan = options->plan,
 		.tracer = options->tracer,
@@ -119,6 +125,7 @@ static int open_cpus(struct recording *recording)
 		.unwinder = &recording->unwinder,
 		.look_back = recording->demands.settings.looks_back ? &recording->look_back : NULL,
 		.returns = &recording->returns,
+		.waits = options->plan->sees_wakers ? &recording->waits : NULL,
 		.max_file_size = options->max_size,
 		.shared = recording->programs->shared,
 	};
@@ -226,6 +233,7 @@ void recording_free(struct recording *recording)
 		return;
 	close_auto(&recording->control_fd);
 	guard_free(recording->guard);
+	rouser_free(recording->rouser);
 	probes_fini(&recording->probes);
 	return_probes_fini(&recording->returns);
 	doorbell_fini(&recording->doorbell);
@@ -234,6 +242,7 @@ void recording_free(struct recording *recording)
 	restore_printk(recording);
 	tracefs_fini(&recording->tracefs);
 	keeper_fini(&recording->keeper);
+	waits_fini(&recording->waits);
 	look_back_fini(&recording->look_back);
 	unwinder_fini(&recording->unwinder);
 	traced_code_fini(&recording->code);

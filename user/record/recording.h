@@ -8,6 +8,7 @@
 #include "record/guard.h"
 #include "record/keeper.h"
 #include "record/options.h"
+#include "record/rouser.h"
 #include "save/output.h"
 
 struct recording {
@@ -21,12 +22,14 @@ struct recording {
 	struct probes probes;
 	struct return_probes returns;
 	struct guard *guard; /* once it runs */
+	struct rouser *rouser; /* the same, if wakers are seen */
 	int control_fd;
 	struct output output;
 	struct notes *notes;
 	struct traced_code code;
 	struct unwinder unwinder;
 	struct look_back look_back;
+	struct waits waits;
 	struct keeper keeper;
 	struct doorbell doorbell;
 	struct cpus cpus;

@@ -26,6 +26,23 @@ static void describe_numbered(char *text, const char *kind, s32 number, const ch
 		snprintf(text, DESCRIPTION_SIZE, "[%s: %d]", kind, number);
 }
 
+static const char *absence_name(s32 detail)
+{
+	static const char *const names[] = {
+		[-IN_FAULT] = "page fault",
+		[-IS_PARKED] = "parked",
+		[-PARKED_ON_CHANNEL] = "channel",
+		[-PARKED_ON_MUTEX] = "mutex",
+		[-PARKED_ON_CONDITION] = "condition variable",
+		[-PARKED_ON_SEMAPHORE] = "semaphore",
+		[-PARKED_ON_NETWORK] = "network",
+		[-PARKED_ASLEEP] = "sleep",
+		[-PARKED_FOR_COLLECTOR] = "garbage collection",
+	};
+
+	return detail < 0 && (size_t)-detail < ARRAY_SIZE(names) ? names[-detail] : NULL;
+}
+
 static void describe(char *text, const struct node *node, s32 detail)
 {
 	/* Only captures have these numbers, so they are x86-64's, wherever they are read. */
@@ -43,10 +60,8 @@ static void describe(char *text, const struct node *node, s32 detail)
 	case NODE_OFF_CPU:
 		if (node->flags & NODE_PREEMPTED)
 			snprintf(text, DESCRIPTION_SIZE, "[off CPU: preempted]");
-		else if (detail == IS_PARKED)
-			snprintf(text, DESCRIPTION_SIZE, "[off CPU: parked]");
-		else if (detail == IN_FAULT)
-			snprintf(text, DESCRIPTION_SIZE, "[off CPU: page fault]");
+		else if (absence_name(detail))
+			snprintf(text, DESCRIPTION_SIZE, "[off CPU: %s]", absence_name(detail));
 		else
 			describe_numbered(text, node->kind == NODE_SYSCALL ? "syscall" : "off CPU",
 					  detail, syscall);
@@ -118,7 +133,7 @@ const char *node_kind_name(enum node_kind kind)
 		[NODE_CALL] = "call",	    [NODE_INTERRUPT] = "interrupt",
 		[NODE_SIGNAL] = "signal",   [NODE_SYSCALL] = "syscall",
 		[NODE_OFF_CPU] = "off_cpu", [NODE_GAP] = "gap",
-		[NODE_EVENT] = "event",
+		[NODE_EVENT] = "event",	    [NODE_QUEUED] = "queued",
 	};
 
 	return names[kind];

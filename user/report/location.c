@@ -15,12 +15,14 @@ void location_at(const struct trace_thread *thread, u64 time_ns, u64 vaddr, stru
 
 void location_of_node(const struct tree *tree, const struct node *node, struct location *out)
 {
+	const struct trace_window *window = tree_window_of(tree, node);
+	bool is_root = window && (window->is_call ? !node->depth : node == tree->nodes);
 	u64 vaddr = node->site_vaddr;
 
-	if (!vaddr && tree->window && node == tree->nodes && node->kind == NODE_CALL &&
-	    !(node->flags & NODE_GUESSED))
-		vaddr = tree->window->note.probe_vaddr;
-	location_at(tree->thread, tree->resolution_ns ? node->start_ns : 0, vaddr, out);
+	if (!vaddr && is_root && node->kind == NODE_CALL && !(node->flags & NODE_GUESSED))
+		vaddr = window->note.probe_vaddr;
+	location_at(window ? window->thread : tree->thread,
+		    tree->resolution_ns ? node->start_ns : 0, vaddr, out);
 }
 
 void put_location(struct writer *out, const struct location *location)

@@ -30,7 +30,6 @@ static int configure(struct tracer *tracer, const struct tracer_demands *demands
 	sampler->demands = *demands;
 	settings->gate = GATE_TIMER;
 	settings->period_ns = sampler->period_ns;
-	settings->samples_kernel = demands->kernel;
 	snprintf(tracer->description, sizeof(tracer->description), "tracer samples, at %u Hz%s",
 		 sampler->rate_hz,
 		 machine_is_emulated() ? "; an emulated machine, so times are not a real CPU's" :

@@ -51,19 +51,28 @@ int traced_code_name(struct traced_code *code, u32 pid, u64 time_ns, u64 vaddr)
 	return process ? user_code_name(&code->user, process, time_ns, vaddr) : 0;
 }
 
-int traced_code_finish_window(struct traced_code *code, const struct kept_window *window)
+int traced_code_finish(struct traced_code *code, u32 pid, u64 time_ns, const u64 *callers,
+		       size_t callers_len)
 {
-	const struct note_window *note = &window->note;
-	struct traced_process *process = processes_find(&code->processes, note->pid);
-	int err = traced_code_name(code, note->pid, note->trigger_ns, note->probe_vaddr);
+	struct traced_process *process = processes_find(&code->processes, pid);
+	int err = 0;
 
-	for (size_t i = 0; !err && i < note->callers_len; i++)
-		err = traced_code_name(code, note->pid, note->trigger_ns, window->callers[i] - 1);
+	for (size_t i = 0; !err && i < callers_len; i++)
+		err = traced_code_name(code, pid, time_ns, callers[i] - 1);
 	if (!err && process)
 		err = user_code_finish_window(&code->user, process);
 	if (code->kernel_names)
 		kernel_names_save(code->kernel_names);
 	return err;
+}
+
+int traced_code_finish_window(struct traced_code *code, const struct kept_window *window)
+{
+	const struct note_window *note = &window->note;
+
+	return traced_code_name(code, note->pid, note->trigger_ns, note->probe_vaddr) ?:
+		       traced_code_finish(code, note->pid, note->trigger_ns, window->callers,
+					  note->callers_len);
 }
 
 int traced_code_end_round(struct traced_code *code, u64 time_ns)

@@ -27,7 +27,10 @@ void traced_code_begin_window(struct traced_code *code, const struct note_window
 			      u64 now_ns, volatile u32 *hold);
 /* Saves the name of what process @pid, or the kernel, had at @vaddr at @time_ns. */
 int traced_code_name(struct traced_code *code, u32 pid, u64 time_ns, u64 vaddr);
-/* Saves the names of @window's probe and callers, and whatever else has been put off. */
+/* Saves the names of @callers, and whatever else has been put off for process @pid. */
+int traced_code_finish(struct traced_code *code, u32 pid, u64 time_ns, const u64 *callers,
+		       size_t callers_len);
+/* The same for @window's probe and callers. */
 int traced_code_finish_window(struct traced_code *code, const struct kept_window *window);
 /* All records from before @time_ns have been applied. */
 int traced_code_end_round(struct traced_code *code, u64 time_ns);

@@ -27,6 +27,7 @@ struct notes {
 	u64 time_ns;
 	struct table queues; /* by process and thread id */
 	u32 images_len;
+	u32 wakers_len; /* of the next window or call */
 	u64 windows_len;
 };
 
@@ -95,6 +96,8 @@ static void put_start(struct notes *notes)
 		perf_writer_record(notes->writer, RECORD_AUXTRACE_INFO, 0, info, ARRAY_SIZE(info));
 	origin->start.version = CAPTURE_VERSION;
 	origin->start.sizes = NOTE_SIZES;
+	origin->start.waker_size = sizeof(struct note_waker);
+	origin->start.stack_size = sizeof(struct note_stack);
 	PUT_NOTE(notes, 0, NOTE_START, PART(origin->start));
 }
 
@@ -283,29 +286,56 @@ void notes_sample(struct notes *notes, const struct note_window *window,
 			   ARRAY_SIZE(parts));
 }
 
-static void put_stretches(struct notes *notes, const struct kept_window *window)
+static void put_stretches(struct notes *notes, u32 pid, const struct note_stretch *stretches,
+			  size_t len)
 {
-	const size_t per_note = NOTE_CHUNK_SIZE / sizeof(struct note_stretch);
+	const size_t per_note = NOTE_CHUNK_SIZE / sizeof(*stretches);
 
-	for (size_t i = 0; i < window->stretches_len; i += per_note)
-		PUT_NOTE(notes, window->note.pid, NOTE_STRETCHES,
-			 { (void *)&window->stretches[i], MIN(window->stretches_len - i, per_note) *
-								  sizeof(struct note_stretch) });
+	for (size_t i = 0; i < len; i += per_note)
+		PUT_NOTE(notes, pid, NOTE_STRETCHES,
+			 { (void *)&stretches[i], MIN(len - i, per_note) * sizeof(*stretches) });
 }
 
-void notes_window(struct notes *notes, const struct kept_window *window)
+static void put_window(struct notes *notes, enum note_type type, const struct kept_window *window)
 {
 	struct note_window note = window->note;
 	char name[1024];
 
-	put_stretches(notes, window);
+	put_stretches(notes, note.pid, window->stretches, window->stretches_len);
 	snprintf(name, sizeof(name), "%s", window->name);
-	note.number = ++notes->windows_len;
+	note.number = notes->windows_len + 1;
 	note.name_size = strlen(name) + 1;
-	PUT_NOTE(notes, note.pid, NOTE_WINDOW, PART(note),
+	PUT_NOTE(notes, note.pid, type, PART(note),
 		 { (void *)window->callers, note.callers_len * sizeof(u64) },
 		 { (void *)window->values, note.values_len * sizeof(struct note_value) },
 		 { name, note.name_size });
+	notes->wakers_len = 0;
+}
+
+void notes_window(struct notes *notes, const struct kept_window *window)
+{
+	put_window(notes, NOTE_WINDOW, window);
+	notes->windows_len++;
+}
+
+void notes_call(struct notes *notes, const struct kept_window *call)
+{
+	put_window(notes, NOTE_CALL, call);
+}
+
+void notes_stack(struct notes *notes, struct note_stack stack, const u64 *chain)
+{
+	PUT_NOTE(notes, 0, NOTE_STACK, PART(stack),
+		 { (void *)chain, stack.chain_len * sizeof(*chain) });
+}
+
+u32 notes_waker(struct notes *notes, const struct note_waker *waker, const u64 *callers,
+		const struct note_stretch *stretches, size_t stretches_len)
+{
+	put_stretches(notes, 0, stretches, stretches_len);
+	PUT_NOTE(notes, 0, NOTE_WAKER, PART(*waker),
+		 { (void *)callers, waker->callers_len * sizeof(*callers) });
+	return ++notes->wakers_len;
 }
 
 u64 notes_file_size(const struct notes *notes)

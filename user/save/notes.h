@@ -68,6 +68,12 @@ void notes_aux_trace(struct notes *notes, const struct note_window *window, u64 
 void notes_sample(struct notes *notes, const struct note_window *window,
 		  const struct kept_sample *sample);
 void notes_window(struct notes *notes, const struct kept_window *window);
+/* Writes one of the calls of the next window, which is a request. */
+void notes_call(struct notes *notes, const struct kept_window *call);
+void notes_stack(struct notes *notes, struct note_stack stack, const u64 *chain);
+/* Follows the stacks of its story. Returns the number by which stretches name it. */
+u32 notes_waker(struct notes *notes, const struct note_waker *waker, const u64 *callers,
+		const struct note_stretch *stretches, size_t stretches_len);
 
 u64 notes_file_size(const struct notes *notes);
 /* Adds @counts and puts everything in the file. Final counts complete it. */

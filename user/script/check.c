@@ -59,8 +59,7 @@ static int check_returns(const struct script *script, const struct script_window
 				   "leave out 'after'",
 				   RANGE_TEXT(script, value->span));
 	for (const struct probe *probe = window->open.probes; probe; probe = probe->next) {
-		if (!window->closes_on_return || probe->kind == PROBE_FUNCTION ||
-		    probe->kind == PROBE_UPROBE || probe->kind == PROBE_KPROBE)
+		if (!window->closes_on_return || probe_is_function(probe))
 			continue;
 		if (value)
 			return script_fail(
@@ -109,11 +108,52 @@ static int check_clauses(const struct script *script, const struct script_window
 static int check_manual(const struct script *script, const struct event *event, bool computes)
 {
 	for (const struct probe *probe = event->probes; probe; probe = probe->next)
-		if (probe->kind == PROBE_MANUAL && (computes || event->predicate))
+		if (probe->kind == PROBE_MANUAL && (computes || event->predicate || event->key))
 			return script_fail(
 				script, probe->span,
-				"'manual' only opens and closes windows, with no predicate");
+				"'manual' only opens and closes windows, with no predicate or key");
 	return 0;
+}
+
+static int check_key(const struct script *script, const struct script_window *window,
+		     const struct event *event)
+{
+	if (event->probes && window->open.key && !event->key)
+		return script_fail(script, event->probes->span,
+				   "this needs 'key EXPR' too, to say which request it is about");
+	if (event->key && !window->open.key)
+		return script_fail(script, event->key->span,
+				   "'open' needs 'key EXPR' too, to give each request its key");
+	return check_uses(script, event->key, values_of(event));
+}
+
+static int check_join(const struct script *script, const struct script_window *window,
+		      const struct event *join)
+{
+	if (!window->open.key && !join->key)
+		return script_fail(
+			script, join->probes->span,
+			"'join' adds a call to a request: give it and 'open' a 'key EXPR'");
+	for (const struct probe *probe = join->probes; probe; probe = probe->next)
+		if (!probe_is_function(probe))
+			return script_fail(
+				script, probe->span,
+				"'join' adds a call, and this is a moment: join a function");
+	return check_key(script, window, join) ?: check_uses(script, join->predicate, USES_ARGS);
+}
+
+static int check_request(const struct script *script, const struct script_window *window)
+{
+	if (window_has(window, CLAUSE_AT) && (window->open.key || window->joins))
+		return script_fail(script, window->given[CLAUSE_AT],
+				   "a look-back is one thread's: use 'open' with 'key' and 'join'");
+
+	int err = check_key(script, window, &window->open) ?:
+			  check_key(script, window, &window->close);
+
+	for (const struct event *join = window->joins; !err && join; join = join->next)
+		err = check_join(script, window, join);
+	return err;
 }
 
 static int check_values(const struct script *script, const struct script_window *window)
@@ -123,6 +163,7 @@ static int check_values(const struct script *script, const struct script_window 
 		       (window->closes_on_return ? USES_RETVAL : at_probe & USES_RETVAL);
 	int err = check_manual(script, &window->open, false)			?:
 			  check_manual(script, &window->close, false)		?:
+			  check_request(script, window)				?:
 			  check_uses(script, window->open.predicate, at_open)	?:
 			  check_uses(script, window->close.predicate, at_probe) ?:
 			  check_uses(script, window->keep, at_close);
@@ -148,6 +189,10 @@ static int check_variables(const struct script *script, const struct variables *
 
 static int check_action(const struct script *script, const struct action *action)
 {
+	if (action->event.key)
+		return script_fail(script, action->event.key->span,
+				   "only 'open', 'join' and 'close' take a key");
+
 	u32 values = values_of(&action->event);
 	int err = check_manual(script, &action->event, true) ?:
 			  check_uses(script, action->event.predicate, values);

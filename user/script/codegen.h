@@ -53,6 +53,9 @@ struct codegen {
  */
 int codegen_hook(struct codegen *codegen, const struct expr *predicate,
 		 const struct expr *statements, const struct probe_values *values, u32 *routine);
+/* The same for the routine that gives a request's key. */
+int codegen_key(struct codegen *codegen, const struct expr *key, const struct probe_values *values,
+		u32 *routine);
 /*
  * Gives two actions that mark the calls which come to a function's split-off part from its head:
  * @leaving runs on the head's jump, and @arriving at the start of the part, for every call.
@@ -60,3 +63,5 @@ int codegen_hook(struct codegen *codegen, const struct expr *predicate,
 int codegen_part(struct codegen *codegen, struct text_range span, u32 *leaving, u32 *arriving);
 /* Adds the rule of the script's next window. @values are those of all its probes. */
 int codegen_window(struct codegen *codegen, const struct probe_values *values);
+/* Once all those are there, shares the rules that are left among the calls of requests. */
+void codegen_calls(struct codegen *codegen);

@@ -274,8 +274,10 @@ static bool ends_predicate(const struct parser *parser)
 {
 	bool passed_line = false;
 	u32 next = lexer_skip(parser->script, span_end(parser->token.span), &passed_line);
+	const char *rest = parser->script->text + next;
 
-	return parser->in_predicate && (passed_line || strchr(";{}", parser->script->text[next]));
+	return parser->in_predicate &&
+	       (passed_line || strchr(";{}", *rest) || !strncmp(rest, "key", strlen("key")));
 }
 
 static struct expr *parse_binary(struct parser *parser, int precedence)

@@ -220,10 +220,12 @@ void parse_event(struct parser *parser, struct event *event)
 		link = &(*link)->next;
 	} while (token_is(parser, ","));
 
-	if (!token_accept(parser, "/"))
-		return;
-	parser->in_predicate = true;
-	event->predicate = expr_boolean(parser, parse_expr(parser));
-	parser->in_predicate = false;
-	token_expect(parser, "/");
+	if (token_accept(parser, "/")) {
+		parser->in_predicate = true;
+		event->predicate = expr_boolean(parser, parse_expr(parser));
+		parser->in_predicate = false;
+		token_expect(parser, "/");
+	}
+	if (token_accept(parser, "key"))
+		event->key = expr_integer(parser, parse_expr(parser));
 }

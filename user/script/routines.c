@@ -2,6 +2,9 @@
 /* Makes the routines of hooks, and the rules of windows. */
 #include "script/emitter.h"
 
+/* Of how many requests of one name a thread can be inside calls at once. */
+#define CALL_DEPTH_MAX 3
+
 static u32 routine_begin(struct emitter *emitter, struct text_range span)
 {
 	struct rules *rules = emitter->codegen->rules;
@@ -21,9 +24,9 @@ static int routine_end(struct emitter *emitter, u32 start, u32 *routine)
 }
 
 /* A variable, or a note that computes, holds one number, whatever the doubts. */
-static void choose_readings(struct emitter *emitter, const struct expr *expr)
+static void choose_readings(struct emitter *emitter, const struct expr *expr, enum usage usage)
 {
-	u32 doubts = values_in_doubt(emitter, expr, AS_NUMBER);
+	u32 doubts = values_in_doubt(emitter, expr, usage);
 
 	if (doubts)
 		warn_of_guess(emitter, expr, doubts);
@@ -44,7 +47,7 @@ static void emit_statements(struct emitter *emitter, const struct expr *statemen
 	for (const struct expr *statement = statements; statement; statement = statement->next) {
 		emitter->span = statement->span;
 		warn_of_unsigned(emitter, statement);
-		choose_readings(emitter, statement);
+		choose_readings(emitter, statement, AS_NUMBER);
 		emit_expr(emitter, statement, AS_NUMBER);
 		emit(emitter, -1, (struct op){ .code = OP_POP });
 		emitter->fixed = 0;
@@ -110,6 +113,18 @@ int codegen_hook(struct codegen *codegen, const struct expr *predicate,
 		emit_constant(&emitter, MATCH_CERTAIN);
 	if (values->is_part)
 		emit_landing(&emitter, is_marked);
+	return routine_end(&emitter, start, routine);
+}
+
+/* Its probes must agree on it, so a type that was only inferred at one of them does not count. */
+int codegen_key(struct codegen *codegen, const struct expr *key, const struct probe_values *values,
+		u32 *routine)
+{
+	struct emitter emitter = { codegen, values };
+	u32 start = routine_begin(&emitter, key->span);
+
+	choose_readings(&emitter, key, AS_BITS);
+	emit_expr(&emitter, key, AS_BITS);
 	return routine_end(&emitter, start, routine);
 }
 
@@ -190,7 +205,7 @@ static int codegen_note(struct codegen *codegen, const struct expr *value,
 	if (value->kind == EXPR_REGISTER && values_in_doubt(&emitter, value, AS_NUMBER)) {
 		emit_ambiguous_note(&emitter, value, note);
 	} else {
-		choose_readings(&emitter, value);
+		choose_readings(&emitter, value, AS_NUMBER);
 		note->kind = note_kind_of(&emitter, value);
 		emit_expr(&emitter, value, AS_NUMBER);
 	}
@@ -222,7 +237,9 @@ int codegen_window(struct codegen *codegen, const struct probe_values *values)
 		.count = window->numbers[CLAUSE_COUNT],
 		.skip = window->numbers[CLAUSE_SKIP],
 		.every = window->numbers[CLAUSE_EVERY],
-		.closes_on_return = window->closes_on_return,
+		.closes_on_return = window->closes_on_return && !window->open.key,
+		.is_request = window->open.key != NULL,
+		.ends_with_call = window->closes_on_return && window->open.key,
 		.has_close = has_close,
 		.awaits_end = has_close && window_find_use(window, USES_DURATION | USES_RETVAL),
 		.notes_len = window->notes_len,
@@ -233,4 +250,33 @@ int codegen_window(struct codegen *codegen, const struct probe_values *values)
 	for (u32 i = 0; !err && i < window->notes_len; i++)
 		err = codegen_note(codegen, window->notes[i].value, values, &rule->notes[i]);
 	return err;
+}
+
+void codegen_calls(struct codegen *codegen)
+{
+	struct rules *rules = codegen->rules;
+	u32 len = rules->windows_len, requests = 0;
+
+	for (u32 i = 0; i < len; i++)
+		requests += rules->windows[i].is_request;
+	rules->has_requests = requests > 0;
+	for (u32 i = 0; requests && i < len; i++) {
+		struct window_rule *request = &rules->windows[i];
+
+		for (u32 depth = 0; request->is_request &&
+				    depth < MIN((MAX_WINDOWS - len) / requests, CALL_DEPTH_MAX);
+		     depth++) {
+			request->calls |= 1 << rules->windows_len;
+			rules->windows[rules->windows_len++] = (struct window_rule){
+				.timeout_ns = request->timeout_ns,
+				.closes_on_return = true,
+				.has_close = true,
+				.awaits_end = request->awaits_end,
+				.leaves_indirectly = request->leaves_indirectly,
+				.is_call = true,
+				.request = i,
+			};
+		}
+		request->leaves_indirectly &= !request->is_request;
+	}
 }

@@ -11,6 +11,7 @@ const char *const clause_names[CLAUSES] = {
 	[CLAUSE_KEEP] = "keep",	    [CLAUSE_NOTE] = "note",   [CLAUSE_FOR] = "for",
 	[CLAUSE_BEFORE] = "before", [CLAUSE_AFTER] = "after", [CLAUSE_TIMEOUT] = "timeout",
 	[CLAUSE_COUNT] = "count",   [CLAUSE_SKIP] = "skip",   [CLAUSE_EVERY] = "every",
+	[CLAUSE_JOIN] = "join",
 };
 
 /* Whether the block that @brace opened holds another item. If not, its '}' is consumed. */
@@ -87,10 +88,24 @@ static void parse_close(struct parser *parser, struct script_window *window)
 		if (window->close.predicate)
 			parser_fail(parser, window->close.predicate->span,
 				    "'close return' takes no predicate: use 'keep'");
+		if (window->close.key)
+			parser_fail(parser, window->close.key->span,
+				    "'close return' takes no key: it ends with the opening call");
 		window->closes_on_return = true;
 	}
 	if (window->closes_on_return)
 		window->close.probes = NULL;
+}
+
+static void parse_join(struct parser *parser, struct script_window *window)
+{
+	struct event **link = &window->joins;
+
+	while (*link)
+		link = &(*link)->next;
+	*link = parser_alloc(parser, sizeof(**link));
+	if (*link)
+		parse_event(parser, *link);
 }
 
 static void parse_clause(struct parser *parser, struct script_window *window)
@@ -103,10 +118,10 @@ static void parse_clause(struct parser *parser, struct script_window *window)
 	if (clause == CLAUSES)
 		return parser_fail(
 			parser, keyword,
-			"unknown clause '%.*s' (use open, close, for, at, before, after, "
+			"unknown clause '%.*s' (use open, join, close, for, at, before, after, "
 			"keep, count, skip, every, timeout or note)",
 			RANGE_TEXT(parser->script, keyword));
-	if (clause != CLAUSE_NOTE && window_has(window, clause))
+	if (clause != CLAUSE_NOTE && clause != CLAUSE_JOIN && window_has(window, clause))
 		return parser_fail(parser, keyword, "'%s' is given twice", clause_names[clause]);
 	window->given[clause] = keyword;
 
@@ -114,6 +129,8 @@ static void parse_clause(struct parser *parser, struct script_window *window)
 		return parse_event(parser, &window->open);
 	if (clause == CLAUSE_CLOSE)
 		return parse_close(parser, window);
+	if (clause == CLAUSE_JOIN)
+		return parse_join(parser, window);
 	lexer_next(parser);
 	if (clause == CLAUSE_KEEP)
 		window->keep = expr_boolean(parser, parse_expr(parser));
@@ -138,9 +155,9 @@ static void parse_window(struct parser *parser)
 {
 	struct script *script = parser->script;
 
-	if (script->windows_len == MAX_WINDOWS)
+	if (script->windows_len == MAX_SCRIPT_WINDOWS)
 		return parser_fail(parser, parser->token.span, "a script has %d windows at most",
-				   MAX_WINDOWS);
+				   MAX_SCRIPT_WINDOWS);
 
 	struct script_window *window = &script->windows[script->windows_len++];
 

@@ -76,10 +76,11 @@ struct probe {
 	struct probe *next;
 };
 
-/* PROBE, PROBE... /PREDICATE/ */
+/* PROBE, PROBE... /PREDICATE/ key EXPR */
 struct event {
 	struct probe *probes;
-	struct expr *predicate;
+	struct expr *predicate, *key;
+	struct event *next; /* `join` */
 };
 
 struct action {
@@ -91,6 +92,7 @@ struct action {
 enum clause {
 	CLAUSE_OPEN,
 	CLAUSE_CLOSE,
+	CLAUSE_JOIN,
 	CLAUSE_AT,
 	CLAUSE_KEEP,
 	CLAUSE_NOTE,
@@ -114,6 +116,7 @@ struct script_window {
 	struct text_range given[CLAUSES]; /* each clause's keyword; empty if it is absent */
 	u64 numbers[CLAUSES]; /* of those that take a time or a count */
 	struct event open, close; /* `at` is in `open` */
+	struct event *joins;
 	bool closes_on_return; /* also an `at` window that uses the call's duration or retval */
 	struct expr *keep;
 	struct {
@@ -134,7 +137,7 @@ struct variables {
 struct script {
 	char *name, *text; /* a NUL follows the text */
 	u32 len;
-	struct script_window windows[MAX_WINDOWS];
+	struct script_window windows[MAX_SCRIPT_WINDOWS];
 	u32 windows_len;
 	struct action *actions;
 	struct variables globals, locals;
@@ -144,6 +147,12 @@ struct script {
 static inline bool window_has(const struct script_window *window, enum clause clause)
 {
 	return window->given[clause].len;
+}
+
+static inline bool probe_is_function(const struct probe *probe)
+{
+	return probe->kind == PROBE_FUNCTION || probe->kind == PROBE_UPROBE ||
+	       probe->kind == PROBE_KPROBE;
 }
 
 /* The clause that bounds the time for which @window stays open, or CLAUSES if none does. */

@@ -93,6 +93,8 @@ static const struct {
 	{ "perf_swevent_hrtimer", ROLE_PROBE },
 	{ "__perf_event_overflow", ROLE_PROBE },
 	{ "bpf_overflow_handler", ROLE_PROBE },
+	{ "bpf_timer_cb", ROLE_PROBE },
+	{ "bpf_ringbuf_notify", ROLE_PROBE },
 	{ "__perf_event_task_sched_*", ROLE_PROBE },
 	{ "intel_pt_interrupt", ROLE_PROBE },
 };

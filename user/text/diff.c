@@ -6,6 +6,7 @@
 #include "report/clock.h"
 #include "report/location.h"
 #include "text/text.h"
+#include "text/wakers.h"
 
 #define CAUSES_MAX 8
 /* A path longer than this is shown by its two ends. */
@@ -141,8 +142,9 @@ static void put_reason(const struct differ *differ, const struct cause *cause)
 	}
 }
 
-static void put_cause(const struct differ *differ, const struct cause *cause, bool first)
+static int put_cause(struct differ *differ, const struct cause *cause, bool first)
 {
+	struct waker_printer wakers = { differ->out, &differ->comparison.labels, differ->clock };
 	const struct outline_entry *entry = &differ->comparison.outline.entries.at[cause->entry];
 	char text[2 + NUMBER_SIZE] = { '~', cause->extra_ns < 0 ? '-' : '+' };
 	struct writer *out = differ->out;
@@ -154,13 +156,20 @@ static void put_cause(const struct differ *differ, const struct cause *cause, bo
 	put_label(out, entry->label);
 	put_str(out, ": ");
 	put_reason(differ, cause);
-	put_style(out, STYLE_PLAIN);
 	put_char(out, '\n');
+
+	/* The waits under a cause that has only its own time are causes themselves. */
+	int err = cause->extra_ns <= 0 ? 0 :
+					 put_waker_chain(&wakers, &differ->comparison.outline,
+							 cause->entry, cause->kind < CAUSE_SELF,
+							 cause->extra_ns / 2, DETAIL_INDENT + 2);
+
 	put_style(out, STYLE_DIM);
 	put_path(differ, "  under ", 0, entry->parent);
 	put_path(differ, "  mostly in ", cause->entry,
 		 comparison_hot_spot(&differ->comparison, cause));
 	put_style(out, STYLE_PLAIN);
+	return err;
 }
 
 /* The causes that go the way of the whole difference, by size. NULL after the last that matters. */
@@ -277,8 +286,10 @@ int report_diff(const struct report *report, u64 typical, u64 slow)
 		return err;
 
 	put_summary(&differ);
-	for (size_t rank = 0; ranked_cause(&differ, rank); rank++)
-		put_cause(&differ, ranked_cause(&differ, rank), rank == 0);
+	for (size_t rank = 0; !err && ranked_cause(&differ, rank); rank++)
+		err = put_cause(&differ, ranked_cause(&differ, rank), rank == 0);
+	if (err)
+		return err;
 	if (!differ.comparison.period_ns)
 		err = put_partings(&differ);
 	else if (!ranked_cause(&differ, 0))

@@ -146,8 +146,12 @@ int report_packets(const struct report *report)
 		return report_etm_packets(report);
 	vec_for_each(stream, &trace->streams)
 		put_stream(&lister, stream);
-	vec_for_each(window, &trace->windows)
-		if (selection_has_window(selection, &window->note))
-			put_window(&lister, window);
+	vec_for_each(window, &trace->windows) {
+		size_t len;
+		const struct trace_window *parts = window_parts(window, &len);
+
+		for (size_t i = 0; i < len && selection_has_window(selection, &window->note); i++)
+			put_window(&lister, &parts[i]);
+	}
 	return report->out->err;
 }

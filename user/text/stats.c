@@ -151,6 +151,11 @@ static void put_totals(struct writer *out, const struct trace *trace, const stru
 		put_duration(out, profile->off_cpu_ns);
 		put_str(out, " off CPU");
 	}
+	if (profile->queued_ns) {
+		put_str(out, ", ");
+		put_duration(out, profile->queued_ns);
+		put_str(out, " queued");
+	}
 	put_char(out, '\n');
 	if (!trace->capture)
 		return;
@@ -165,6 +170,11 @@ static void put_totals(struct writer *out, const struct trace *trace, const stru
 		put_format(out, "; %" PRIu64 " hits inside an open window", trace->counts.nested);
 	if (trace->counts.lost_stacks)
 		put_format(out, "; %" PRIu64 " stacks lost", trace->counts.lost_stacks);
+	if (trace->counts.lost_calls)
+		put_format(out, "; %" PRIu64 " calls of requests lost", trace->counts.lost_calls);
+	if (trace->counts.lost_sightings)
+		put_format(out, "; %" PRIu64 " sightings of wakers lost",
+			   trace->counts.lost_sightings);
 	put_str(out, trace->format == TRACE_SAMPLES ? "; tracer: samples" : "; tracer: pt; gate: ");
 	put_text(out, trace->gate);
 	put_char(out, '\n');
@@ -267,6 +277,7 @@ static void put_totals_json(struct writer *out, const struct trace *trace,
 	put_json_number(out, "trace_bytes", profile->trace_bytes);
 	put_json_number(out, "gaps", profile->gaps);
 	put_json_number(out, "off_cpu_ns", profile->off_cpu_ns);
+	put_json_number(out, "queued_ns", profile->queued_ns);
 	put_str(out, ", \"gate\": ");
 	if (*trace->gate)
 		put_json_string(out, trace->gate);
@@ -284,6 +295,11 @@ static void put_totals_json(struct writer *out, const struct trace *trace,
 	put_format(out, ", \"watched_share\": %.4g", note_counts_watched(&trace->counts));
 	put_json_number(out, "probe_cost_ns", trace->counts.probe_cost_ns);
 	put_json_number(out, "lost_samples", trace->counts.lost_stacks);
+	put_json_number(out, "lost_sightings", trace->counts.lost_sightings);
+	put_json_number(out, "lost_calls", trace->counts.lost_calls);
+	put_json_number(out, "stray_joins", trace->counts.stray_joins);
+	put_json_number(out, "stray_closes", trace->counts.stray_closes);
+	put_json_number(out, "superseded", trace->counts.superseded);
 	put_json_number(out, "lost_records", trace->lost_records);
 	put_str(out, trace->cut ? ", \"cut\": true" : ", \"cut\": false");
 }

@@ -9,19 +9,25 @@
 #include "report/heading.h"
 #include "report/labels.h"
 #include "report/location.h"
+#include "report/waker.h"
 #include "text/text.h"
+
+typedef VEC(const struct node *) node_vec;
 
 struct printer {
 	const struct report *report;
 	const struct show_options *options;
 	struct labels labels;
-	VEC(const struct node *) events; /* the roots of the subtrees without calls */
 };
 
 static void printer_fini(struct printer *printer)
 {
 	labels_fini(&printer->labels);
-	vec_fini(&printer->events);
+}
+
+static void node_vec_fini(node_vec *nodes)
+{
+	vec_fini(nodes);
 }
 
 static void put_hex_string(struct writer *out, u64 value)
@@ -31,12 +37,32 @@ static void put_hex_string(struct writer *out, u64 value)
 	put_char(out, '"');
 }
 
-static void put_window_fields(struct writer *out, const struct tree *tree)
+static void put_callers(struct writer *out, const struct trace_window *window)
 {
-	const struct trace_window *window = tree->window;
 	struct trace_caller callers[CALLERS_MAX];
-	size_t callers_len = trace_window_callers(window, callers, CALLERS_MAX);
+	size_t len =
+		window->note.callers_len ? trace_window_callers(window, callers, CALLERS_MAX) : 0;
 
+	put_str(out, ", \"callers\": [");
+	for (size_t i = 0; i < len; i++) {
+		put_str(out, i ? ", " : "");
+		put_json_string(out, callers[i].function->name);
+	}
+	put_char(out, ']');
+}
+
+static void put_thread_fields(struct writer *out, u32 pid, u32 tid, const char *comm)
+{
+	put_str(out, ", \"pid\": ");
+	put_id(out, pid);
+	put_str(out, ", \"tid\": ");
+	put_id(out, tid);
+	put_str(out, ", \"comm\": ");
+	put_json_string(out, comm);
+}
+
+static void put_call_fields(struct writer *out, const struct trace_window *window)
+{
 	put_str(out, ", \"args\": [");
 	for (size_t i = 0; i < MIN(window->note.args_len, ARRAY_SIZE(window->note.args)); i++) {
 		put_str(out, i ? ", " : "");
@@ -47,6 +73,13 @@ static void put_window_fields(struct writer *out, const struct tree *tree)
 		put_hex_string(out, window->note.retval);
 	else
 		put_str(out, "null");
+}
+
+static void put_window_fields(struct writer *out, const struct tree *tree)
+{
+	const struct trace_window *window = tree->window;
+
+	put_call_fields(out, window);
 	put_str(out, ", \"end\": ");
 	put_json_string(out, window_end_name(tree->end));
 	if (window->note.start == START_LOOK_BACK)
@@ -64,12 +97,8 @@ static void put_window_fields(struct writer *out, const struct tree *tree)
 		put_str(out, ": ");
 		put_json_string(out, window->values[i].text);
 	}
-	put_str(out, "}, \"callers\": [");
-	for (size_t i = 0; i < callers_len; i++) {
-		put_str(out, i ? ", " : "");
-		put_json_string(out, callers[i].function->name);
-	}
-	put_char(out, ']');
+	put_char(out, '}');
+	put_callers(out, window);
 }
 
 static void put_tree_fields(struct writer *out, struct trace *trace, const struct tree *tree)
@@ -81,12 +110,7 @@ static void put_tree_fields(struct writer *out, struct trace *trace, const struc
 		put_str(out, "null");
 	put_str(out, ", \"name\": ");
 	put_json_string(out, tree->window ? tree->window->name : tree->comm);
-	put_str(out, ", \"pid\": ");
-	put_id(out, tree->pid);
-	put_str(out, ", \"tid\": ");
-	put_id(out, tree->tid);
-	put_str(out, ", \"comm\": ");
-	put_json_string(out, tree->comm);
+	put_thread_fields(out, tree->pid, tree->tid, tree->comm);
 	put_json_number(out, "start_ns", tree->start_ns);
 	put_json_number(out, "duration_ns", tree->end_ns - tree->start_ns);
 	put_str(out, ", ");
@@ -139,6 +163,12 @@ static int put_node_fields(struct printer *printer, const struct tree *tree,
 		put_json_string(out, node_kind_name(node->kind));
 	}
 	put_flags(out, node->flags);
+	if (tree->calls_len && !node->depth && node->kind == NODE_CALL) {
+		const struct trace_window *call = tree_window_of(tree, node);
+
+		put_thread_fields(out, call->note.pid, call->note.tid, call->note.comm);
+		put_call_fields(out, call);
+	}
 	if (printer->options->source) {
 		struct location location;
 
@@ -164,19 +194,19 @@ static void close_nodes(struct writer *out, u32 *open, u32 depth)
 		put_str(out, "]}");
 }
 
-static int put_calls(struct printer *printer, const struct tree *tree)
+/* Adds the roots of the subtrees without calls to @events. */
+static int put_calls(struct printer *printer, const struct tree *tree, node_vec *events)
 {
 	struct writer *out = printer->report->out;
 	u32 open = 0;
 
-	printer->events.len = 0;
 	put_str(out, ", \"calls\": [");
 	for (size_t i = 0; i < tree->nodes_len;) {
 		const struct node *node = &tree->nodes[i];
 		bool shown = node_is_shown(&printer->options->filter, node);
 
 		if (!shown || !holds_call(node)) {
-			if (shown && vec_push(&printer->events, node))
+			if (shown && vec_push(events, node))
 				return -ENOMEM;
 			i += node->size;
 			continue;
@@ -196,39 +226,95 @@ static int put_calls(struct printer *printer, const struct tree *tree)
 	return 0;
 }
 
-static int put_event(struct printer *printer, const struct tree *tree, const struct node *node)
+static int put_nodes(void *printer, const struct tree *tree);
+
+/* A waker's work is shown whole, as --depth counts from the window's root. */
+static int put_waker(struct printer *printer, const struct trace_waker *waker)
+{
+	const struct show_options *options = printer->options;
+	struct show_options whole = *options;
+	const struct note_waker *note = &waker->note;
+	struct writer *out = printer->report->out;
+	int err = 0;
+
+	put_format(out, ", \"%s\": {\"kind\": \"%s\"",
+		   note->kind == WAKER_PREEMPTOR ? "preempted_by" : "woken_by",
+		   waker_kind_name(note));
+	if (waker_device_name(note))
+		put_format(out, ", \"name\": \"%s\"", waker_device_name(note));
+	if (note->kind == WAKER_THREAD || note->kind == WAKER_PREEMPTOR)
+		put_thread_fields(out, note->pid, note->tid, note->comm);
+	if (note->goroutine_id)
+		put_json_number(out, "goroutine", note->goroutine_id);
+	if (note->kind == WAKER_THREAD) {
+		put_callers(out, &waker->story);
+		whole.filter.max_depth = ALL_NODES.max_depth;
+		printer->options = &whole;
+		err = waker->story.stretches_len ? flow_story(waker, put_nodes, printer) :
+						   put_nodes(printer, &(struct tree){ 0 });
+		printer->options = options;
+	}
+	put_char(out, '}');
+	return err;
+}
+
+static int put_wait(struct printer *printer, const struct node *node)
 {
 	struct writer *out = printer->report->out;
 
-	if (node != printer->events.at[0])
-		put_str(out, ", ");
-	if (put_node_fields(printer, tree, node))
-		return -ENOMEM;
+	if (runnable_ns_of(node) == RUNNABLE_UNKNOWN)
+		put_str(out, ", \"runnable_ns\": null");
+	else
+		put_json_number(out, "runnable_ns", runnable_ns_of(node));
+	return waker_of(node) ? put_waker(printer, waker_of(node)) : 0;
+}
+
+static int put_event(struct printer *printer, const struct tree *tree, const struct node *node)
+{
+	struct writer *out = printer->report->out;
+	int err = put_node_fields(printer, tree, node);
+
 	put_json_number(out, "depth", node->depth);
+	if (tree->calls_len && node->depth)
+		put_json_number(out, "tid", tree_window_of(tree, node)->note.tid);
 	if (node->kind == NODE_EVENT) {
 		struct event_fields fields;
 
 		event_fields_of_node(tree, node, &fields);
 		put_event_fields_json(out, &fields);
 	}
+	if (!err && node->kind == NODE_OFF_CPU)
+		err = put_wait(printer, node);
 	put_char(out, '}');
-	return 0;
+	return err;
 }
 
-static int put_events(struct printer *printer, const struct tree *tree)
+static int put_events(struct printer *printer, const struct tree *tree, const node_vec *events)
 {
-	put_str(printer->report->out, ", \"events\": [");
-	vec_for_each(root, &printer->events) {
-		for (const struct node *node = *root; node < *root + (*root)->size;) {
+	struct writer *out = printer->report->out;
+	int err = 0;
+
+	put_str(out, ", \"events\": [");
+	vec_for_each(root, events) {
+		for (const struct node *node = *root; !err && node < *root + (*root)->size;) {
 			bool shown = node_is_shown(&printer->options->filter, node);
 
-			if (shown && put_event(printer, tree, node))
-				return -ENOMEM;
+			if (shown) {
+				put_str(out, node == *events->at ? "" : ", ");
+				err = put_event(printer, tree, node);
+			}
 			node += shown ? 1 : node->size;
 		}
 	}
-	put_char(printer->report->out, ']');
-	return 0;
+	put_char(out, ']');
+	return err;
+}
+
+static int put_nodes(void *printer, const struct tree *tree)
+{
+	SCOPED(node_vec_fini) node_vec events = { 0 };
+
+	return put_calls(printer, tree, &events) ?: put_events(printer, tree, &events);
 }
 
 static int put_tree(void *context, const struct tree *tree)
@@ -238,7 +324,7 @@ static int put_tree(void *context, const struct tree *tree)
 
 	put_tree_fields(out, printer->report->trace, tree);
 
-	int err = put_calls(printer, tree) ?: put_events(printer, tree);
+	int err = put_nodes(printer, tree);
 
 	put_str(out, "}\n");
 	return err ?: out->err;

@@ -6,9 +6,7 @@
 #include "report/heading.h"
 #include "report/location.h"
 #include "text/text.h"
-
-/* Deeper lines give their depth as a number: indenting a deep recursion takes quadratic space. */
-#define INDENT_DEPTH_MAX 48
+#include "text/wakers.h"
 
 struct printer {
 	const struct report *report;
@@ -33,19 +31,6 @@ static enum style style_of(enum node_kind kind, bool hot)
 	if (hot)
 		return STYLE_HOT;
 	return kind == NODE_CALL ? STYLE_PLAIN : STYLE_WAIT;
-}
-
-static void put_indent(struct writer *out, u32 depth)
-{
-	char *to = writer_reserve(out, 2 + 2 * INDENT_DEPTH_MAX);
-
-	memset(to, ' ', 2 + 2 * INDENT_DEPTH_MAX);
-	out->at += 2 + 2 * MIN(depth, INDENT_DEPTH_MAX);
-	if (unlikely(depth > INDENT_DEPTH_MAX)) {
-		put_char(out, '<');
-		put_decimal(out, depth);
-		put_str(out, "> ");
-	}
 }
 
 static void put_repeats(struct printer *printer, const struct tree *tree,
@@ -93,6 +78,21 @@ static void put_remarks(struct printer *printer, const struct tree *tree,
 	}
 }
 
+/* The calls of a request may be on any thread. */
+static void put_thread_of(struct writer *out, const struct tree *tree,
+			  const struct outline_entry *row)
+{
+	const struct note_window *call = &tree_window_of(tree, row->first)->note;
+
+	if (row->count > 1 || row->label->kind != NODE_CALL)
+		return;
+	put_style(out, STYLE_DIM);
+	put_str(out, "  on ");
+	put_text(out, call->comm);
+	put_format(out, "/%u", call->tid);
+}
+
+/* Leaves the line open. */
 static inline void put_row(struct printer *printer, const struct tree *tree,
 			   const struct outline_entry *row)
 {
@@ -119,8 +119,34 @@ static inline void put_row(struct printer *printer, const struct tree *tree,
 		put_repeats(printer, tree, row);
 	if (unlikely(kind == NODE_EVENT || (row->flags & remarked) || printer->options->source))
 		put_remarks(printer, tree, row);
+	if (unlikely(tree->calls_len && !row->depth))
+		put_thread_of(out, tree, row);
+}
+
+/* @at is the row's entry in the outline, or 0. */
+static inline int end_row(struct printer *printer, u32 at, u32 depth)
+{
+	struct writer *out = printer->report->out;
+
+	if (unlikely(at && printer->outline.entries.at[at].last_wait))
+		return put_waker_rows(
+			&(struct waker_printer){ out, &printer->labels, printer->clock },
+			&printer->outline, at, depth);
 	put_style(out, STYLE_PLAIN);
 	put_char(out, '\n');
+	return 0;
+}
+
+/* Makes an outline of it alone. */
+static int end_wait_row(struct printer *printer, const struct node *node)
+{
+	struct node root = *node;
+
+	root.depth = 0;
+	root.size = 1;
+	outline_clear(&printer->outline);
+	return outline_add(&printer->outline, &(struct tree){ .nodes = &root, .nodes_len = 1 }) ?:
+		       end_row(printer, 1, node->depth);
 }
 
 static int put_every_call(struct printer *printer, const struct tree *tree)
@@ -143,6 +169,9 @@ static int put_every_call(struct printer *printer, const struct tree *tree)
 		if (!row.label)
 			return -ENOMEM;
 		put_row(printer, tree, &row);
+		if (node->kind == NODE_OFF_CPU ? end_wait_row(printer, node) :
+						 end_row(printer, 0, 0))
+			return -ENOMEM;
 		i++;
 	}
 	return 0;
@@ -154,7 +183,9 @@ static int put_folded(struct printer *printer, const struct tree *tree)
 
 	outline_clear(outline);
 	/* Samples are too few to show a loop's rounds. */
-	outline->mode = tree->sampled ? OUTLINE_PATHS : OUTLINE_LOOPS;
+	outline->mode = !tree->sampled	? OUTLINE_LOOPS :
+			tree->calls_len ? OUTLINE_ROOTS :
+					  OUTLINE_PATHS;
 	if (outline_add(outline, tree))
 		return -ENOMEM;
 	for (u32 at = outline_next(outline, 0, true); at;) {
@@ -164,6 +195,8 @@ static int put_folded(struct printer *printer, const struct tree *tree)
 
 		if (shown)
 			put_row(printer, tree, row);
+		if (shown && end_row(printer, at, row->depth))
+			return -ENOMEM;
 		at = outline_next(outline, at, shown);
 	}
 	return 0;

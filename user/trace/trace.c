@@ -41,9 +41,13 @@ static u64 find_resolution_ns(const struct trace *trace)
 		     decoder->survey && i < stream->spans.len && timing.size < SAMPLE_BYTES; i++)
 			decoder->survey(&stream->spans.at[i], &timing);
 	for (size_t i = 0;
-	     decoder->survey && i < trace->windows.len && timing.size < SAMPLE_BYTES / 16; i++)
-		if (trace->windows.at[i].stretches_len)
-			decoder->survey(&trace->windows.at[i].stretches->span, &timing);
+	     decoder->survey && i < trace->windows.len && timing.size < SAMPLE_BYTES / 16; i++) {
+		size_t len;
+		const struct trace_window *part = window_parts(&trace->windows.at[i], &len);
+
+		if (len && part->stretches_len)
+			decoder->survey(&part->stretches->span, &timing);
+	}
 	return decoder->resolution_ns(&trace->pt, &timing);
 }
 

@@ -43,6 +43,7 @@ struct trace_stretch {
 	struct note_stretch note;
 	struct trace_span span; /* with PT; empty if note.size is 0 */
 	const struct trace_sample *samples; /* with samples; note.size of them */
+	const struct trace_waker *waker; /* of the time off CPU after it, or NULL */
 };
 
 /* A window of a capture. Its strings end with a NUL. */
@@ -56,7 +57,27 @@ struct trace_window {
 	const struct note_value *values; /* note.values_len of them */
 	const u8 *callers; /* private: use trace_window_callers() */
 	bool callers_are_unwound; /* a capture of version 1 followed frame pointers instead */
+	bool is_call; /* of a request */
+	const struct trace_window *calls; /* of a request, in order of time */
+	size_t calls_len;
 };
+
+/* What ended a wait. */
+struct trace_waker {
+	struct note_waker note;
+	/* What it did meanwhile, as a sampled window. Only one with stretches or callers has a
+	 * thread. */
+	struct trace_window story;
+	u32 depth; /* of the longest chain of wakers that it starts */
+};
+
+/* The windows that hold @window's trace: its calls, or itself. */
+static inline const struct trace_window *window_parts(const struct trace_window *window,
+						      size_t *len)
+{
+	*len = window->note.start == START_REQUEST ? window->calls_len : 1;
+	return window->note.start == START_REQUEST ? window->calls : window;
+}
 
 struct trace {
 	struct perf_input *file;

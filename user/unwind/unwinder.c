@@ -222,6 +222,18 @@ size_t unwinder_depth_of(const struct unwinder *unwinder, u64 root)
 	return 0;
 }
 
+void unwinder_add_callers(const struct unwinder *unwinder, size_t first, struct callers *callers)
+{
+	for (size_t i = first; i < unwinder->frames.len && callers->len < MAX_CALLERS; i++) {
+		u64 vaddr = unwinder->frames.at[i].vaddr;
+
+		if (vaddr == FRAME_MISSING)
+			break;
+		if (vaddr != FRAME_SIGNAL)
+			callers->at[callers->len++] = vaddr + 1;
+	}
+}
+
 static bool went_well(const struct unwinder *unwinder, const struct stack_record *record)
 {
 	for (size_t i = 0; i < MAX_WINDOWS; i++)

@@ -15,6 +15,13 @@ struct unwound_frame {
 	u64 return_at; /* where on the stack its return address is; 0 if that is not known */
 };
 
+/* Return addresses, innermost first. */
+struct callers {
+	u32 serial; /* of their window */
+	u32 len;
+	u64 at[MAX_CALLERS];
+};
+
 /* Set the first two, and zero the rest. */
 struct unwinder {
 	struct processes *processes;
@@ -31,4 +38,6 @@ struct unwinder {
 int unwind(struct unwinder *unwinder, const struct stack_record *record, u64 time_ns);
 /* How many of `frames` there are up to the one whose return address is at @root; or 0. */
 size_t unwinder_depth_of(const struct unwinder *unwinder, u64 root);
+/* Adds `frames` from @first on, as far as none is missing. */
+void unwinder_add_callers(const struct unwinder *unwinder, size_t first, struct callers *callers);
 void unwinder_fini(struct unwinder *unwinder);

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Makes a tree of a waker's samples, under either tracer. */
+#include "flow/flow.h"
+#include "flow/sampled.h"
+
+/* The least time between a witness's samples. */
+#define STORY_PERIOD_NS 1000000
+
+int flow_story(const struct trace_waker *waker,
+	       int (*visit)(void *context, const struct tree *tree), void *context)
+{
+	const struct trace_window *story = &waker->story;
+
+	if (!story->stretches_len)
+		return 0;
+
+	SCOPED(node_log_fini) struct node_log log = { 0 };
+	SCOPED(stack_fini) struct stack stack = { .log = &log, .in_window = true };
+	SCOPED(sample_follower_fini) struct sample_follower follower = { &stack, STORY_PERIOD_NS };
+	int err = stack_init(&stack) ?: sample_follower_run(&follower, story);
+	struct tree tree = { story,
+			     story->thread,
+			     story->note.pid,
+			     story->note.tid,
+			     story->note.comm,
+			     story->note.start_ns,
+			     story->note.end_ns,
+			     .sampled = true,
+			     .samples = stack.insns,
+			     .gaps = stack.gaps,
+			     .resolution_ns = STORY_PERIOD_NS };
+
+	return err ?: node_log_finish(&log, &tree) ?: visit(context, &tree);
+}

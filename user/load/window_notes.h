@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Puts a capture's windows together from their parts, which come before them. */
+#pragma once
+
+#include "trace/trace.h"
+
+/* Set `trace` and, from the first note, `start`. Functions return 0 or -ENOMEM. */
+struct window_notes {
+	struct trace *trace;
+	struct note_start start;
+
+	/* The parts of the next waker, call or window. */
+	VEC(struct trace_span) spans;
+	VEC(struct trace_sample) samples;
+	u64 samples_size; /* of their records */
+	VEC(struct note_stretch) stretches;
+	VEC(struct trace_waker *) wakers; /* by number; NULL once a stretch has it */
+	VEC(struct trace_window) calls;
+
+	/* What has no thread yet. */
+	VEC(struct trace_window *) inner;
+	size_t windows_applied;
+};
+
+int window_notes_add_span(struct window_notes *notes, const struct perf_record *record);
+int window_notes_add_sample(struct window_notes *notes, const struct perf_record *record,
+			    const struct perf_sample *sample);
+/* Passes over a @type that is no part of a window. */
+int window_notes_add(struct window_notes *notes, const struct perf_record *record, u16 type,
+		     struct reader body);
+/* Gives the windows added so far their threads. */
+int window_notes_apply(struct window_notes *notes);
+void window_notes_fini(struct window_notes *notes);
