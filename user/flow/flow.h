@@ -19,8 +19,7 @@ void profile_fini(struct profile *profile);
 int flow_trees(struct trace *trace, const struct selection *options,
 	       int (*visit)(void *context, const struct tree *tree), void *context);
 
-/* Calls @visit with what @waker did during its wait, if that is known. The tree is a sampled one.
- */
+/* Calls @visit with what @waker did during its wait, as a sampled tree, if that is known. */
 int flow_story(const struct trace_waker *waker,
 	       int (*visit)(void *context, const struct tree *tree), void *context);
 

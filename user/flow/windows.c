@@ -6,6 +6,7 @@
 #include "flow/flow.h"
 #include "flow/frames.h"
 #include "flow/probe_filter.h"
+#include "flow/request.h"
 #include "flow/run.h"
 #include "flow/sampled.h"
 
@@ -27,7 +28,7 @@ struct walk {
 	step_vec edge;
 	struct stack stack;
 	struct node_log log;
-	VEC(struct tree_call) calls;
+	struct request_follower request;
 	struct parking parking;
 	struct sample_follower samples;
 	const char *names[SHARED_NAMES];
@@ -44,7 +45,7 @@ static void walk_fini(struct walk *walk)
 	vec_fini(&walk->edge);
 	vec_fini(&walk->selected);
 	vec_fini(&walk->parts);
-	vec_fini(&walk->calls);
+	vec_fini(&walk->request.calls);
 }
 
 static void open_window(struct walk *walk, const struct trace_window *window)
@@ -260,8 +261,8 @@ static int deliver(struct walk *walk, struct window_profile *result)
 			     .insns = result->insns,
 			     .gaps = result->gaps,
 			     .resolution_ns = run->trace->resolution_ns,
-			     .calls = walk->calls.at,
-			     .calls_len = walk->calls.len };
+			     .calls = walk->request.calls.at,
+			     .calls_len = walk->request.calls.len };
 	int err = node_log_finish(&walk->log, &tree);
 
 	if (!err && (window->note.flags & WINDOW_UNVERIFIED))
@@ -321,69 +322,25 @@ static int read_sampled(struct walk *walk, const struct trace_window *window,
 	return err;
 }
 
-static int read_part(struct walk *walk, const struct trace_window *window,
+static int read_part(void *context, const struct trace_window *window,
 		     struct window_profile *result)
 {
+	struct walk *walk = context;
+
 	return (walk->sampled ? read_sampled : read_traced)(walk, window, result);
-}
-
-/* Adds a root that is no call. */
-static void add_between(struct walk *walk, enum node_kind kind, int detail, u64 from_ns, u64 to_ns)
-{
-	struct stack *stack = &walk->stack;
-
-	stack_restart(stack, NULL, from_ns);
-	frame_open_other(stack, kind, detail, 0, 0);
-	stack->now_ns = to_ns;
-	stack_close(stack, 0);
-}
-
-static int read_request(struct walk *walk, const struct trace_window *request,
-			struct window_profile *result)
-{
-	const struct note_window *note = &request->note;
-	u64 worked_ns = note->start_ns, end_ns = note_window_trace_end_ns(note);
-
-	*result =
-		(struct window_profile){ request, note->start_ns, note->end_ns, .end = note->end };
-	if (note->flags & WINDOW_DAMAGED) {
-		add_between(walk, NODE_GAP, GAP_LOST, worked_ns, worked_ns);
-		result->gaps++;
-	}
-	for (const struct trace_window *call = request->calls;
-	     call < request->calls + request->calls_len; call++) {
-		struct window_profile part;
-
-		if (call->note.start_ns > worked_ns)
-			add_between(walk, NODE_QUEUED, -1, worked_ns, call->note.start_ns);
-
-		int err =
-			walk->stack.err								  ?:
-				vec_push(&walk->calls, (struct tree_call){ walk->log.len, call }) ?:
-				read_part(walk, call, &part);
-		if (err)
-			return err;
-
-		worked_ns = MAX(worked_ns, part.end_ns);
-		result->insns += part.insns;
-		result->gaps += part.gaps;
-	}
-	if (end_ns > worked_ns)
-		add_between(walk, NODE_QUEUED, -1, worked_ns, end_ns);
-	if (note->traced_ns && !walk->stack.err) {
-		add_between(walk, NODE_GAP, GAP_TIMEOUT, end_ns, note->end_ns);
-		result->gaps++;
-	}
-	return walk->stack.err;
 }
 
 static int read_window(struct walk *walk, const struct trace_window *window)
 {
 	struct window_profile result;
 
-	walk->calls.len = 0;
-	return (window->note.start == START_REQUEST ? read_request : read_part)(walk, window, &result) ?:
-		       deliver(walk, &result);
+	walk->request.calls.len = 0;
+
+	int err = window->note.start == START_REQUEST ?
+			  request_follow(&walk->request, window, &result) :
+			  read_part(walk, window, &result);
+
+	return err ?: deliver(walk, &result);
 }
 
 static int prepare_samples(struct walk *walk)
@@ -441,6 +398,7 @@ int run_windows(struct run *run)
 			   .log = run->visit_tree ? &walk.log : NULL,
 			   .parking = &walk.parking,
 			   .in_window = true },
+		.request = { &walk.stack, read_part, &walk },
 	};
 
 	vec_for_each(window, &trace->windows)

@@ -203,8 +203,7 @@ static int decode(struct replay *replay, struct kept_window *window)
 	return err ?: replay->err;
 }
 
-/* Readers add what ran between the probes and the ends of the call, which the trace may not touch.
- */
+/* Readers add what ran between the probes and the ends of the call, which no trace may touch. */
 static int reach_edges(struct replay *replay, const struct note_window *note)
 {
 	const u64 vaddrs[] = { note->lead_size ? note->probe_vaddr : 0, note->exit_vaddr,

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Pairs stretches with their trace, samples and wakers. Where those disagree, trace counts as lost.
- */
+/* Pairs stretches with their trace, samples and wakers. What does not fit counts as lost. */
 #include "load/window_notes.h"
 
 #include "load/note_body.h"

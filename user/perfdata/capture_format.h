@@ -213,8 +213,7 @@ struct note_stretch {
 	int16_t syscall; /* that the thread left the CPU in, or -1 */
 	u16 flags;
 	u64 probe_vaddr; /* of the uprobe that saw its goroutine or fiber resume, or 0 */
-	u32 waker; /* of the time off CPU after it: 1 for the first NOTE_WAKER of the window; or 0
-		    */
+	u32 waker; /* of the wait after it: 1 for the window's first NOTE_WAKER; or 0 */
 	u32 unused;
 };
 
@@ -277,8 +276,7 @@ struct note_counts {
 	u64 timed_out; /* windows, kept or not */
 	u64 elapsed_ns, rested_ns; /* of the recording, and of the part in which probes rested */
 	u64 probe_cost_ns; /* to the target; an estimate */
-	u64 lost_sightings; /* of threads while windows waited; such waits lack wakers, or stories
-			     */
+	u64 lost_sightings; /* so some waits lack their wakers, or those their stories */
 	u64 lost_calls; /* of requests */
 	u64 stray_joins, stray_closes; /* hits that found no window of theirs open */
 	u64 superseded; /* requests that were still open when their key was opened again; lost */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Ends the windows that BPF cannot: its ticks reach only running threads, and no made-up one exits.
- */
+/* Ends the windows that BPF cannot: ticks reach only running threads, and no holder exits. */
 #pragma once
 
 #include "attach/programs.h"

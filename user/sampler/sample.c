@@ -22,8 +22,7 @@ static struct note_sample describe(const struct stack_record *record)
 			note.syscall = syscall;
 	} else if ((record->regs[PT_FLAGS] & RESUME_FLAG) &&
 		   (note.flags || record->code[CODE_BEFORE_IP] != REP_PREFIX)) {
-		/* The CPU sets that flag at a fault, and when it interrupts a string instruction.
-		 */
+		/* The CPU sets that flag at a fault, or an interrupt of a string instruction. */
 		note.flags |= SAMPLE_IN_FAULT;
 	}
 	return note;

@@ -89,8 +89,7 @@ static const struct party *find_preemptor(const struct history *history, const s
 		u32 tid = moment->party->note.tid;
 		bool is_last = moment + 1 == moments.end;
 
-		/* The idle thread keeps nobody waiting, and some switches in between went unseen.
-		 */
+		/* The idle thread keeps nobody waiting, and some switches went unseen. */
 		if (!strncmp(moment->party->note.comm, "swapper/", strlen("swapper/")) ||
 		    actor_of_thread(tid) == wait->actor || (!is_last && moment[1].tid != tid))
 			continue;
@@ -156,10 +155,10 @@ static void tell(struct teller *teller, struct story *story, u64 actor, u32 tid,
 			if (is_go)
 				tell(teller, story, actor_of_thread(at->tid), at->tid, from_ns,
 				     at->time_ns);
-			wait = (struct wait){ actor,	 at->time_ns,
-					      0,	 at->time_ns - EARLY_WAKE_NS,
-					      at->cpu,	 at->preempted,
-					      wait.depth };
+			wait.from_ns = at->time_ns;
+			wait.earliest_wake_ns = at->time_ns - EARLY_WAKE_NS;
+			wait.cpu = at->cpu;
+			wait.preempted = at->preempted;
 			is_away = true;
 		} else if (at->kind == MOMENT_BACK && is_away) {
 			end_part(teller, story, &wait, at);
