@@ -33,7 +33,7 @@ start_redis() {
 	# Debian's server is this file, under another name.
 	file=$(command -v redis-check-rdb)
 	functions=(dictFind processMultibulkBuffer dictSdsKeyCompare processCommand call zmalloc siphash)
-	around=aeCreateFileEvent
+	around=acceptUnixHandler
 	ln -sf "$file" redis-server
 	./redis-server --port 0 --unixsocket redis.socket --save '' >/dev/null &
 	target=$!

@@ -159,15 +159,19 @@ static int put_cause(struct differ *differ, const struct cause *cause, bool firs
 	put_char(out, '\n');
 
 	/* The waits under a cause that has only its own time are causes themselves. */
-	int err = cause->extra_ns <= 0 ? 0 :
-					 put_waker_chain(&wakers, &differ->comparison.outline,
-							 cause->entry, cause->kind < CAUSE_SELF,
-							 cause->extra_ns / 2, DETAIL_INDENT + 2);
+	struct waker_chain chain = { &differ->comparison.outline, cause->entry,
+				     cause->kind<CAUSE_SELF, cause->extra_ns> 0 ?
+					     (u64)cause->extra_ns / 2 :
+					     UINT64_MAX,
+				     DETAIL_INDENT + 2 };
+	/* Another thread's work is the true cause, and comes first. */
+	int err = put_waker_chain(&wakers, chain, true);
 
 	put_style(out, STYLE_DIM);
 	put_path(differ, "  under ", 0, entry->parent);
 	put_path(differ, "  mostly in ", cause->entry,
 		 comparison_hot_spot(&differ->comparison, cause));
+	err = err ?: put_waker_chain(&wakers, chain, false);
 	put_style(out, STYLE_PLAIN);
 	return err;
 }

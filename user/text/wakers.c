@@ -136,29 +136,31 @@ int put_waker_rows(const struct waker_printer *printer, const struct outline *ou
 	return err || !has_rows(&blame, 0) ? err : put_work(printer, &blame, 0, depth + 1);
 }
 
-int put_waker_chain(const struct waker_printer *printer, const struct outline *outline, u32 at,
-		    bool descend, u64 least_ns, size_t indent)
+int put_waker_chain(const struct waker_printer *printer, struct waker_chain chain, bool has_work)
 {
 	SCOPED(blame_fini) struct blame blame = { .work.labels = printer->labels };
 	struct writer *out = printer->out;
-	int err = blame_find(&blame, outline, at, descend);
-	u32 first = blame_main_child(&blame, 0, 0), last = 0;
+	int err = blame_find(&blame, chain.outline, chain.at, chain.descend);
+	u32 first = blame_main_child(&blame, 0, 0);
 
-	if (err || !blame.waker || blame.total_ns <= least_ns)
+	while (first && blame_is_start(&blame, first))
+		first = blame_main_child(&blame, first, 0);
+	if (err || !blame.waker || blame.total_ns <= chain.least_ns ||
+	    has_work != (first && has_row(&blame, first)))
 		return err;
-	put_spaces(out, indent);
+	put_spaces(out, chain.indent);
 	put_str(out, blame.waker->note.kind == WAKER_PREEMPTOR ? "preempted by " : "waited for ");
 	put_names(out, &blame);
 	put_runnable(printer, &blame);
-	while (first && blame_is_start(&blame, first))
-		first = blame_main_child(&blame, first, 0);
-	if (first && has_row(&blame, first)) {
-		put_str(out, blame.others ? ", which were in " : ", which was in ");
-		last = put_path(out, &blame, first, 50);
-		put_str(out, " (~");
-		put_cost(out, printer->clock, blame.work.entries.at[last].total_ns);
-		put_char(out, ')');
+	if (!has_work) {
+		put_char(out, '\n');
+		return 0;
 	}
-	put_char(out, '\n');
-	return last ? put_waker_chain(printer, &blame.work, last, false, 0, indent + 2) : 0;
+	put_str(out, blame.others ? ", which were in " : ", which was in ");
+	chain = (struct waker_chain){ &blame.work, put_path(out, &blame, first, 50),
+				      .indent = chain.indent + 2 };
+	put_str(out, " (~");
+	put_cost(out, printer->clock, blame.work.entries.at[chain.at].total_ns);
+	put_str(out, ")\n");
+	return put_waker_chain(printer, chain, true) ?: put_waker_chain(printer, chain, false);
 }

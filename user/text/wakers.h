@@ -16,9 +16,15 @@ void put_indent(struct writer *out, u32 depth);
 /* Ends the row of entry @at of @outline, at @depth, and adds rows for its wakers' work. */
 int put_waker_rows(const struct waker_printer *printer, const struct outline *outline, u32 at,
 		   u32 depth);
-/*
- * For `diff`: if the waits of @at, with @descend those under it too, took more than @least_ns,
- * writes a line after @indent spaces for each link of the chain that they waited for.
- */
-int put_waker_chain(const struct waker_printer *printer, const struct outline *outline, u32 at,
-		    bool descend, u64 least_ns, size_t indent);
+
+/* The waits under one of `diff`'s causes. */
+struct waker_chain {
+	const struct outline *outline;
+	u32 at;
+	bool descend; /* and not only those of the entry itself */
+	u64 least_ns; /* nothing is written unless they took longer */
+	size_t indent;
+};
+
+/* Writes a line for each link, but only if it is as @has_work whether the first's work is known. */
+int put_waker_chain(const struct waker_printer *printer, struct waker_chain chain, bool has_work);
