@@ -98,7 +98,7 @@ start_go() {
 	functions=(runtime.mallocgc 'encoding/json.(*decodeState).object' encoding/json.checkValid
 		runtime.heapBitsSetType encoding/json.indirect encoding/json.stateEndValue
 		'encoding/json.(*decodeState).rescanLiteral')
-	around=main.work
+	around=runtime.slicebytetostring
 	start_reader env GOGC=off GOMAXPROCS=1 GODEBUG=asyncpreemptoff=1 "$file"
 }
 

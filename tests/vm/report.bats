@@ -79,8 +79,9 @@ record_odd_names() {
 	record --trigger=request -- causes lock
 	report diff | tee answer
 	contains "$(sed -n 2p answer)" 'only in window 7'
-	[[ $(sed -n 3p answer) == *'under request > update_totals > '*pthread_mutex_lock* ]]
-	contains "$(sed -n 2,4p answer)" futex
+	[[ $(sed -n 3p answer) == *'waited for causes/'*', which was in hold_lock > '* ]]
+	[[ $(sed -n 5p answer) == *'under request > update_totals > '*pthread_mutex_lock* ]]
+	contains "$(sed -n 6p answer)" futex
 }
 
 @test "diff names a longer loop, and the branch that goes round again" {
@@ -112,8 +113,8 @@ record_odd_names() {
 		sum(cast(extract_arg(arg_set_id, 'debug.note_serial') as int))
 		from slice where name glob 'window *: request' and extract_arg(arg_set_id, 'debug.retval') = 200" |
 		jq -c 'del(.[1])')" '[400,40200,40200]'
-	same "$(query 'select distinct tid from thread_track join thread using (utid) order by tid' |
-		jq -cs add)" "$(windows 'map(.tid) | unique')"
+	same "$(query "select distinct tid from slice join thread_track on track_id = thread_track.id
+		join thread using (utid) where slice.name glob 'window *' order by tid" | jq -cs add)" "$(windows 'map(.tid) | unique')"
 	timeline_equals_json --window=slowest --depth=2 --min-duration=2us
 }
 
