@@ -2,6 +2,7 @@
 /* How the recorder and the BPF programs talk while recording: marks, requests and shared state. */
 #pragma once
 
+#include "buckets.h"
 #include "rules.h"
 
 /* How a tracer is switched on and off. The first three are PT's, and the last is the sampler's. */
@@ -75,6 +76,16 @@ struct thread_cost {
 	__u64 cost_ns;
 } __attribute__((aligned(64)));
 
+/* CPUs whose numbers are the same modulo this count durations together. */
+#define HISTOGRAM_SHARDS 8
+
+/* Which durations the recorder may want of a window that is ranked. */
+struct bar {
+	__u64 floor_ns;
+	__u64 typical_from_ns, typical_to_ns;
+	__u64 clearings; /* since it was last set */
+} __attribute__((aligned(64)));
+
 /* For the recorder. */
 #define SHARED_SUM(shared, count)                         \
 	({                                                \
@@ -121,6 +132,8 @@ struct shared {
 		__u64 start, end;
 	} probed_ranges[PROBED_RANGES];
 	__u64 matched[MAX_WINDOWS], kept[MAX_WINDOWS];
+	struct bar bars[MAX_SCRIPT_WINDOWS];
+	struct histogram durations[MAX_SCRIPT_WINDOWS][HISTOGRAM_SHARDS];
 };
 
 enum mark_type {
@@ -192,7 +205,10 @@ struct long_mark {
 	__u64 duration_ns;
 	__u32 site_kind; /* of the uprobe at vaddr, and its distance */
 	__s32 distance;
-	__u64 args[MAX_ARGS];
+	union {
+		__u64 args[MAX_ARGS];
+		__u64 matches; /* of the MARK_CLOSE of a ranked window: it passed `keep` */
+	};
 	__u64 callers[MAX_CALLERS]; /* in user space, only the word on top of the stack */
 	char comm[16];
 	union mark_note {

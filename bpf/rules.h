@@ -217,10 +217,14 @@ struct note_rule {
 	__u8 size;
 };
 
+#define WHOLE_SHARE 1000000
+
 struct window_rule {
 	__u64 timeout_ns; /* `for`, `after` or `timeout`; only a look-back window may have 0 */
 	__u64 before_ns; /* not 0 for a look-back window */
 	__u64 count, skip, every; /* 0: not given; `every` takes the first of each N */
+	__u32 slowest, typical; /* how many of those to hold, or 0 */
+	__u32 percentile; /* that a duration must reach, in parts of WHOLE_SHARE; or 0 */
 	__u32 keep; /* a routine that runs at the close */
 	__u8 closes_on_return; /* with before_ns: it looks back from the end of the call */
 	__u8 has_close; /* so timeout_ns is a limit, and not the window's planned length */
@@ -237,6 +241,12 @@ struct window_rule {
 	__u8 calls; /* of a request: a bit for each rule of its calls */
 	struct note_rule notes[MAX_NOTES];
 };
+
+/* Whether its verdict depends on the durations of the others. */
+#define RULE_IS_RANKED(rule) ((rule)->slowest || (rule)->typical || (rule)->percentile)
+/* A call of a request has no latency of its own, and neither has a look-back from a moment. */
+#define RULE_HAS_LATENCY(rule) \
+	(!(rule)->is_call && (!(rule)->before_ns || (rule)->closes_on_return))
 
 struct rules {
 	__u32 windows_len, hooks_len, ops_len;

@@ -2,6 +2,7 @@
 /* Opening and closing one window of a thread. The caller holds the thread's lock. */
 #pragma once
 
+#include "bar.h"
 #include "expr.h"
 #include "gate.h"
 #include "hold.h"
@@ -10,6 +11,7 @@
 int window_take_notes(struct hit *hit, struct thread *thread, __u32 window, __u32 at_close);
 int window_measure(struct hit *hit, struct thread *thread, __u32 window, __u32 end);
 int window_judge(struct hit *hit, struct thread *thread, __u32 window, __u32 end);
+int window_rank(struct thread *thread, __u32 window, __u32 matches);
 int window_admit(__u32 window);
 int window_send_late_callers(struct thread *thread, __u32 window);
 
@@ -115,7 +117,8 @@ __noinline int window_admit(__u32 window)
  */
 static __always_inline bool window_defers_callers(__u32 window)
 {
-	return rule_of(window)->closes_on_return && rule_of(window)->keep;
+	return rule_of(window)->closes_on_return &&
+	       (rule_of(window)->keep || RULE_IS_RANKED(rule_of(window)));
 }
 
 __noinline int window_send_late_callers(struct thread *thread, __u32 window)
@@ -201,13 +204,38 @@ __noinline int window_measure(struct hit *hit, struct thread *thread, __u32 wind
 	return 0;
 }
 
+/* Returns whether the measured window goes to the recorder, given whether it @matches `keep`. */
+__noinline int window_rank(struct thread *thread, __u32 window, __u32 matches)
+{
+	const volatile struct window_rule *rule = rule_of(window);
+
+	if (!thread)
+		return 0;
+
+	struct long_mark *mark = &thread->mark;
+	bool is_given_up = mark->head.end == BY_GIVING_UP;
+
+	if (RULE_HAS_LATENCY(rule))
+		duration_count(window, mark->duration_ns,
+			       !is_given_up && !(mark->head.end == BY_TIMEOUT && rule->has_close));
+	if (RULE_IS_RANKED(rule)) {
+		mark->matches = matches;
+		return !is_given_up && bar_is_cleared(window, mark->duration_ns, matches);
+	}
+	if (!matches || !rule->count ||
+	    __sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], 1) < rule->count)
+		return matches;
+	__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
+	return 0;
+}
+
 /* Returns whether the window is kept. It leaves @hit as the probe's next window needs it. */
 __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window, __u32 end)
 {
 	if (!hit || !thread)
 		return 0;
 
-	__u64 probe_ax = hit->ax, count = rule_of(window)->count;
+	__u64 probe_ax = hit->ax;
 	__u8 probe_was_ambiguous = hit->is_ambiguous;
 
 	window_measure(hit, thread, window, end);
@@ -217,10 +245,7 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 
 	thread->mark.head.flags |= hit->is_ambiguous * MARK_AMBIGUOUS;
 	hit->is_ambiguous = probe_was_ambiguous;
-	if (keep && count && __sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], 1) >= count) {
-		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
-		keep = false;
-	}
+	keep = window_rank(thread, window, keep);
 	thread->mark.head.flags |= keep * MARK_KEEP;
 	if (keep)
 		window_take_notes(hit, thread, window, true);
@@ -274,7 +299,7 @@ static __noinline void window_announce_close(void *ctx, struct hit *hit, struct 
 	if (is_wanted && !rule_of(window)->is_call)
 		count_lost(1);
 	/* Let another window take the place of one that was lost. */
-	if (is_wanted && rule_of(window)->count)
+	if (is_wanted && rule_of(window)->count && !RULE_IS_RANKED(rule_of(window)))
 		__sync_fetch_and_add(&shared.kept[window % MAX_WINDOWS], -1);
 	if (has_turn) {
 		shared.frozen = false;

@@ -16,6 +16,8 @@ struct fixture {
 	struct shared shared;
 	struct traced_code code;
 	struct look_back look_back;
+	struct record_options options;
+	struct journal journal;
 	struct keeper keeper;
 	int fd;
 	struct trace *trace;
@@ -34,11 +36,13 @@ static int set_up(void **state)
 	fixture->plan.windows[0].name = "outer";
 	fixture->plan.windows[1].name = "inner";
 	fixture->look_back.lanes = &fixture->rig.drain.lanes;
-	fixture->keeper = (struct keeper){ &fixture->plan, &fixture->rig.tracer, &fixture->code,
-					   .shared = &fixture->shared };
+	fixture->keeper =
+		(struct keeper){ &fixture->plan, &fixture->rig.tracer, &fixture->code,
+				 .shared = &fixture->shared, .journal = &fixture->journal };
+	fixture->journal.options = &fixture->options;
 	keeper_init(&fixture->keeper);
 	drain_rig_init(&fixture->rig, &fixture->keeper.sink);
-	return notes_new(dup(fixture->fd), false, &origin, 1, &fixture->keeper.notes);
+	return notes_new(dup(fixture->fd), false, &origin, 1, &fixture->journal.notes);
 }
 
 static int tear_down(void **state)
@@ -46,7 +50,7 @@ static int tear_down(void **state)
 	struct fixture *fixture = *state;
 
 	trace_free(fixture->trace);
-	notes_free(fixture->keeper.notes);
+	notes_free(fixture->journal.notes);
 	keeper_fini(&fixture->keeper);
 	look_back_fini(&fixture->look_back);
 	traced_code_fini(&fixture->code);
@@ -83,10 +87,11 @@ static void expect_capture(struct fixture *fixture, const char *windows, const c
 
 	drain_rig_round(&fixture->rig, 1000);
 
-	struct note_counts final = keeper_counts(&fixture->keeper);
+	struct note_counts final =
+		journal_counts(&fixture->journal, keeper_counts(&fixture->keeper));
 
 	final.final = true;
-	assert_int_equal(notes_flush(fixture->keeper.notes, final), 0);
+	assert_int_equal(notes_flush(fixture->journal.notes, final), 0);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fixture->fd);
 	assert_int_equal(trace_open(&(struct trace_options){ path }, &fixture->trace), 0);
 
@@ -182,7 +187,7 @@ static void windows_after_the_size_limit_count_as_discarded(void **state)
 {
 	struct fixture *fixture = *state;
 
-	fixture->keeper.max_file_size = notes_file_size(fixture->keeper.notes) + 1;
+	fixture->keeper.max_file_size = notes_file_size(fixture->journal.notes) + 1;
 	for (u32 call = 1; call <= 3; call++) {
 		open_at(fixture, call * 10, 0, call);
 		close_at(fixture, call * 10 + 5, KEPT(.serial = call));

@@ -4,10 +4,20 @@
 
 #include "report/report.h"
 
+struct timed_window {
+	const char *name; /* equal ones share a pointer */
+	u64 duration_ns;
+	u64 number;
+	u32 capture; /* counts from 0 */
+	bool is_known; /* its duration is */
+};
+
+typedef VEC(struct timed_window) timed_window_vec;
+
 /* The windows of one name: those of known duration, shortest first, and then the rest. */
 struct latencies {
 	const char *name;
-	const struct window_profile *at;
+	const struct timed_window *at;
 	size_t len; /* never 0 */
 	size_t known;
 };
@@ -23,15 +33,10 @@ static inline bool window_duration_is_known(const struct window_profile *window)
 	       !(window->end == END_TIMEOUT && (window->window->note.flags & WINDOW_TIMED_OUT));
 }
 
-/* Sorts the windows of @profile, for latencies_next(). */
-void latencies_sort(struct profile *profile);
+/* Sorts @windows, for latencies_next(). */
+void latencies_sort(timed_window_vec *windows);
 /* Moves @group, which starts zeroed, to the next name. Returns false after the last. */
-bool latencies_next(const struct profile *profile, struct latencies *group);
+bool latencies_next(const timed_window_vec *windows, struct latencies *group);
 /* By nearest rank: the shortest window that @percent of the known ones do not exceed. */
-const struct window_profile *latencies_percentile(const struct latencies *group,
-						  unsigned int percent);
-
-/* The numbers of the slowest selected window, and of the median among those of its name. */
-int report_pick_windows(const struct report *report, u64 *median, u64 *slowest);
-/* Reports an error unless the trace has a window @number. */
-int report_check_window(const struct report *report, u64 number);
+const struct timed_window *latencies_percentile(const struct latencies *group,
+						unsigned int percent);

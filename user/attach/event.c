@@ -5,6 +5,7 @@
 #include "attach/features.h"
 #include "attach/perf_event.h"
 #include "base/diag.h"
+#include "base/sysfile.h"
 
 /*
  * The kernel keeps a uprobe's breakpoints in a process for as long as an event names one of its
@@ -89,8 +90,10 @@ static int arm_uprobes(struct probe_event *event, const struct programs *program
 
 static int arm_multi(struct probe_event *event)
 {
-	struct multi_sites sites = { event->name, event->file_offs.at, event->semaphore_offs.at,
-				     event->cookies.at, event->file_offs.len };
+	char path[FD_PATH_SIZE];
+	struct multi_sites sites = { fd_path(path, event->file_fd), event->file_offs.at,
+				     event->semaphore_offs.at, event->cookies.at,
+				     event->file_offs.len };
 
 	return keep_fd(event, uprobe_multi_attach(bpf_program__fd(event->program), &sites));
 }
@@ -155,6 +158,7 @@ void probe_event_free(struct probe_event *event)
 	vec_fini(&event->file_offs);
 	vec_fini(&event->semaphore_offs);
 	vec_fini(&event->cookies);
+	close_auto(&event->file_fd);
 	free(event->name);
 	free(event);
 }

@@ -27,9 +27,11 @@ static struct probe_event *event_new(const struct probes *probes,
 
 	if (!event)
 		return NULL;
-	*event = (struct probe_event){ attachment->kind, programs_for(probes->programs, attachment),
-				       attachment->hook, strdup(name),
-				       .has_action = is_action(probes, attachment->hook) };
+	*event = (struct probe_event){
+		attachment->kind, programs_for(probes->programs, attachment),
+		attachment->hook, strdup(name),
+		.file_fd = -1,	  .has_action = is_action(probes, attachment->hook)
+	};
 	if (!event->name)
 		free(TAKE(event));
 	return event;
@@ -117,6 +119,9 @@ static int attach_by_multi(struct probes *probes, const struct attachment *attac
 
 	if (!event)
 		return -ENOMEM;
+	event->file_fd = uprobe_site_open(sites->at);
+	if (event->file_fd < 0)
+		return fail_errno(event->file_fd, "cannot set a probe in %s", event->name);
 	vec_for_each(site, sites) {
 		if (strcmp(site->path, event->name) != 0) {
 			sites->at[left++] = *site;

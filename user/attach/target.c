@@ -7,6 +7,7 @@
 #include <linux/magic.h>
 #include <poll.h>
 #include <pwd.h>
+#include <sys/inotify.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/vfs.h>
@@ -108,10 +109,48 @@ static int fork_command(struct target *target, char *const *argv, bool divert_ou
 	return add_root(target, pid);
 }
 
+static int open_cgroup_folder(const char *path)
+{
+	AUTO(close) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs filesystem;
+
+	return fd >= 0 && !fstatfs(fd, &filesystem) && filesystem.f_type == CGROUP2_SUPER_MAGIC ?
+		       TAKE_FD(fd) :
+		       -1;
+}
+
+static void watch_births(const struct target *target)
+{
+	char parent[PATH_MAX];
+
+	snprintf(parent, sizeof(parent), "%s/..", target->cgroup_path);
+	inotify_add_watch(target->births_fd, parent, IN_CREATE);
+}
+
+bool target_follow_cgroup(struct target *target)
+{
+	char events[4096], self[FD_PATH_SIZE];
+
+	if (!target->cgroup_path)
+		return false;
+	while (read(target->births_fd, events, sizeof(events)) > 0)
+		;
+	if (same_file(target->cgroup_path, fd_path(self, target->cgroup_fd)))
+		return false;
+
+	int fd = open_cgroup_folder(target->cgroup_path);
+
+	if (fd < 0)
+		return false;
+	close(target->cgroup_fd);
+	target->cgroup_fd = fd;
+	watch_births(target);
+	return true;
+}
+
 static int open_cgroup(struct target *target, const char *path)
 {
 	AUTO(free) char *rooted = NULL;
-	struct statfs filesystem;
 
 	if (asprintf(&rooted, "/sys/fs/cgroup/%s", path) < 0)
 		return -ENOMEM;
@@ -119,13 +158,15 @@ static int open_cgroup(struct target *target, const char *path)
 	const char *places[] = { path, rooted };
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		AUTO(close) int fd = open(places[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-		if (fd >= 0 && !fstatfs(fd, &filesystem) &&
-		    filesystem.f_type == CGROUP2_SUPER_MAGIC) {
-			target->cgroup_fd = TAKE_FD(fd);
-			return 0;
-		}
+		target->cgroup_fd = open_cgroup_folder(places[i]);
+		if (target->cgroup_fd < 0)
+			continue;
+		target->cgroup_path = realpath(places[i], NULL);
+		if (!target->cgroup_path)
+			return fail_errno(-errno, "cannot follow %s", path);
+		target->births_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+		watch_births(target);
+		return 0;
 	}
 	diag("%s is not a cgroup of version 2", path);
 	diag_hint("give a folder under /sys/fs/cgroup; /proc/PID/cgroup names a process's");
@@ -139,7 +180,9 @@ int target_new(const struct target_options *options, bool divert_output, struct 
 
 	if (!target)
 		return -ENOMEM;
-	*target = (struct target){ .scope = SCOPE_PROCESSES, .cgroup_fd = -1, .go_fd = -1 };
+	*target = (struct target){
+		.scope = SCOPE_PROCESSES, .cgroup_fd = -1, .births_fd = -1, .go_fd = -1
+	};
 	if (options->all)
 		target->scope = SCOPE_ALL;
 	if (options->cgroup) {
@@ -161,7 +204,9 @@ void target_free(struct target *target)
 		return;
 	vec_for_each(fd, &target->root_fds)
 		close(*fd);
+	free(target->cgroup_path);
 	close_auto(&target->cgroup_fd);
+	close_auto(&target->births_fd);
 	close_auto(&target->go_fd);
 	vec_fini(&target->root_fds);
 	vec_fini(&target->roots);

@@ -25,7 +25,9 @@ struct target {
 	const char *command_name; /* or NULL */
 	pid_vec roots; /* the command, or the processes named */
 	VEC(int) root_fds; /* a pidfd for each */
+	char *cgroup_path;
 	int cgroup_fd;
+	int births_fd; /* can be read when a cgroup is made beside that one; or -1 */
 	int go_fd; /* a socket to the command, until it is started */
 };
 
@@ -43,6 +45,9 @@ DEFINE_AUTO(target_free)
 
 /* Lets the command run, and returns once it has been executed. */
 int target_start(struct target *target);
+/* Takes the cgroup that has its path now, as each start of a service makes one. Says if it is new.
+ */
+bool target_follow_cgroup(struct target *target);
 /* Whether the command, or every process named, has exited. */
 bool target_has_ended(const struct target *target);
 /* Gives the wait status of a command that has ended. */

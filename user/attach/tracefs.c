@@ -203,14 +203,29 @@ int tracefs_event_id(const struct tracefs *tracefs, const char *name)
 	return sysfile_number(tracefs->fd, path, 10, -ENOENT);
 }
 
+int uprobe_site_open(const struct uprobe_site *site)
+{
+	AUTO(close) int fd = open(site->path, O_PATH | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return -errno;
+	return site->inode && status.st_ino != site->inode ? -ESTALE : TAKE_FD(fd);
+}
+
+void tracefs_remove_uprobes(struct tracefs *tracefs)
+{
+	remove_events(tracefs->fd, tracefs->owner);
+}
+
 /* The file goes by its descriptor, as a definition cannot hold a path with spaces. */
 static int add_site(const struct tracefs *tracefs, const char *name, const struct uprobe_site *site)
 {
-	AUTO(close) int fd = open(site->path, O_PATH | O_CLOEXEC);
+	AUTO(close) int fd = uprobe_site_open(site);
 	char semaphore[24] = "";
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	if (site->semaphore_off)
 		snprintf(semaphore, sizeof(semaphore), "(0x%" PRIx64 ")", site->semaphore_off);
 

@@ -33,5 +33,9 @@ void tracefs_fini(struct tracefs *tracefs);
 
 /* The id of the event GROUP/NAME, or -ENOENT. */
 int tracefs_event_id(const struct tracefs *tracefs, const char *name);
+/* Gives an O_PATH descriptor of the file of @site, or -ESTALE if another has taken its place. */
+int uprobe_site_open(const struct uprobe_site *site);
+/* Removes our events, which must have been closed, if the kernel has let go of them. */
+void tracefs_remove_uprobes(struct tracefs *tracefs);
 /* Defines one event that fires at all of @sites, and returns its id. Reports its errors. */
 int tracefs_add_uprobes(struct tracefs *tracefs, const struct uprobe_site *sites, size_t len);

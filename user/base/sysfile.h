@@ -22,5 +22,14 @@ PRINTF(2, 3) FILE *sysfile_open(int dir_fd, const char *format, ...);
 /* Opens a file of /proc/PID, or returns -1. */
 int process_file_open(u32 pid, const char *name);
 
+#define FD_PATH_SIZE 32
+
+/* A path that leads to the very file that @fd has open. */
+static inline const char *fd_path(char path[FD_PATH_SIZE], int fd)
+{
+	snprintf(path, FD_PATH_SIZE, "/proc/self/fd/%d", fd);
+	return path;
+}
+
 /* Whether both paths exist, and lead to one file. */
 bool same_file(const char *one, const char *other);

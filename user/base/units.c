@@ -51,8 +51,15 @@ u64 time_unit_ns(const char *unit, size_t len)
 	static const struct {
 		const char *name;
 		u64 ns;
-	} units[] = { { "ns", 1 },	   { "us", 1000 },    { "\u00b5s", 1000 },
-		      { "\u03bcs", 1000 }, { "ms", 1000000 }, { "s", 1000000000 } };
+	} units[] = { { "ns", 1 },
+		      { "us", 1000 },
+		      { "\u00b5s", 1000 },
+		      { "\u03bcs", 1000 },
+		      { "ms", 1000000 },
+		      { "s", 1000000000 },
+		      { "min", 60000000000 },
+		      { "h", 3600000000000 },
+		      { "d", 86400000000000 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
 		if (strlen(units[i].name) == len && !memcmp(units[i].name, unit, len))
@@ -88,6 +95,20 @@ int size_parse(const char *text, u64 *bytes)
 	    strncasecmp(quantity.unit + !!prefix, suffix + strlen(suffix) - len, len) != 0)
 		return -EINVAL;
 	return quantity_scale(&quantity, prefix ? 1024ULL << 10 * (prefix - prefixes) : 1, bytes);
+}
+
+int percentile_parse(const char *text, u64 *share)
+{
+	struct quantity quantity;
+	u64 value;
+
+	if (tolower((u8)*text) != 'p' || !isdigit((u8)text[1]) ||
+	    !quantity_split(text + 1, &quantity) || quantity.unit_len ||
+	    quantity.fraction_len > 4 || quantity_scale(&quantity, 10000, &value) || !value ||
+	    value >= 1000000)
+		return -EINVAL;
+	*share = value;
+	return 0;
 }
 
 int count_parse(const char *text, u64 *count)

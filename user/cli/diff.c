@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ptsnap diff: why one window took longer than another. */
-#include "analysis/latency.h"
+#include "analysis/summary.h"
 #include "base/diag.h"
 #include "base/units.h"
 #include "cli/commands.h"
@@ -14,7 +14,7 @@ struct diff_command {
 static const char doc[] =
 	"Explain why window B of FILE (default: ptsnap.data) took longer than window A: rank the "
 	"callees that make the difference, and find the branch where the two part. By default B is "
-	"the slowest window, and A the median among those of its name."
+	"the slowest window, and A the nearest to the median of all of its name."
 	"\vExamples:\n"
 	"  ptsnap diff\n"
 	"  ptsnap diff 12 260\n"
@@ -61,16 +61,24 @@ static int diff(const struct report *report, u64 typical, u64 slow)
 		return report_check_window(report, MAX(typical, slow)) ?:
 			       report_diff(report, typical, slow);
 
-	int err = report_pick_windows(report, &typical, &slow);
+	struct picked_windows picked;
+	char median[DURATION_TEXT_SIZE];
+
+	int err = report_pick_windows(report, &picked);
 	if (err)
 		return err;
 
-	if (typical == slow) {
-		diag("window %" PRIu64 " has no other of its name to be compared with", slow);
-		diag_hint("record typical calls too: leave out --slower-than, or raise --count");
-		return -ENOENT;
-	}
-	return report_diff(report, typical, slow);
+	typical = picked.typical ?: picked.median;
+	if (typical == picked.slowest)
+		diag("window %" PRIu64
+		     " has no other of its name to be compared with: the capture holds no typical window",
+		     typical);
+	else if (!picked.typical)
+		diag("the capture holds no typical window, of ~%s, so this compares two that were kept",
+		     duration_text(median, picked.all_median_ns));
+	if (typical == picked.slowest || !picked.typical)
+		diag_hint("record with --typical=3 to keep some");
+	return typical == picked.slowest ? -ENOENT : report_diff(report, typical, picked.slowest);
 }
 
 int diff_main(int argc, char **argv)

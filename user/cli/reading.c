@@ -2,7 +2,9 @@
 /* Opens and closes the trace and the output of a reading command. */
 #include "cli/reading.h"
 
-#include "analysis/latency.h"
+#include <sys/stat.h>
+
+#include "analysis/summary.h"
 #include "base/diag.h"
 #include "base/sysfile.h"
 #include "cli/commands.h"
@@ -19,19 +21,50 @@ static void on_progress(void *context, u64 done_bytes, u64 total_bytes)
 static int choose_windows(struct reading *reading)
 {
 	struct selection *selection = &reading->report.selection;
-	u64 median, slowest;
+	struct picked_windows picked;
 
 	if (selection->first_window)
 		return report_check_window(&reading->report, selection->first_window);
 	if (reading->choice == CHOOSE_BY_NUMBER)
 		return 0;
 
-	int err = report_pick_windows(&reading->report, &median, &slowest);
+	int err = report_pick_windows(&reading->report, &picked);
 	if (err)
 		return err;
 
-	selection->first_window = reading->choice == CHOOSE_MEDIAN ? median : slowest;
+	selection->first_window = reading->choice == CHOOSE_MEDIAN ? picked.median : picked.slowest;
 	selection->last_window = selection->first_window;
+	return 0;
+}
+
+/* A file that is named twice would count twice, and one that is the output would be lost. */
+static int check_paths(const struct reading *reading)
+{
+	SCOPED(table_fini) struct table seen = { 0 };
+	struct stat status;
+
+	for (size_t i = 0; i <= reading->more_paths.len; i++) {
+		const char *path = i ? reading->more_paths.at[i - 1] : reading->input.path;
+
+		if (reading->output_path && same_file(reading->output_path, path)) {
+			diag("%s is the trace itself", reading->output_path);
+			diag_hint("give -o the name of a new file");
+			return -EINVAL;
+		}
+		if (stat(path, &status)) {
+			if (i)
+				return fail_errno(-errno, "cannot open %s", path);
+			continue;
+		}
+
+		u64 key = hash_bytes(status.st_dev, &status.st_ino, sizeof(status.st_ino));
+		const char *twin = table_get(&seen, key);
+
+		if (twin && same_file(twin, path))
+			return fail(-EINVAL, "%s and %s are one file: name it once", twin, path);
+		if (table_put(&seen, key, (void *)path))
+			return -ENOMEM;
+	}
 	return 0;
 }
 
@@ -39,11 +72,6 @@ static int open_output(struct reading *reading)
 {
 	enum writer_flags flags = reading->output_flags;
 
-	if (reading->output_path && same_file(reading->output_path, reading->input.path)) {
-		diag("%s is the trace itself", reading->output_path);
-		diag_hint("give -o the name of a new file");
-		return -EINVAL;
-	}
 	if (reading->no_pager)
 		flags &= ~WRITER_PAGER;
 	if (reading->colour == COLOUR_NEVER)
@@ -62,14 +90,18 @@ int reading_open(struct reading *reading)
 	reading->input.path = reading->input.path ?: DEFAULT_INPUT;
 	reading->input.images = reading->images.at;
 	reading->input.images_len = reading->images.len;
+	reading->report.more_paths = reading->more_paths.at;
+	reading->report.more_len = reading->more_paths.len;
 
-	int err = trace_open(&reading->input, &reading->report.trace);
+	int err = check_paths(reading) ?: trace_open(&reading->input, &reading->report.trace);
 	if (err)
 		return err;
 
 	reading->report.selection.progress = on_progress;
 	progress_begin();
-	return choose_windows(reading) ?: open_output(reading);
+	return report_check_selection(&reading->report) ?:
+		       choose_windows(reading)		?:
+							  open_output(reading);
 }
 
 /* A mistyped thread or time would otherwise give no output and no reason. */
@@ -91,5 +123,6 @@ int reading_close(struct reading *reading, int err)
 	if (reading->report.trace)
 		trace_free(reading->report.trace);
 	vec_fini(&reading->images);
+	vec_fini(&reading->more_paths);
 	return exit_status_of(err ?: close_err);
 }

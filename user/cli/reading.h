@@ -15,6 +15,8 @@ enum window_choice { CHOOSE_BY_NUMBER, CHOOSE_MEDIAN, CHOOSE_SLOWEST };
 /* Starts zeroed. */
 struct reading {
 	struct trace_options input;
+	bool takes_many; /* the command may set it, before the arguments are parsed */
+	VEC(const char *) more_paths;
 	VEC(const char *) images;
 	enum window_choice choice;
 	const char *output_path;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "base/wall_time.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 
@@ -26,7 +27,7 @@ static const struct argp_option reading_options[] = {
 	{ .doc = "Which part of the trace:", .group = 10 },
 	{ "window", 'w', "N", 0, "Window N, windows N-M, `median` or `slowest`" },
 	{ "time", KEY_TIME, "A,B", 0,
-	  "From time A to time B, in seconds on the trace's clock; either may be left out" },
+	  "From time A to time B, either of which may be left out: dates with times, as `show` prints them, or seconds on the trace's clock. A date alone selects what ran then" },
 	{ "tid", KEY_TID, "TID", 0, "One thread" },
 	{ .doc = "Reading:", .group = 11 },
 	{ "jobs", 'j', "N", 0, "Decode on N threads (default: one for each CPU)" },
@@ -98,21 +99,45 @@ static u64 parse_instant(const struct argp_state *state, const char *text)
 	if (text[strspn(text, "0123456789.")] ||
 	    snprintf(seconds, sizeof(seconds), "%ss", text) >= (int)sizeof(seconds) ||
 	    time_parse(seconds, &ns))
-		argp_error(state, "'%s' is not a time; write seconds, as in --time=12.5,12.75",
-			   text);
+		argp_error(
+			state,
+			"'%s' is not a time; write seconds, as in --time=12.5,12.75, or dates, as in --time=" WALL_TIME_EXAMPLE,
+			text);
 	return ns;
+}
+
+/* Returns false if neither is a time of the wall clock. */
+static bool parse_dates(const struct argp_state *state, const char *from, const char *to,
+			struct selection *selection)
+{
+	struct wall_span first = { 0 }, last = { 0 };
+	bool has_first = !wall_time_parse(from, &first), has_last = !wall_time_parse(to, &last);
+
+	if (!has_first && !has_last)
+		return false;
+	if ((*from && !has_first) || (*to && !has_last))
+		argp_error(state,
+			   "'%s' is no date like " WALL_TIME_EXAMPLE
+			   ", as the other end of --time is; decimals follow a point",
+			   has_first ? to : from);
+	selection->from_ns = first.first_ns;
+	selection->to_ns = last.last_ns;
+	return true;
 }
 
 static void parse_times(const struct argp_state *state, char *text, struct selection *selection)
 {
-	const char *from = strsep(&text, ",");
+	char *from = strsep(&text, ",");
 
-	if (!text) {
-		argp_error(state, "--time needs a comma: A,B or A, or ,B");
-		return;
+	selection->is_wall_clock = parse_dates(state, from, text ?: from, selection);
+	if (!selection->is_wall_clock) {
+		selection->from_ns = parse_instant(state, from);
+		selection->to_ns = parse_instant(state, text ?: "");
 	}
-	selection->from_ns = parse_instant(state, from);
-	selection->to_ns = parse_instant(state, text);
+	if (!text && !selection->is_wall_clock)
+		argp_error(state, "--time needs a comma: A,B or A, or ,B");
+	if (!text)
+		return;
 	if (*text && selection->to_ns < selection->from_ns)
 		argp_error(state, "--time ends before it starts");
 	/* To the decoder, 0 would be no bound at all. */
@@ -138,9 +163,15 @@ static error_t parse_input_option(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_ARG:
-		if (reading->input.path)
-			argp_error(state, "there can be only one FILE, and '%s' is a second", arg);
-		reading->input.path = arg;
+		if (!reading->input.path)
+			reading->input.path = arg;
+		else if (!reading->takes_many)
+			argp_error(
+				state,
+				"there can be only one FILE, and '%s' is a second; `stats` and `export` take many",
+				arg);
+		else if (vec_push(&reading->more_paths, arg))
+			argp_failure(state, STATUS_ERROR, ENOMEM, "%s", arg);
 		return 0;
 	case KEY_SYMFS:
 		reading->input.symfs = arg;
@@ -163,6 +194,10 @@ static error_t parse_input_option(int key, char *arg, struct argp_state *state)
 		    (reading->input.cpu || reading->input.filters || reading->images.len))
 			argp_error(state,
 				   "--cpu, --image and --filter describe a bare trace: add --raw");
+		if (reading->more_paths.len && (reading->input.raw || reading->choice ||
+						reading->report.selection.first_window))
+			argp_error(state, "--%s goes with one FILE",
+				   reading->input.raw ? "raw" : "window");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

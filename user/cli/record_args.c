@@ -13,6 +13,7 @@
 
 #define AUX_SIZE_MIN (8 << 10)
 #define AUX_SIZE_MAX (1 << 30)
+#define ROTATE_MIN_NS 100000000
 #define OVERHEAD_MIN_PERCENT 0.01
 
 /* The key of a window flag tells which field of struct window_flags takes its text. */
@@ -29,7 +30,9 @@ enum {
 	JSON,
 	DRY_RUN,
 	READY_FD,
-	NO_WAKERS
+	NO_WAKERS,
+	ROTATE,
+	RETAIN,
 };
 enum { TRACER = 0x200, RATE, GATE, AUX_SIZE };
 
@@ -47,7 +50,10 @@ static const struct argp_option options[] = {
 	{ "file", 'f', "FILE", 0, "The windows of the script in this file" },
 	{ .doc = "Which windows to keep:", .group = 2 },
 	{ "keep", WINDOW_KEY(keep), "EXPR", 0, "Those for which EXPR holds at the close" },
-	{ "slower-than", WINDOW_KEY(slower_than), "TIME", 0, "Those that took longer than TIME" },
+	{ "slower-than", WINDOW_KEY(slower_than), "TIME", 0,
+	  "Those that took longer than TIME, or than a percentile of those so far, such as p99" },
+	{ "slowest", WINDOW_KEY(slowest), "N", 0, "Only the N slowest of each name" },
+	{ "typical", WINDOW_KEY(typical), "N", 0, "Also N of about median duration, for `diff`" },
 	{ "count", WINDOW_KEY(count), "N", 0, "Stop after N are kept" },
 	{ "skip", WINDOW_KEY(skip), "N", 0, "Pass over the first N matches" },
 	{ "every", WINDOW_KEY(every), "N", 0, "Open only one in N" },
@@ -63,6 +69,9 @@ static const struct argp_option options[] = {
 	  "Do not record who ends each wait, nor sample other threads meanwhile" },
 	{ "duration", DURATION, "TIME", 0, "Stop after TIME" },
 	{ "max-size", MAX_SIZE, "BYTES", 0, "Stop once the file is this large" },
+	{ "rotate", ROTATE, "TIME|SIZE", 0,
+	  "Start a new file, FILE.DATE, after so long or so much, and at SIGUSR2; `signal` only then" },
+	{ "retain", RETAIN, "N", 0, "With --rotate, delete all but the last N finished files" },
 	{ "max-overhead", MAX_OVERHEAD, "PERCENT", 0,
 	  "Rest the probes whenever they cost the target more of its time, or none (default: 10, and none for a COMMAND)" },
 	{ "live", LIVE, NULL, 0, "Print each kept window as it closes" },
@@ -143,6 +152,28 @@ static double parse_overhead(struct argp_state *state, const char *arg)
 	return percent / 100;
 }
 
+static void parse_rotation(struct argp_state *state, const char *arg, struct record_options *record)
+{
+	size_t len = strlen(arg);
+
+	record->rotates = true;
+	record->rotate_ns = record->rotate_size = 0;
+	if (strcmp(arg, "signal") == 0)
+		return;
+	if (!time_parse(arg, &record->rotate_ns)) {
+		if (record->rotate_ns < ROTATE_MIN_NS)
+			argp_error(state, "--rotate takes a time of 100ms or more");
+	} else if (size_parse(arg, &record->rotate_size) || !record->rotate_size ||
+		   isdigit((u8)arg[len - 1])) {
+		argp_error(
+			state,
+			"--rotate takes a time or a size with a unit, such as 1h or 100M, or `signal`");
+	} else if (arg[len - 1] == 'm') {
+		argp_error(state, "--rotate=%s may be a time or a size: write %sin, or %.*sM", arg,
+			   arg, (int)len - 1, arg);
+	}
+}
+
 static void settle_tracer(struct argp_state *state, struct record_args *args)
 {
 	bool asks_for_pt = args->gate != GATE_BEST || args->aux_size;
@@ -179,8 +210,14 @@ static void check_args(struct argp_state *state, const struct record_args *args)
 		argp_error(state, "give only one of -- COMMAND, -p, -a and --cgroup");
 	if (!targets && !args->dry_run)
 		argp_error(state, "say where to trace, with -- COMMAND, -p PID, -a or --cgroup");
-	if (args->json && !args->live)
+	if (args->json && !args->record.is_live)
 		argp_error(state, "--json goes with --live; `ptsnap show --json` reads a capture");
+	if (args->record.retain && !args->record.rotates)
+		argp_error(state, "--retain goes with --rotate");
+	if (args->record.max_size && args->record.rotates)
+		argp_error(
+			state,
+			"--max-size is for one file; --rotate=SIZE with --retain limits a series");
 	if (!*args->record.output)
 		argp_error(state, "-o needs the name of a file");
 }
@@ -214,6 +251,13 @@ static bool parse_recording_option(int key, char *arg, struct argp_state *state)
 		if (size_parse(arg, &record->max_size) || !record->max_size)
 			argp_error(state, "--max-size takes a size, such as 500M");
 		return true;
+	case ROTATE:
+		parse_rotation(state, arg, record);
+		return true;
+	case RETAIN:
+		if (count_parse(arg, &record->retain) || !record->retain)
+			argp_error(state, "--retain takes a number of files, 1 or more");
+		return true;
 	case NO_WAKERS:
 		args->no_wakers = true;
 		return true;
@@ -239,7 +283,7 @@ static bool parse_recording_option(int key, char *arg, struct argp_state *state)
 		return true;
 	default:
 		record->kernel |= key == KERNEL;
-		args->live |= key == LIVE;
+		record->is_live |= key == LIVE;
 		args->json |= key == JSON;
 		args->dry_run |= key == DRY_RUN;
 		return key == KERNEL || key == LIVE || key == JSON || key == DRY_RUN;
@@ -295,6 +339,7 @@ void record_args_parse(int argc, char **argv, struct record_args *args)
 		       "Examples:\n"
 		       "  ptsnap --trigger=handle_request --slower-than=2ms -- ./server\n"
 		       "  ptsnap --trigger='libc.so.6:qsort /arg1 > 1000/' --count=5 -p 4121\n"
+		       "  ptsnap --trigger=call --slowest=20 --typical=3 --rotate=1h --retain=48 -p 4121\n"
 		       "  ptsnap --trigger='kprobe:vfs_read /arg2 > 65536/' -a --duration=1s\n"
 		       "  ptsnap --at=signal:SIGSEGV --before=5ms -- ./crasher\n"
 		       "\nExit status: 0 done, 1 error, 2 bad usage or script, 3 no window kept.",

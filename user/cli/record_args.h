@@ -15,7 +15,7 @@ struct record_args {
 	u32 rate_hz; /* or 0 */
 	int gate; /* or GATE_BEST */
 	size_t aux_size; /* a power of two, or 0 */
-	bool live, json, dry_run, no_wakers;
+	bool json, dry_run, no_wakers;
 	int ready_fd;
 };
 

@@ -6,18 +6,22 @@
 
 #include <pthread.h>
 
-#include "base/base.h"
+#include "base/vec.h"
 
+/* Starts zeroed. */
 struct live_printer {
-	const char *path;
 	bool json, running;
 	int wake_fd; /* an eventfd */
 	int err;
 	pthread_t thread;
+	pthread_mutex_t lock;
+	VEC(int) fds; /* of the files that are still to be printed; all but the last are complete */
 };
 
+/* Says that the windows go to the file @fd from now on. Reports its errors. */
+int live_printer_add_file(struct live_printer *printer, int fd);
 /* If printing fails, the thread raises SIGTERM to stop the recording. */
-int live_printer_start(struct live_printer *printer, const char *path, bool json);
+int live_printer_start(struct live_printer *printer, bool json);
 /* Says that there are new windows in the file. */
 void live_printer_wake(struct live_printer *printer);
 /* Waits until all are printed. A printer that was never started gives 0. */

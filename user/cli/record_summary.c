@@ -43,10 +43,10 @@ static void print_losses(const struct record_result *result, const struct tracer
 		diag("the kernel skipped %" PRIu64
 		     " probe hits, of any process, that came inside BPF",
 		     result->missed_hits);
-	if (result->damaged > counts->lost_calls || result->lost_records)
+	if (result->kept.damaged > counts->lost_calls || result->lost_records)
 		diag("%" PRIu64 " of the kept windows lack some trace; the kernel dropped %" PRIu64
 		     " records",
-		     result->damaged, result->lost_records);
+		     result->kept.damaged, result->lost_records);
 	if (result->counts.lost_stacks)
 		diag("%" PRIu64 " samples or stacks of callers were lost",
 		     result->counts.lost_stacks);
@@ -61,8 +61,8 @@ static void print_losses(const struct record_result *result, const struct tracer
 		diag_hint(
 			"at most %d requests can be open: close each, or shorten the timeout after which they make room",
 			MAX_REQUESTS);
-	else if (result->damaged > counts->lost_calls || result->counts.lost > counts->superseded ||
-		 result->counts.lost_stacks)
+	else if (result->kept.damaged > counts->lost_calls ||
+		 result->counts.lost > counts->superseded || result->counts.lost_stacks)
 		diag_hint("to lose less, %s", tracer->loss_hint);
 }
 
@@ -88,24 +88,25 @@ static void print_odd_ends(const struct record_result *result, bool has_requests
 
 	print_count(result->counts.nested, "hit", "came inside an open window, and opened none");
 	print_count(result->counts.timed_out, "window", "timed out");
-	print_count(ends->cut_short, "window", "went on past the timeout, where the trace stops");
+	print_count(result->kept.cut_short, "window",
+		    "went on past the timeout, where the trace stops");
 	if (has_requests)
 		print_keys(&result->counts);
 	if (!has_requests && result->counts.stray_closes && !ends->closed_by_probe) {
 		diag("the closing probe fired only on threads that had no window open");
 		diag_hint(
 			"a window closes on the thread that opened it; `key` follows it to others, and --for ends it by time");
-	} else if (result->counts.timed_out || ends->cut_short) {
+	} else if (result->counts.timed_out || result->kept.cut_short) {
 		diag_hint("--timeout sets a longer one");
 	}
 	print_count(ends->unsure, "call",
 		    "left by an indirect jump to a caller with no probe yet: each has no result, "
 		    "and was judged by a longer duration");
-	print_count(ends->with_gaps, "window", "will show gaps");
-	print_count(ends->unverified, "window",
+	print_count(result->kept.with_gaps, "window", "will show gaps");
+	print_count(result->kept.unverified, "window",
 		    "ran generated code that may have changed before it was read");
-	print_count(ends->ambiguous, "window", "matched under only one reading of a value");
-	if (ends->ambiguous)
+	print_count(result->kept.ambiguous, "window", "matched under only one reading of a value");
+	if (result->kept.ambiguous)
 		diag_hint("a cast, such as (int)arg0 or (u64)retval, says which is meant");
 }
 
@@ -127,8 +128,9 @@ static void print_cost(const struct record_result *result)
 		     result->guard.rests == 1 ? "" : "s");
 }
 
-static void print_next_step(const char *path, const struct note_counts *counts)
+static void print_next_step(const struct record_options *options, const struct note_counts *counts)
 {
+	const char *path = options->output;
 	const char *quote = strpbrk(path, " \t\"$&()*;<>?[]\\`|") ? "'" : "";
 
 	if (!counts->kept && counts->discarded)
@@ -137,6 +139,8 @@ static void print_next_step(const char *path, const struct note_counts *counts)
 		diag_hint("no window was kept: no hit passed the predicate, skip and every");
 	else if (!counts->kept && !counts->opened)
 		diag_hint("no window was kept: the probe never fired; `ptsnap list` shows others");
+	else if (counts->kept && options->rotates)
+		diag("next: ptsnap stats %s%s%s.*Z", quote, path, quote);
 	else if (counts->kept && strcmp(path, "ptsnap.data") == 0)
 		diag("next: ptsnap show");
 	else if (counts->kept && strcmp(path, "-") != 0)
@@ -148,12 +152,20 @@ static void print_file(const struct record_options *options, const struct record
 	const char *path = options->output;
 	char trace[TEXT_SIZE], file[TEXT_SIZE];
 
+	if (options->rotates) {
+		diag("%s of trace in %" PRIu64 " file%s %s.*Z (%s with the %s); %s",
+		     format_size(trace, result->kept.trace_bytes), result->files,
+		     result->files == 1 ? "" : "s", path, format_size(file, result->file_size),
+		     options->tracer->needs_code ? "code" : "names", options->tracer->description);
+		return print_count(result->deleted_files, "file",
+				   "of the series went, to keep to --retain");
+	}
 	if (result->output == OUTPUT_UNNAMED) {
 		diag("nothing was written, and the earlier %s is left as it was; %s", path,
 		     options->tracer->description);
 		return;
 	}
-	diag("%s of trace in %s (%s with the %s); %s", format_size(trace, result->trace_bytes),
+	diag("%s of trace in %s (%s with the %s); %s", format_size(trace, result->kept.trace_bytes),
 	     path, format_size(file, result->file_size),
 	     options->tracer->needs_code ? "code" : "names", options->tracer->description);
 	if (result->output == OUTPUT_NAMED_OVER_OLD)
@@ -185,5 +197,5 @@ void record_summary_print(const struct record_args *args, const struct record_re
 	print_cost(result);
 	if (args->target.command)
 		print_command(args->target.command[0], command_status);
-	print_next_step(args->record.output, counts);
+	print_next_step(&args->record, counts);
 }

@@ -24,10 +24,11 @@ static const struct argp_option options[] = {
 
 static const char doc[] =
 	"Print a latency histogram for each window name in FILE (default: ptsnap.data), and the "
-	"calls, total time and self time of each function."
+	"calls, total time and self time of each function. Several captures are added up."
 	"\vExamples:\n"
 	"  ptsnap stats\n"
 	"  ptsnap stats perf.data --sort=calls --top=10\n"
+	"  ptsnap stats ptsnap.data.*Z --time=2027-01-31T02:00,2027-01-31T03:00\n"
 	"  ptsnap stats --json | jq .windows";
 
 static enum stats_order parse_order(const struct argp_state *state, const char *text)
@@ -66,8 +67,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 int stats_main(int argc, char **argv)
 {
-	const struct argp argp = { options, parse_option, "[FILE]", doc, reading_children };
-	struct stats_command command = { 0 };
+	const struct argp argp = { options, parse_option, "[FILE...]", doc, reading_children };
+	struct stats_command command = { .reading.takes_many = true };
 	struct reading *reading = &command.reading;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &command);

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Exports folded stacks: a line for each call path, with the nanoseconds spent at its end. */
 #include "analysis/outline.h"
-#include "base/diag.h"
 #include "export/export.h"
 #include "report/clock.h"
-
-/* Each line repeats its callers, so a recursion takes quadratic space. */
-#define DEFAULT_DEPTH_MAX 512
 
 struct exporter {
 	const struct report *report;
@@ -14,7 +10,7 @@ struct exporter {
 	struct labels labels;
 	struct outline outline;
 	VEC(const struct label *) path;
-	enum trace_clock clock;
+	struct fidelity fidelity;
 	u32 deepest;
 };
 
@@ -29,8 +25,19 @@ static int add_tree(void *context, const struct tree *tree)
 {
 	struct exporter *exporter = context;
 
-	exporter->clock = clock_of(exporter->report->trace, tree->resolution_ns);
 	return outline_add(&exporter->outline, tree);
+}
+
+static int add_trace(void *context, const struct report *report)
+{
+	struct exporter *exporter = context;
+	struct selection selection = report->selection;
+
+	selection.adds_up = true;
+	fidelity_lower(&exporter->fidelity, report->trace);
+	labels_next_trace(&exporter->labels);
+	outline_clear_waits(&exporter->outline);
+	return flow_trees(report->trace, &selection, add_tree, exporter);
 }
 
 static bool is_exported(const struct exporter *exporter, const struct outline_entry *entry)
@@ -77,18 +84,17 @@ int report_folded(const struct report *report, const struct node_filter *filter)
 	struct exporter exporter = {
 		.report = report,
 		.filter = *filter,
-		.labels = { .escaping = ESCAPE_FOLDED },
+		.labels = { .escaping = ESCAPE_FOLDED, .merges_names = true },
+		.fidelity = fidelity_of(report->trace),
 		.outline = { .mode = OUTLINE_PATHS, .labels = &exporter.labels },
 	};
 	const struct outline *outline = &exporter.outline;
 	bool default_depth = filter->max_depth == ALL_NODES.max_depth;
-	struct selection selection = report->selection;
 
-	selection.adds_up = true;
 	if (default_depth)
-		exporter.filter.max_depth = DEFAULT_DEPTH_MAX;
+		exporter.filter.max_depth = STACK_DEPTH_MAX;
 
-	int err = flow_trees(report->trace, &selection, add_tree, &exporter);
+	int err = report_each(report, add_trace, &exporter);
 	if (err || !outline->entries.len)
 		return err;
 
@@ -101,9 +107,8 @@ int report_folded(const struct report *report, const struct node_filter *filter)
 		at = outline_next(outline, at, exported);
 	}
 	if (!err)
-		diag_clock_note(report->trace, exporter.clock);
-	if (!err && default_depth && exporter.deepest > DEFAULT_DEPTH_MAX)
-		diag("stacks end at depth %d, where deeper calls count as self time; --depth changes that",
-		     DEFAULT_DEPTH_MAX);
+		diag_clock_note(exporter.fidelity);
+	if (!err && default_depth && exporter.deepest > STACK_DEPTH_MAX)
+		diag_depth_cut();
 	return err;
 }

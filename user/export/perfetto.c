@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "base/diag.h"
+#include "base/names.h"
+#include "base/wall_time.h"
 #include "export/export.h"
 #include "export/timeline.h"
 #include "report/clock.h"
@@ -22,11 +24,12 @@ struct pending_waker {
 };
 
 struct exporter {
-	const struct report *report;
+	const struct report *report; /* of the trace at hand */
+	struct names hosts;
 	const struct node_filter *filter;
 	struct labels labels;
 	struct timeline timeline;
-	enum trace_clock clock;
+	struct fidelity fidelity;
 	u64 slices, too_deep, flows;
 	VEC(struct pending_waker) wakers;
 };
@@ -34,6 +37,7 @@ struct exporter {
 static void exporter_fini(struct exporter *exporter)
 {
 	vec_fini(&exporter->wakers);
+	names_fini(&exporter->hosts);
 	timeline_fini(&exporter->timeline);
 	labels_fini(&exporter->labels);
 }
@@ -73,10 +77,19 @@ static int begin_window(struct exporter *exporter, const struct tree *tree)
 	free(title);
 	timeline_add_number(timeline, "window", window->note.number);
 	timeline_add_text(timeline, "end", window_end_name(tree->end));
-	timeline_add_text(timeline, "tracer", tracer_name(exporter->report->trace));
+	timeline_add_text(timeline, "tracer", tracer_name(exporter->report->trace->format));
 	timeline_add_number(timeline, tree->sampled ? "samples" : "instructions", tree->insns);
 	timeline_add_number(timeline, "gaps", tree->gaps);
-	timeline_add_text(timeline, "clock", clock_name(exporter->clock));
+	timeline_add_text(timeline, "clock",
+			  clock_name(fidelity_of(exporter->report->trace).clock));
+	if (window->note.unix_ns) {
+		char time[WALL_TIME_SIZE];
+
+		timeline_add_text(timeline, "time", wall_time_text(time, window->note.unix_ns));
+		timeline_add_text(timeline, "host", exporter->report->trace->host);
+	}
+	if (exporter->report->more_len)
+		timeline_add_text(timeline, "capture", exporter->report->trace->file->name);
 	add_window_values(exporter, window);
 	timeline_commit(timeline);
 	return 0;
@@ -259,7 +272,9 @@ static int put_tree(void *context, const struct tree *tree)
 {
 	struct exporter *exporter = context;
 
-	exporter->clock = clock_of(exporter->report->trace, tree->resolution_ns);
+	if (exporter->report->more_len && tree->window->note.unix_ns)
+		exporter->timeline.shift_ns =
+			tree->window->note.unix_ns - tree->window->note.start_ns;
 	if (timeline_choose_track(&exporter->timeline, tree) ||
 	    (tree->window && begin_window(exporter, tree)) || put_nodes(exporter, tree))
 		return -ENOMEM;
@@ -273,19 +288,40 @@ static int put_tree(void *context, const struct tree *tree)
 	return timeline_error(&exporter->timeline);
 }
 
+/* Several captures share only the wall clock. */
+static int put_trace(void *context, const struct report *report)
+{
+	struct exporter *exporter = context;
+	const struct name *host = names_get(&exporter->hosts, report->trace->host);
+
+	if (!host)
+		return -ENOMEM;
+	if (host->index == TIMELINE_HOSTS_MAX) {
+		diag("a timeline holds %d hosts at most", TIMELINE_HOSTS_MAX);
+		diag_hint("name fewer captures, or find the ones that matter with --table");
+		return -E2BIG;
+	}
+	exporter->report = report;
+	exporter->timeline.shift_ns = 0;
+	exporter->timeline.host = report->more_len ? host : NULL;
+	fidelity_lower(&exporter->fidelity, report->trace);
+	labels_next_trace(&exporter->labels);
+	return flow_trees(report->trace, &report->selection, put_tree, exporter);
+}
+
 int report_perfetto(const struct report *report, const struct node_filter *filter)
 {
 	SCOPED(exporter_fini)
-	struct exporter exporter = { .report = report,
+	struct exporter exporter = { .fidelity = fidelity_of(report->trace),
 				     .filter = filter,
-				     .labels = { .escaping = ESCAPE_TEXT },
+				     .labels = { .escaping = ESCAPE_TEXT, .merges_names = true },
 				     .timeline = { .out = report->out } };
 
-	int err = flow_trees(report->trace, &report->selection, put_tree, &exporter);
+	int err = report_each(report, put_trace, &exporter);
 	if (err)
 		return err;
 
-	diag_clock_note(report->trace, exporter.clock);
+	diag_clock_note(exporter.fidelity);
 	if (exporter.too_deep)
 		diag("left out %" PRIu64 " calls below depth %d, which Perfetto cannot hold",
 		     exporter.too_deep, DEPTH_MAX);

@@ -39,15 +39,19 @@ void protobuf_uint(struct protobuf *message, u32 field, u64 value)
 	add_field(message, field, WIRE_VARINT, value);
 }
 
+void protobuf_item(struct protobuf *message, u64 value)
+{
+	if (reserve(message, VARINT_SIZE_MAX))
+		message->bytes.len = encode_varint(message->bytes.at + message->bytes.len, value) -
+				     message->bytes.at;
+}
+
 void protobuf_fixed(struct protobuf *message, u32 field, u64 value)
 {
-	if (!reserve(message, VARINT_SIZE_MAX))
-		return;
-	message->bytes.len =
-		encode_varint(message->bytes.at + message->bytes.len, field << 3 | WIRE_FIXED64) -
-		message->bytes.at;
+	protobuf_item(message, field << 3 | WIRE_FIXED64);
 	value = htole64(value);
-	message->err = vec_append(&message->bytes, (const u8 *)&value, sizeof(value));
+	message->err =
+		message->err ?: vec_append(&message->bytes, (const u8 *)&value, sizeof(value));
 }
 
 void protobuf_bytes(struct protobuf *message, u32 field, const void *bytes, size_t size)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Writes the wire types of protocol buffers that Perfetto's traces need. */
+/* Writes the wire types of protocol buffers that Perfetto's traces and pprof's profiles need. */
 #pragma once
 
 #include "base/vec.h"
@@ -11,6 +11,8 @@ struct protobuf {
 };
 
 void protobuf_uint(struct protobuf *message, u32 field, u64 value);
+/* One item of a packed field, between protobuf_begin() and protobuf_end(). */
+void protobuf_item(struct protobuf *message, u64 value);
 void protobuf_fixed(struct protobuf *message, u32 field, u64 value);
 void protobuf_bytes(struct protobuf *message, u32 field, const void *bytes, size_t size);
 /* Escapes @text, which comes from a traced program. */

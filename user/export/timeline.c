@@ -85,16 +85,19 @@ static int describe_process(struct timeline *timeline, const struct tree *tree)
 {
 	struct protobuf *packet = &timeline->packet;
 	uintptr_t uuid = (uintptr_t)table_get(&timeline->processes, tree->pid);
+	char name[128];
 
 	if (uuid && tree->pid != tree->tid)
 		return 0;
+	snprintf(name, sizeof(name), timeline->host ? "%s on %s" : "%s", tree->comm,
+		 timeline->host ? timeline->host->text : "");
 	uuid = uuid ?: ++timeline->tracks;
 
 	size_t track = begin_track(timeline, uuid);
 	size_t process = protobuf_begin(packet, TRACK_PROCESS);
 
 	protobuf_uint(packet, PROCESS_PID, tree->pid);
-	protobuf_text(packet, PROCESS_NAME, tree->comm);
+	protobuf_text(packet, PROCESS_NAME, name);
 	protobuf_end(packet, process);
 	end_packet(timeline, track);
 	return table_put(&timeline->processes, tree->pid, (void *)uuid);
@@ -154,7 +157,7 @@ static struct thread_tracks *tracks_of(struct timeline *timeline, const struct t
 	return thread;
 }
 
-int timeline_choose_track(struct timeline *timeline, const struct tree *tree)
+static int choose_track(struct timeline *timeline, const struct tree *tree)
 {
 	struct thread_tracks *thread = tracks_of(timeline, tree);
 	if (!thread)
@@ -174,6 +177,20 @@ int timeline_choose_track(struct timeline *timeline, const struct tree *tree)
 	return described ? 0 : describe_thread(timeline, tree, thread->rows.at[0].uuid);
 }
 
+int timeline_choose_track(struct timeline *timeline, const struct tree *tree)
+{
+	u32 step = timeline->host && is_real_thread(tree) ?
+			   timeline->host->index * TIMELINE_HOST_STEP :
+			   0;
+
+	return choose_track(timeline,
+			    &(struct tree){ .pid = tree->pid + step,
+					    .tid = tree->tid + step,
+					    .comm = tree->comm,
+					    .start_ns = tree->start_ns + timeline->shift_ns,
+					    .end_ns = tree->end_ns + timeline->shift_ns });
+}
+
 static void intern(struct timeline *timeline, const struct label *label)
 {
 	struct protobuf *packet = &timeline->packet;
@@ -191,7 +208,7 @@ static void begin_event(struct timeline *timeline, u64 time_ns, u32 type, const 
 {
 	struct protobuf *packet = &timeline->packet;
 
-	protobuf_uint(packet, PACKET_TIMESTAMP, time_ns);
+	protobuf_uint(packet, PACKET_TIMESTAMP, time_ns + timeline->shift_ns);
 	timeline->event_begun = protobuf_begin(packet, PACKET_TRACK_EVENT);
 	protobuf_uint(packet, SLICE_TYPE, type);
 	protobuf_uint(packet, SLICE_TRACK, timeline->track);

@@ -2,6 +2,7 @@
 /* A stream of Perfetto's TrackEvent packets: tracks, and nested slices with arguments. */
 #pragma once
 
+#include "base/names.h"
 #include "export/protobuf.h"
 #include "report/labels.h"
 #include "trace/trace.h"
@@ -9,9 +10,15 @@
 /* Perfetto counts the depth of a slice in a byte, and drops the slices that do not fit. */
 #define TIMELINE_LEVELS_MAX 255
 
+/* The ids of each further host are raised by this, which is above any that Linux gives out. */
+#define TIMELINE_HOST_STEP 10000000
+#define TIMELINE_HOSTS_MAX (INT32_MAX / TIMELINE_HOST_STEP)
+
 /* Set `out` and zero the rest. Failures stick until timeline_error() is asked. */
 struct timeline {
 	struct writer *out;
+	u64 shift_ns; /* is added to the times that follow */
+	const struct name *host; /* of the threads that follow; NULL if there is only one capture */
 	struct protobuf packet;
 	size_t packet_begun, event_begun;
 	bool started;

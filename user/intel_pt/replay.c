@@ -31,6 +31,7 @@ struct replay {
 	struct traced_code *code;
 	struct pt_decoder *decoder;
 	VEC(struct view *) views;
+	u64 restarts; /* of the saving, when they were made */
 	step_vec steps;
 
 	/* Of the current window. */
@@ -144,20 +145,22 @@ static struct block_graph *graph_at(void *context, bool kernel, u64 time_ns, u64
 	return view ? view->graph : NULL;
 }
 
-/* Generated code is read afresh in each round. */
+/* Generated code is read afresh in each round, and all code is saved afresh in each file. */
 static void drop_old_views(struct replay *replay)
 {
-	bool are_too_many = replay->views.len > VIEWS_MAX;
+	bool drops_all =
+		replay->views.len > VIEWS_MAX || replay->restarts != replay->code->user.restarts;
 	size_t kept = 0;
 
 	vec_for_each(view, &replay->views) {
-		if (are_too_many ||
+		if (drops_all ||
 		    ((*view)->round && (*view)->round != replay->code->user.reading.round))
 			view_free(*view);
 		else
 			replay->views.at[kept++] = *view;
 	}
 	replay->views.len = kept;
+	replay->restarts = replay->code->user.restarts;
 }
 
 static void take_steps(struct replay *replay, struct kept_window *window)

@@ -9,20 +9,15 @@
 
 /* Larger than any real file or range of code, and small enough that sums cannot overflow. */
 #define IMAGE_SIZE_MAX (1ULL << 40)
+/* More than any script has. */
+#define WINDOW_NAMES_MAX 64
 
 void capture_fini(struct capture *capture)
 {
-	vec_fini(&capture->images);
+	table_fini(&capture->images);
+	table_fini(&capture->identities);
 	vec_fini(&capture->process_notes);
 	window_notes_fini(&capture->windows);
-}
-
-bool capture_is_note(const struct perf_sample *sample)
-{
-	struct reader raw = sample->raw;
-
-	return reader_u32(&raw) == CAPTURE_MAGIC &&
-	       sample->event->attr.type != PERF_TYPE_TRACEPOINT;
 }
 
 static struct note_sizes settle_sizes(struct note_sizes sizes)
@@ -55,6 +50,7 @@ static int read_start(struct capture *capture, struct reader body)
 	capture->trace->pt.cpu_model = note.cpu_model;
 	capture->trace->pt.cpu_stepping = note.cpu_stepping;
 	memcpy(capture->trace->gate, note.gate, sizeof(capture->trace->gate) - 1);
+	memcpy(capture->trace->host, note.host, sizeof(capture->trace->host) - 1);
 	capture->sizes = note.sizes = settle_sizes(note.sizes);
 	capture->windows.trace = capture->trace;
 	capture->windows.start = note;
@@ -63,20 +59,25 @@ static int read_start(struct capture *capture, struct reader body)
 
 static struct object *image_with_id(const struct capture *capture, u32 id)
 {
-	return id && id <= capture->images.len ? capture->images.at[id - 1] : NULL;
+	return table_get(&capture->images, id);
 }
 
 static int read_image(struct capture *capture, struct reader body, const struct perf_sample *sample)
 {
 	struct note_image note;
 
-	if (!TAKE_STRUCT(&body, capture->sizes.image, &note) || note.id != capture->images.len + 1)
+	if (!TAKE_STRUCT(&body, capture->sizes.image, &note) || !note.id ||
+	    image_with_id(capture, note.id))
 		return 0;
 
 	struct object *owner = image_with_id(capture, note.symbols_for);
-	struct object *object =
-		object_new(&capture->trace->spaces.catalog, OBJECT_SAVED, reader_string(&body));
-	if (!object || vec_push(&capture->images, object))
+	struct object *object = table_get(&capture->identities, note.identity);
+
+	if (object)
+		return table_put(&capture->images, note.id, object);
+	object = object_new(&capture->trace->spaces.catalog, OBJECT_SAVED, reader_string(&body));
+	if (!object || table_put(&capture->images, note.id, object) ||
+	    (note.identity && table_put(&capture->identities, note.identity, object)))
 		return -ENOMEM;
 	object->size = note.size <= IMAGE_SIZE_MAX ? note.size : 0;
 	object->is_elf = note.kind == SAVED_ELF || note.kind == SAVED_FUNCTIONS;
@@ -150,6 +151,40 @@ static int read_landing(struct capture *capture, struct reader body)
 					  0;
 }
 
+static int read_durations(struct trace *trace, const struct perf_record *record, struct reader body)
+{
+	struct note_durations note;
+	struct note_bucket bucket;
+	size_t at = 0;
+
+	TAKE_STRUCT(&body, sizeof(note), &note);
+	struct reader buckets = reader_split(&body, note.buckets_len * sizeof(bucket));
+	struct reader name = reader_split(&body, note.name_size);
+	if (!reader_left(&name) || name.at[reader_left(&name) - 1])
+		return 0;
+
+	while (at < trace->durations.len &&
+	       strcmp(trace->durations.at[at].name, (const char *)name.at) != 0)
+		at++;
+	if (at == WINDOW_NAMES_MAX)
+		return 0;
+	if (at == trace->durations.len) {
+		const char *kept = (const char *)trace_keep(trace, record, name);
+
+		if (!kept || vec_reserve(&trace->durations, 1))
+			return -ENOMEM;
+		trace->durations.at[trace->durations.len++].name = kept;
+	}
+
+	struct histogram *histogram = &trace->durations.at[at].histogram;
+
+	*histogram = (struct histogram){ .unknown = note.unknown };
+	while (reader_copy(&buckets, &bucket, sizeof(bucket)))
+		histogram->counts[bucket_of(bucket.start_ns)] =
+			MIN(bucket.count, UINT64_MAX / BUCKETS);
+	return 0;
+}
+
 static int read_note(struct capture *capture, const struct perf_record *record,
 		     const struct perf_sample *sample, u16 type, struct reader body)
 {
@@ -170,6 +205,8 @@ static int read_note(struct capture *capture, const struct perf_record *record,
 		return read_landing(capture, body);
 	case NOTE_PROBE:
 		return read_probe(capture, body);
+	case NOTE_DURATIONS:
+		return read_durations(capture->trace, record, body);
 	case NOTE_COUNTS:
 		TAKE_REST(&body, 48, &capture->counts);
 		return 0;
@@ -181,21 +218,18 @@ static int read_note(struct capture *capture, const struct perf_record *record,
 int capture_add(struct capture *capture, const struct perf_record *record,
 		const struct perf_sample *sample)
 {
-	struct reader raw = sample->raw;
-	struct note_header header;
+	struct note note;
 
 	if (record->header.type == RECORD_AUXTRACE)
 		return window_notes_add_span(&capture->windows, record);
-	if (!capture_is_note(sample))
+	if (!note_of_sample(sample, &note))
 		return capture->trace->capture ?
 			       window_notes_add_sample(&capture->windows, record, sample) :
 			       0;
-
-	reader_copy(&raw, &header, sizeof(header));
-	struct reader body = reader_split(&raw, header.size);
-	if (header.type == NOTE_START)
-		return read_start(capture, body);
-	return capture->trace->capture ? read_note(capture, record, sample, header.type, body) : 0;
+	if (note.type == NOTE_START)
+		return read_start(capture, note.body);
+	return capture->trace->capture ? read_note(capture, record, sample, note.type, note.body) :
+					 0;
 }
 
 static int apply_process_note(struct capture *capture, const struct process_note *pending)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "load/window_notes.h"
+#include "perfdata/note.h"
 
 /* A note that names a process, and waits for the sideband to say which one had that id. */
 struct process_note {
@@ -14,14 +15,13 @@ struct process_note {
 struct capture {
 	struct trace *trace;
 	struct note_sizes sizes;
-	VEC(struct object *) images; /* by id, from 1 */
+	struct table images, identities; /* of struct object */
 	VEC(struct process_note) process_notes;
 	bool code_changed;
 	struct note_counts counts; /* the last on record */
 	struct window_notes windows;
 };
 
-bool capture_is_note(const struct perf_sample *sample);
 /* Takes in a note or, after the first, a sample or AUXTRACE record. Reports all but -ENOMEM. */
 int capture_add(struct capture *capture, const struct perf_record *record,
 		const struct perf_sample *sample);

@@ -61,7 +61,7 @@ static int add_record(struct loader *loader, const struct perf_record *record)
 		return 0;
 	case PERF_RECORD_SAMPLE:
 		loader->has_samples = true;
-		capture = capture || capture_is_note(&sample);
+		capture = capture || note_of_sample(&sample, &(struct note){ 0 });
 		/* fall through */
 	case RECORD_AUXTRACE:
 		return capture ? capture_add(&loader->capture, record, &sample) :

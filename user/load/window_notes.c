@@ -316,11 +316,40 @@ static int apply_window(struct trace *trace, struct trace_window *window)
 	return *note->comm ? thread_rename(thread, note->start_ns, note->comm) : 0;
 }
 
+static void set_number(struct trace_window *window, u64 number)
+{
+	window->note.number = number;
+	for (size_t i = 0; i < window->calls_len; i++)
+		((struct trace_window *)window->calls)[i].note.number = number;
+}
+
+static void drop_replaced(struct window_notes *notes)
+{
+	struct trace_window *windows = notes->trace->windows.at;
+	size_t first = notes->windows_applied, len = first;
+
+	/* Those that have been applied may have been printed, under their numbers. */
+	for (size_t i = first; i < notes->trace->windows.len; i++)
+		if (windows[i].note.replaces > first && windows[i].note.replaces <= i)
+			windows[windows[i].note.replaces - 1].name = NULL;
+	for (size_t i = first; i < notes->trace->windows.len; i++) {
+		if (!windows[i].name)
+			continue;
+		if (len != i) {
+			windows[len] = windows[i];
+			set_number(&windows[len], len + 1);
+		}
+		len++;
+	}
+	notes->trace->windows.len = len;
+}
+
 int window_notes_apply(struct window_notes *notes)
 {
 	struct trace *trace = notes->trace;
 	int err = 0;
 
+	drop_replaced(notes);
 	for (; !err && notes->windows_applied < trace->windows.len; notes->windows_applied++)
 		err = apply_window(trace, &trace->windows.at[notes->windows_applied]);
 	vec_for_each(window, &notes->inner)

@@ -28,6 +28,6 @@ int window_notes_add_sample(struct window_notes *notes, const struct perf_record
 /* Passes over a @type that is no part of a window. */
 int window_notes_add(struct window_notes *notes, const struct perf_record *record, u16 type,
 		     struct reader body);
-/* Gives the windows added so far their threads. */
+/* Gives the windows added so far their threads, and drops those that later ones replace. */
 int window_notes_apply(struct window_notes *notes);
 void window_notes_fini(struct window_notes *notes);

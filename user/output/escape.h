@@ -30,3 +30,13 @@ static inline void put_json_string(struct writer *out, const char *text)
 	put_escaped(out, text, ESCAPE_JSON);
 	put_char(out, '"');
 }
+
+/* A comma, then a JSON field: null if @text is NULL. */
+static inline void put_json_text(struct writer *out, const char *key, const char *text)
+{
+	put_str(out, ", \"");
+	put_str(out, key);
+	put_str(out, text ? "\": " : "\": null");
+	if (text)
+		put_json_string(out, text);
+}

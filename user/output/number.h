@@ -92,5 +92,14 @@ static inline void put_json_number(struct writer *out, const char *key, u64 valu
 	put_decimal(out, value);
 }
 
+/* The same, with null unless @is_known. */
+static inline void put_json_known(struct writer *out, const char *key, u64 value, bool is_known)
+{
+	if (is_known)
+		put_json_number(out, key, value);
+	else
+		put_format(out, ", \"%s\": null", key);
+}
+
 /* Writes the text from @start to @end at the right of @width columns. */
 void put_right(struct writer *out, const char *start, const char *end, size_t width);

@@ -26,6 +26,7 @@ enum note_type {
 	NOTE_CALL,
 	NOTE_WAKER,
 	NOTE_STACK,
+	NOTE_DURATIONS,
 };
 
 /* Starts every note. Readers skip the types that they do not know. */
@@ -60,6 +61,9 @@ struct note_start {
 	struct note_sizes sizes;
 	u32 period_ns; /* between samples; 0 if the tracer is PT */
 	u16 waker_size, stack_size; /* as those in `sizes` */
+	u32 unused;
+	u64 series; /* the same in all files that one `--rotate` may delete; or 0 */
+	char host[72];
 };
 
 enum saved_image_kind {
@@ -76,11 +80,12 @@ enum saved_image_kind {
 
 /* Declares a sparse image. Bytes that no NOTE_IMAGE_BYTES gives are zero. */
 struct note_image {
-	u32 id; /* 1, 2, 3... */
+	u32 id; /* not 0, and above those of the earlier ones */
 	u32 kind;
 	u64 size;
 	u32 symbols_for; /* the earlier image whose separate debug file this is, or 0 */
 	u32 name_size; /* the name follows, with its NUL */
+	u64 identity; /* unless 0, images that share it are parts of one file */
 };
 
 /* The bytes follow. All of an image's come before the first window that needs them. */
@@ -174,6 +179,11 @@ struct note_window {
 	u32 lead_size; /* the opening probe is so far after probe_vaddr */
 	s32 tail_distance; /* from exit_vaddr to the next instruction on the way to the return */
 	u64 exit_vaddr; /* of a closing probe before the return, or 0 */
+	u64 unix_ns; /* start_ns on the wall clock, or 0 */
+	u64 replaces; /* the number of an earlier window that no longer counts as kept, or 0 */
+	u64 counted_ns; /* its duration as NOTE_DURATIONS has it, without the time of its marks */
+	u8 is_typical; /* it was kept for being of about median duration */
+	u8 unused[7];
 };
 
 /* Where the trace starts, inside a trap. */
@@ -266,6 +276,20 @@ struct note_stack {
 	u32 chain_len;
 };
 
+/*
+ * The durations so far of all windows of one name, kept or not. Then come buckets_len struct
+ * note_bucket, and the name with its NUL.
+ */
+struct note_durations {
+	u64 unknown; /* windows that timed out, or were given up */
+	u32 buckets_len;
+	u32 name_size;
+};
+
+struct note_bucket {
+	u64 start_ns, count;
+};
+
 /* The counts so far. A file whose last such note is not final was cut. */
 struct note_counts {
 	u64 hits, opened, kept, discarded, lost;
@@ -281,6 +305,22 @@ struct note_counts {
 	u64 stray_joins, stray_closes; /* hits that found no window of theirs open */
 	u64 superseded; /* requests that were still open when their key was opened again; lost */
 };
+
+/* Adds @times of each of @more to @counts. */
+static inline void note_counts_add(struct note_counts *counts, const struct note_counts *more,
+				   int times)
+{
+	u64 sums[sizeof(*counts) / sizeof(u64)], terms[ARRAY_SIZE(sums)];
+	u32 final = counts->final;
+
+	memcpy(sums, counts, sizeof(sums));
+	memcpy(terms, more, sizeof(terms));
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+		sums[i] += terms[i] * times;
+	memcpy(counts, sums, sizeof(sums));
+	counts->final = final;
+	counts->unused = 0;
+}
 
 /* The share of the time in which a call would have opened a window. */
 static inline double note_counts_watched(const struct note_counts *counts)

@@ -15,6 +15,7 @@ static void binary_free(struct binary *binary)
 	if (binary->image)
 		image_free(binary->image);
 	free(binary->path);
+	free(binary->given_path);
 	free(binary->name);
 	free(binary->root);
 	free(binary);
@@ -66,7 +67,8 @@ int binaries_open(struct binaries *binaries, const char *root, const char *path,
 	if (stat(path, &file))
 		return errno ? -errno : -EIO;
 	vec_for_each(known, &binaries->all) {
-		if ((*known)->device == file.st_dev && (*known)->inode == file.st_ino) {
+		if ((*known)->status.st_dev == file.st_dev &&
+		    (*known)->status.st_ino == file.st_ino) {
 			(*known)->rank = MIN((*known)->rank, rank);
 			*out = *known;
 			return 0;
@@ -80,13 +82,13 @@ int binaries_open(struct binaries *binaries, const char *root, const char *path,
 	*binary = (struct binary){
 		/* Resolving a link in /proc would lead out of the target's namespace. */
 		.path = strncmp(path, "/proc/", 6) ? realpath(path, NULL) : strdup(path),
+		.given_path = strdup(path),
 		.name = strdup(basename(path)),
 		.root = strdup(root),
 		.rank = rank,
-		.device = file.st_dev,
-		.inode = file.st_ino,
+		.status = file,
 	};
-	if (!binary->path || !binary->name || !binary->root)
+	if (!binary->path || !binary->given_path || !binary->name || !binary->root)
 		return -ENOMEM;
 
 	int err = image_open(binary->path, *root ? root : NULL, &binary->image) ?:

@@ -26,12 +26,12 @@ struct function_index {
 
 struct binary {
 	char *path; /* as this process can open it */
+	char *given_path; /* the same, before its symbolic links were followed */
 	char *name; /* the last part of its path in the target */
 	char *root; /* the target's root if that is not ours, else "" */
 	struct image *image;
 	enum binary_rank rank;
-	dev_t device;
-	ino_t inode;
+	struct stat status; /* from before it was read */
 	const struct binary *loader; /* the first binary that needed it */
 	bool has_libraries; /* those that it needs have been added */
 	bool is_replaced; /* a probe's path once led to it, and the user has been told */

@@ -87,6 +87,20 @@ int planner_attach(struct planner *planner, struct text_range span, enum attach_
 	return find_attachment(planner, span, kind, name, hook, &attachment);
 }
 
+static int add_file(struct plan *plan, const struct binary *binary)
+{
+	vec_for_each(file, &plan->files)
+		if (!strcmp(file->path, binary->given_path))
+			return 0;
+
+	struct probed_file file = { strdup(binary->given_path), binary->status };
+
+	if (file.path && !vec_push(&plan->files, file))
+		return 0;
+	free(file.path);
+	return -ENOMEM;
+}
+
 static int add_site(struct planner *planner, struct text_range span, struct spot spot,
 		    u64 semaphore_vaddr, const struct hook *hook)
 {
@@ -112,7 +126,9 @@ static int add_site(struct planner *planner, struct text_range span, struct spot
 		return script_fail(planner->script, span,
 				   "this needs more than %d uprobes: narrow the pattern",
 				   SITES_MAX);
-	if (vec_reserve(&attachment->sites, 1) || !(site.path = strdup(binary->path)))
+	site.inode = binary->status.st_ino;
+	if (add_file(planner->plan, binary) || vec_reserve(&attachment->sites, 1) ||
+	    !(site.path = strdup(binary->path)))
 		return -ENOMEM;
 	return vec_push(&attachment->sites, site);
 }

@@ -2,6 +2,8 @@
 /* A script made concrete for one target: the rules for BPF, and where to attach each hook. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/vec.h"
 #include "rules.h"
 
@@ -21,6 +23,13 @@ struct uprobe_site {
 	u64 file_off;
 	u64 semaphore_off; /* of a USDT probe, else 0 */
 	struct site site;
+	u64 inode; /* of the file that it was planned for, or 0 */
+};
+
+/* A file that has probes, as it was when they were planned. */
+struct probed_file {
+	char *path; /* by which it was found */
+	struct stat status;
 };
 
 /* All the sites of an attachment share one hook and one kernel event, so none is listed twice. */
@@ -49,6 +58,7 @@ struct plan {
 	struct rules rules;
 	struct window_plan windows[MAX_SCRIPT_WINDOWS];
 	VEC(struct attachment) attachments; /* in the order in which to attach them */
+	VEC(struct probed_file) files;
 	VEC(struct outline) outlines;
 	bool sees_wakers;
 	bool needs_kernel; /* a window opens or closes on a kernel probe */

@@ -237,6 +237,9 @@ void plan_free(struct plan *plan)
 		free(attachment->name);
 	}
 	vec_fini(&plan->attachments);
+	vec_for_each(file, &plan->files)
+		free(file->path);
+	vec_fini(&plan->files);
 	vec_for_each(outline, &plan->outlines) {
 		free(outline->name);
 		free(outline->sites);

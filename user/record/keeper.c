@@ -2,11 +2,15 @@
 /* The drain's sink: follows windows from mark to mark, and counts what becomes of them. */
 #include "record/keeper.h"
 
+#include "base/clock.h"
 #include "drain/requests.h"
+
+#define CLOCK_TRIES 3
 
 bool keeper_is_over_size(const struct keeper *keeper)
 {
-	return keeper->max_file_size && notes_file_size(keeper->notes) >= keeper->max_file_size;
+	return keeper->max_file_size &&
+	       notes_file_size(keeper->journal->notes) >= keeper->max_file_size;
 }
 
 static const struct window_rule *rule_of(const struct keeper *keeper, const struct mark *mark)
@@ -102,39 +106,36 @@ static void let_plain_process_go(const struct keeper *keeper, const struct mark 
 	hold->ticket = 0;
 }
 
-/* What the summary says of a window, or of any of its calls. */
-struct flaws {
-	bool damaged, has_gaps, unverified;
-};
-
 /* Writes all that comes before the note of a window, or of a call. */
 static int save_parts(struct keeper *keeper, const struct open_window *window,
-		      struct kept_window *kept, const struct mark *closing, struct flaws *flaws)
+		      struct kept_window *kept, const struct mark *closing,
+		      struct held_window *held)
 {
 	struct tracer *tracer = keeper->tracer;
+	struct flaws *flaws = &held->flaws;
 	int err = 0;
 
 	traced_code_begin_window(keeper->code, &kept->note, tracer_now_ns(tracer),
 				 hold_of(keeper, closing));
 	if (keeper->waits && window->absences.len)
 		err = waits_read(keeper->waits, keeper->horizon_ns) ?:
-			      waits_save(keeper->waits, window, kept, keeper->notes);
-	err = err ?: notes_thread(keeper->notes, &kept->note);
+			      waits_save(keeper->waits, window, kept, keeper->journal->notes);
+	err = err ?: notes_thread(keeper->journal->notes, &kept->note);
 
 	s64 size = err || kept->note.start == START_REQUEST ?
 			   err :
-			   tracer->ops->save(tracer, keeper->notes, kept);
+			   tracer->ops->save(tracer, keeper->journal->notes, kept);
 
 	if (size < 0)
 		return size;
-	keeper->trace_bytes += size;
+	held->trace_size += size;
 	flaws->damaged |= is_damaged(kept);
 	flaws->has_gaps |= kept->has_gaps;
 	flaws->unverified |= !!(kept->note.flags & WINDOW_UNVERIFIED);
 	return traced_code_finish_window(keeper->code, kept);
 }
 
-static int write_calls(struct keeper *keeper, struct open_window *request, struct flaws *flaws)
+static int write_calls(struct keeper *keeper, struct open_window *request, struct held_window *held)
 {
 	request_settle(keeper->plan, request);
 	vec_for_each(call, &request->calls) {
@@ -144,54 +145,63 @@ static int write_calls(struct keeper *keeper, struct open_window *request, struc
 			break;
 		request_describe_call(keeper->plan, request, *call, &details);
 
-		int err = save_parts(keeper, *call, &details.kept, &request->closing.head, flaws);
+		int err = save_parts(keeper, *call, &details.kept, &request->closing.head, held);
 		if (err)
 			return err;
 
-		notes_call(keeper->notes, &details.kept);
+		notes_call(keeper->journal->notes, &details.kept);
 	}
 	return 0;
 }
 
-static int write_window(struct keeper *keeper, struct open_window *window)
+static int write_window(struct keeper *keeper, struct open_window *window, enum rank rank,
+			u64 replaces, struct held_window *held)
 {
 	bool is_request = window_rule(&keeper->windows, window)->is_request;
+	struct notes *notes = keeper->journal->notes;
 	struct window_details details;
 	struct kept_window *kept = &details.kept;
-	struct flaws flaws = { 0 };
-	u64 start_ns = 0;
+	u64 start_ns = 0, size = notes_file_size(notes);
 	int err = keeper->look_back ? look_back(keeper, window, &start_ns) :
-		  is_request	    ? write_calls(keeper, window, &flaws) :
+		  is_request	    ? write_calls(keeper, window, held) :
 				      0;
 
 	if (err)
 		return err;
 	(is_request ? request_describe : window_describe)(keeper->plan, window, &details);
 	kept->note.start_ns = start_ns ?: kept->note.start_ns;
-	kept->note.flags |= flaws.unverified * WINDOW_UNVERIFIED;
-	err = save_parts(keeper, window, kept, &window->closing.head, &flaws);
+	kept->note.unix_ns = kept->note.start_ns + keeper->to_unix_ns;
+	kept->note.replaces = replaces;
+	kept->note.counted_ns = held->duration_ns;
+	kept->note.is_typical = rank == RANK_TYPICAL;
+	kept->note.flags |= held->flaws.unverified * WINDOW_UNVERIFIED;
+	err = save_parts(keeper, window, kept, &window->closing.head, held);
 	if (err)
 		return err;
-	notes_window(keeper->notes, kept);
-	keeper->damaged += flaws.damaged;
-	keeper->ends.with_gaps += flaws.has_gaps || flaws.damaged;
-	keeper->ends.unverified += flaws.unverified;
-	keeper->ends.cut_short += kept->note.traced_ns != 0;
-	keeper->ends.ambiguous += !!(kept->note.flags & WINDOW_AMBIGUOUS);
-	keeper->kept[window->closing.head.window]++;
+	held->number = notes_window(notes, kept);
+	held->file_size = notes_file_size(notes) - size;
+	held->flaws.cut_short = kept->note.traced_ns;
+	held->flaws.ambiguous = kept->note.flags & WINDOW_AMBIGUOUS;
 	return 0;
 }
 
-/* Takes over @window, which has closed and is kept. */
+/* Takes over @window, which has closed, and which BPF has kept. */
 static int finish_window(struct keeper *keeper, struct open_window *window, u64 time_ns)
 {
-	bool is_over_size = keeper_is_over_size(keeper);
+	struct journal *journal = keeper->journal;
+	struct held_window held = { window->closing.duration_ns }, replaced;
+	enum rank rank = journal_judge(journal, &window->closing, &replaced);
+	int err = 0;
 
-	notes_set_time(keeper->notes, time_ns);
-	keeper->over_size += is_over_size;
-
-	int err = is_over_size ? 0 : write_window(keeper, window);
-
+	notes_set_time(journal->notes, time_ns);
+	if (rank == RANK_NONE)
+		keeper->outranked++;
+	else if (keeper_is_over_size(keeper))
+		keeper->over_size++;
+	else
+		err = write_window(keeper, window, rank, replaced.number, &held) ?:
+			      journal_add(journal, window->closing.head.window, rank, &held,
+					  &replaced);
 	window_free(&keeper->windows, window);
 	return err;
 }
@@ -219,7 +229,7 @@ static void count_close(struct keeper *keeper, const struct mark *closing, bool 
 	keeper->timed_out += window_timed_out(rule_of(keeper, closing), closing);
 	keeper->lost += is_lost;
 	/* Another window takes the place of one that is lost. */
-	if (is_lost && rule_of(keeper, closing)->count)
+	if (is_lost && rule_of(keeper, closing)->count && !RULE_IS_RANKED(rule_of(keeper, closing)))
 		__atomic_fetch_sub(&keeper->shared->kept[closing->window], 1, __ATOMIC_RELAXED);
 }
 
@@ -309,9 +319,9 @@ struct note_counts keeper_counts(const struct keeper *keeper)
 	struct note_counts counts = { 0 };
 
 	/* In this order, no window is seen to end before it is seen to open. */
-	for (int window = 0; window < MAX_WINDOWS; window++)
-		counts.kept += keeper->kept[window];
-	counts.discarded = SHARED_SUM(keeper->shared, discarded) + keeper->over_size;
+	counts.discarded =
+		SHARED_SUM(keeper->shared, discarded) + keeper->over_size + keeper->outranked;
+	counts.lost = keeper->shared->lost + keeper->shared->given_up + keeper->lost;
 	counts.opened = SHARED_SUM(keeper->shared, opened);
 	counts.hits = SHARED_SUM(keeper->shared, hits);
 	counts.nested = SHARED_SUM(keeper->shared, nested);
@@ -323,7 +333,6 @@ struct note_counts keeper_counts(const struct keeper *keeper)
 	counts.stray_joins = SHARED_SUM(keeper->shared, stray_joins);
 	counts.stray_closes = SHARED_SUM(keeper->shared, stray_closes);
 	counts.superseded = keeper->shared->superseded;
-	counts.lost = keeper->shared->lost + keeper->shared->given_up + keeper->lost;
 	return counts;
 }
 
@@ -354,6 +363,46 @@ static struct open_window *find_abandoned(const struct keeper *keeper)
 		if (!window->calls_under_way)
 			return window;
 	return NULL;
+}
+
+/* A reading that was interrupted would put the two clocks apart. */
+static void compare_clocks(struct keeper *keeper)
+{
+	u64 best_ns = UINT64_MAX;
+
+	for (int try = 0; try < CLOCK_TRIES; try++) {
+		u64 before_ns = tracer_now_ns(keeper->tracer), unix_ns = clock_ns(CLOCK_REALTIME);
+		u64 took_ns = tracer_now_ns(keeper->tracer) - before_ns;
+
+		if (took_ns < best_ns)
+			keeper->to_unix_ns = unix_ns - before_ns - took_ns / 2;
+		best_ns = MIN(best_ns, took_ns);
+	}
+}
+
+void keeper_review(struct keeper *keeper, bool all)
+{
+	struct ranking *rankings = keeper->journal->rankings;
+
+	compare_clocks(keeper);
+	for (u32 i = 0; i < keeper->journal->names_len; i++)
+		if (all || rankings[i].rule.percentile || rankings[i].rule.typical)
+			ranking_review(&rankings[i], keeper->shared->durations[i]);
+}
+
+void keeper_set_bars(struct keeper *keeper, bool lowest)
+{
+	for (u32 i = 0; i < keeper->journal->names_len; i++) {
+		const struct ranking *ranking = &keeper->journal->rankings[i];
+		volatile struct bar *bar = &keeper->shared->bars[i];
+
+		if (!RULE_IS_RANKED(&ranking->rule))
+			continue;
+		ranking_set_bar(ranking, bar);
+		if (lowest && ranking->rule.slowest)
+			bar->floor_ns = ranking->percentile_ns;
+		keeper->shared->kept[i] = ranking->wanted;
+	}
 }
 
 int keeper_end_round(struct keeper *keeper, u64 drained_ns)

@@ -34,9 +34,8 @@ static int configure(struct recording *recording)
 	struct tracer *tracer = recording->options->tracer;
 	struct settings *settings = &recording->demands.settings;
 	struct tracer_demands demands = {
-		recording->target, &recording->tracefs,
-		&recording->code,  &recording->unwinder,
-		recording->kernel, recording->demands.windows_use_tracepoints
+		recording->target,    recording->tracefs, &recording->code,
+		&recording->unwinder, recording->kernel,  recording->demands.windows_use_tracepoints
 	};
 
 	settings->samples_kernel = recording->kernel;
@@ -54,8 +53,8 @@ static void restore_printk(struct recording *recording)
 {
 	if (!recording->restore_printk)
 		return;
-	sysfile_write(recording->tracefs.fd, PRINTK_SWITCH, "0");
-	tracefs_disable_at_end(&recording->tracefs, "");
+	sysfile_write(recording->tracefs->fd, PRINTK_SWITCH, "0");
+	tracefs_disable_at_end(recording->tracefs, "");
 	recording->restore_printk = false;
 }
 
@@ -80,9 +79,9 @@ static int load_programs(struct recording *recording)
 	u32 price_ns[PRICES] = { 0 };
 
 	recording->restore_printk =
-		sysfile_number(recording->tracefs.fd, PRINTK_SWITCH, 10, 1) == 0;
+		sysfile_number(recording->tracefs->fd, PRINTK_SWITCH, 10, 1) == 0;
 	if (recording->restore_printk)
-		tracefs_disable_at_end(&recording->tracefs, PRINTK_SWITCH);
+		tracefs_disable_at_end(recording->tracefs, PRINTK_SWITCH);
 	/* It fails only where there are no uprobes to pay for. */
 	if (demands->probed_windows)
 		prices_measure(price_ns);
@@ -94,11 +93,15 @@ static int load_programs(struct recording *recording)
 	if (err)
 		return err;
 	set_prices(recording->programs->shared, price_ns);
+	for (u32 i = 0; i < recording->journal->names_len; i++) {
+		recording->programs->shared->kept[i] = recording->journal->rankings[i].wanted;
+		recording->programs->shared->matched[i] = recording->journal->rankings[i].matched;
+	}
 	err = doorbell_init(&recording->doorbell, recording->programs);
 	if (err)
 		return fail_errno(err, "cannot listen to the BPF programs");
 	recording->probes =
-		(struct probes){ recording->programs, &recording->tracefs, recording->target };
+		(struct probes){ recording->programs, recording->tracefs, recording->target };
 	return programs_set_target(recording->programs, recording->target);
 }
 
@@ -128,6 +131,7 @@ static int open_cpus(struct recording *recording)
 		.waits = options->plan->sees_wakers ? &recording->waits : NULL,
 		.max_file_size = options->max_size,
 		.shared = recording->programs->shared,
+		.journal = recording->journal,
 	};
 	keeper_init(keeper);
 	cpus->tracer = options->tracer;
@@ -173,8 +177,8 @@ static int attach_probes(struct recording *recording)
 	return MIN(recording->control_fd, 0);
 }
 
-/* Takes over @fd. Kernel code is saved last, once every probe and event has patched it. */
-static int start_capture(struct recording *recording, int fd)
+/* Kernel code is saved last, once every probe and event has patched it. */
+static int start_capture(struct recording *recording)
 {
 	const struct tracer *tracer = recording->options->tracer;
 	struct capture_origin origin = { .start.kernel = recording->kernel,
@@ -183,11 +187,9 @@ static int start_capture(struct recording *recording, int fd)
 	tracer->ops->describe(tracer, &origin);
 	recording->code.processes.start_ns = tracer_now_ns(tracer);
 
-	int err = notes_new(fd, recording->output.piped, &origin,
-			    recording->code.processes.start_ns, &recording->notes);
+	int err = journal_begin(recording->journal, &origin, recording->code.processes.start_ns);
 
-	recording->keeper.notes = recording->notes;
-	traced_code_init(&recording->code, recording->notes, tracer->needs_code);
+	traced_code_init(&recording->code, recording->journal->notes, tracer->needs_code);
 	err = err ?: read_processes(recording);
 	err = err ?: attach_probes(recording);
 	restore_printk(recording);
@@ -197,31 +199,28 @@ static int start_capture(struct recording *recording, int fd)
 	return err;
 }
 
-int recording_new(const struct record_options *options, struct target *target,
+int recording_new(struct journal *journal, struct target *target, struct tracefs *tracefs,
 		  struct recording **out)
 {
 	AUTO(recording_free) struct recording *recording = calloc(1, sizeof(*recording));
+	const struct record_options *options = journal->options;
 
 	if (!recording)
 		return -ENOMEM;
 	recording->options = options;
 	recording->target = target;
+	recording->tracefs = tracefs;
+	recording->journal = journal;
 	recording->kernel = options->kernel || options->plan->needs_kernel;
 	recording->control_fd = -1;
 	raise_file_limit();
 
 	int err = demands_of(options->plan, &recording->demands);
 
-	err = err ?: tracefs_init(&recording->tracefs, options->tracefs_fd);
 	err = err ?: configure(recording);
-	if (err)
-		return err;
-
-	AUTO(close) int fd = output_open(&recording->output, options->output);
-
-	err = fd < 0 ? fd : load_programs(recording);
+	err = err ?: load_programs(recording);
 	err = err ?: open_cpus(recording);
-	err = err ?: start_capture(recording, TAKE_FD(fd));
+	err = err ?: start_capture(recording);
 	if (!err)
 		*out = TAKE(recording);
 	return err;
@@ -240,13 +239,10 @@ void recording_free(struct recording *recording)
 	cpus_close(&recording->cpus);
 	programs_free(recording->programs);
 	restore_printk(recording);
-	tracefs_fini(&recording->tracefs);
 	keeper_fini(&recording->keeper);
 	waits_fini(&recording->waits);
 	look_back_fini(&recording->look_back);
 	unwinder_fini(&recording->unwinder);
 	traced_code_fini(&recording->code);
-	notes_free(recording->notes);
-	output_fini(&recording->output);
 	free(recording);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Everything that one recording holds, and the order in which it is set up and taken down. */
+/* Everything that the recording of one plan holds, and the order in which it is set up and taken
+ * down. */
 #pragma once
 
 #include "attach/demands.h"
@@ -9,14 +10,14 @@
 #include "record/keeper.h"
 #include "record/options.h"
 #include "record/rouser.h"
-#include "save/output.h"
 
 struct recording {
 	const struct record_options *options;
 	struct target *target;
 	bool kernel; /* is traced too */
 	struct demands demands;
-	struct tracefs tracefs;
+	struct tracefs *tracefs;
+	struct journal *journal;
 	bool restore_printk; /* loading the programs may have switched a trace event on */
 	struct programs *programs;
 	struct probes probes;
@@ -24,8 +25,6 @@ struct recording {
 	struct guard *guard; /* once it runs */
 	struct rouser *rouser; /* the same, if wakers are seen */
 	int control_fd;
-	struct output output;
-	struct notes *notes;
 	struct traced_code code;
 	struct unwinder unwinder;
 	struct look_back look_back;
@@ -36,7 +35,7 @@ struct recording {
 };
 
 /* Attaches everything, with the programs still idle. Reports its errors. */
-int recording_new(const struct record_options *options, struct target *target,
+int recording_new(struct journal *journal, struct target *target, struct tracefs *tracefs,
 		  struct recording **out);
 void recording_free(struct recording *recording);
 DEFINE_AUTO(recording_free)

@@ -6,13 +6,21 @@
 
 #include "base/diag.h"
 
-#define NOTE_SIZE 192
-
-enum trace_clock clock_of(const struct trace *trace, u64 resolution_ns)
+struct fidelity fidelity_of(const struct trace *trace)
 {
-	if (!resolution_ns)
-		return CLOCK_INSTRUCTIONS;
-	return trace->emulated ? CLOCK_EMULATED : CLOCK_HARDWARE;
+	enum trace_clock clock = trace->emulated ? CLOCK_EMULATED : CLOCK_HARDWARE;
+
+	return (struct fidelity){ trace->format, trace->resolution_ns ? clock : CLOCK_INSTRUCTIONS,
+				  trace->capture, trace->period_ns, trace->resolution_ns };
+}
+
+void fidelity_lower(struct fidelity *fidelity, const struct trace *trace)
+{
+	if (trace_is_sampled(trace))
+		fidelity->format = TRACE_SAMPLES;
+	fidelity->clock = MAX(fidelity->clock, fidelity_of(trace).clock);
+	fidelity->period_ns = MAX(fidelity->period_ns, trace->period_ns);
+	fidelity->resolution_ns = MAX(fidelity->resolution_ns, trace->resolution_ns);
 }
 
 const char *clock_name(enum trace_clock clock)
@@ -26,7 +34,7 @@ const char *clock_name(enum trace_clock clock)
 	return names[clock];
 }
 
-const char *tracer_name(const struct trace *trace)
+const char *tracer_name(enum trace_format format)
 {
 	static const char *const names[] = {
 		[TRACE_INTEL_PT] = "pt",
@@ -34,34 +42,34 @@ const char *tracer_name(const struct trace *trace)
 		[TRACE_SAMPLES] = "samples",
 	};
 
-	return names[trace->format];
+	return names[format];
 }
 
-/* Returns false if the reader needs no sentence. */
-static bool write_note(char text[NOTE_SIZE], const struct trace *trace, enum trace_clock clock)
+bool clock_note(char text[CLOCK_NOTE_SIZE], struct fidelity fidelity)
 {
+	enum trace_clock clock = fidelity.clock;
 	const char *doubt =
 		clock == CLOCK_EMULATED ? ", but times are those of an emulated machine" : "";
 
-	if (trace->format == TRACE_SAMPLES)
+	if (fidelity.format == TRACE_SAMPLES)
 		snprintf(
-			text, NOTE_SIZE,
+			text, CLOCK_NOTE_SIZE,
 			"windows and waits are exact%s; the rest (~) is estimated at %u Hz (tracer: samples)",
-			doubt, 1000000000 / trace->period_ns);
+			doubt, 1000000000 / fidelity.period_ns);
 	else if (clock == CLOCK_INSTRUCTIONS)
-		snprintf(text, NOTE_SIZE,
+		snprintf(text, CLOCK_NOTE_SIZE,
 			 "this trace has no clock: times are counts of instructions");
 	else
-		snprintf(text, NOTE_SIZE, "control flow is exact%s%s", doubt,
-			 trace->capture ? " (tracer: pt)" : "");
-	return trace->capture || clock != CLOCK_HARDWARE;
+		snprintf(text, CLOCK_NOTE_SIZE, "control flow is exact%s%s", doubt,
+			 fidelity.capture ? " (tracer: pt)" : "");
+	return fidelity.capture || clock != CLOCK_HARDWARE;
 }
 
-void put_clock_note(struct writer *out, const struct trace *trace, enum trace_clock clock)
+void put_clock_note(struct writer *out, struct fidelity fidelity)
 {
-	char text[NOTE_SIZE];
+	char text[CLOCK_NOTE_SIZE];
 
-	if (!write_note(text, trace, clock))
+	if (!clock_note(text, fidelity))
 		return;
 	put_style(out, STYLE_DIM);
 	put_format(out, "note: %s", text);
@@ -69,25 +77,23 @@ void put_clock_note(struct writer *out, const struct trace *trace, enum trace_cl
 	put_char(out, '\n');
 }
 
-void diag_clock_note(const struct trace *trace, enum trace_clock clock)
+void diag_clock_note(struct fidelity fidelity)
 {
-	char text[NOTE_SIZE];
+	char text[CLOCK_NOTE_SIZE];
 
-	if (write_note(text, trace, clock))
+	if (clock_note(text, fidelity))
 		diag("%s", text);
 }
 
-void put_clock_json(struct writer *out, const struct trace *trace, u64 resolution_ns)
+void put_clock_json(struct writer *out, struct fidelity fidelity)
 {
-	enum trace_clock clock = clock_of(trace, resolution_ns);
-
 	put_str(out, ", \"tracer\": \"");
-	put_str(out, tracer_name(trace));
+	put_str(out, tracer_name(fidelity.format));
 	put_char(out, '"');
 	put_str(out, ", \"clock\": \"");
-	put_str(out, clock_name(clock));
+	put_str(out, clock_name(fidelity.clock));
 	put_str(out, "\", \"resolution_ns\": ");
-	put_decimal(out, resolution_ns);
+	put_decimal(out, fidelity.resolution_ns);
 }
 
 void put_resolution_note(struct writer *out, u64 resolution_ns)

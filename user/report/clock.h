@@ -7,6 +7,7 @@
 
 /* The columns that put_cost_cell() fills. */
 #define COST_WIDTH 9
+#define CLOCK_NOTE_SIZE 192
 
 enum trace_clock {
 	CLOCK_HARDWARE,
@@ -14,19 +15,30 @@ enum trace_clock {
 	CLOCK_INSTRUCTIONS, /* the trace has no time, and an instruction counts as a nanosecond */
 };
 
-/* @resolution_ns is that of a tree or a profile. */
-enum trace_clock clock_of(const struct trace *trace, u64 resolution_ns);
+/* How exact a report is. One over several captures is as exact as the least of them. */
+struct fidelity {
+	enum trace_format format;
+	enum trace_clock clock;
+	bool capture;
+	u32 period_ns;
+	u64 resolution_ns;
+};
+
+struct fidelity fidelity_of(const struct trace *trace);
+/* Takes in a capture that comes after those that @fidelity is of. */
+void fidelity_lower(struct fidelity *fidelity, const struct trace *trace);
 /* The value of the JSON field `clock`. */
 const char *clock_name(enum trace_clock clock);
 /* The value of the JSON field `tracer`. */
-const char *tracer_name(const struct trace *trace);
-/* Writes a line that names a capture's tracer, and says what is not exact. Other files may need
- * none. */
-void put_clock_note(struct writer *out, const struct trace *trace, enum trace_clock clock);
+const char *tracer_name(enum trace_format format);
+/* Names a capture's tracer, and says what is not exact. Returns false if there is no need to. */
+bool clock_note(char text[CLOCK_NOTE_SIZE], struct fidelity fidelity);
+/* The same as a line. */
+void put_clock_note(struct writer *out, struct fidelity fidelity);
 /* The same on standard error, for an output that has no place for it. */
-void diag_clock_note(const struct trace *trace, enum trace_clock clock);
+void diag_clock_note(struct fidelity fidelity);
 /* Writes the JSON fields `tracer`, `clock` and `resolution_ns`, after a comma. */
-void put_clock_json(struct writer *out, const struct trace *trace, u64 resolution_ns);
+void put_clock_json(struct writer *out, struct fidelity fidelity);
 
 /* Writes the JSON field `instructions` and, where that is null, `samples`. */
 static inline void put_work_json(struct writer *out, bool sampled, u64 count)

@@ -2,6 +2,7 @@
 /* Introduces a tree. */
 #include "report/heading.h"
 
+#include "base/wall_time.h"
 #include "report/clock.h"
 #include "report/labels.h"
 
@@ -84,11 +85,29 @@ void put_heading(struct writer *out, struct trace *trace, const struct tree *tre
 	put_char(out, '\n');
 }
 
-void put_window_context(struct writer *out, const struct trace_window *window)
+static void put_time_and_host(struct writer *out, const struct trace *trace,
+			      const struct note_window *note)
+{
+	char text[WALL_TIME_SIZE];
+
+	put_style(out, STYLE_DIM);
+	put_str(out, "  at ");
+	put_str(out, wall_time_text(text, note->unix_ns));
+	put_str(out, " on ");
+	put_text(out, trace->host);
+	put_str(out, note->is_typical ? ", kept as typical" : "");
+	put_style(out, STYLE_PLAIN);
+	put_char(out, '\n');
+}
+
+void put_window_context(struct writer *out, const struct trace *trace,
+			const struct trace_window *window)
 {
 	struct trace_caller callers[CALLERS_MAX];
 	size_t len = trace_window_callers(window, callers, CALLERS_MAX);
 
+	if (window->note.unix_ns)
+		put_time_and_host(out, trace, &window->note);
 	if (len) {
 		put_style(out, STYLE_DIM);
 		for (size_t i = 0; i < len; i++) {

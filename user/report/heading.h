@@ -11,4 +11,5 @@
 
 void put_heading(struct writer *out, struct trace *trace, const struct tree *tree);
 /* The lines under it: a window's callers and notes. */
-void put_window_context(struct writer *out, const struct trace_window *window);
+void put_window_context(struct writer *out, const struct trace *trace,
+			const struct trace_window *window);

@@ -93,12 +93,28 @@ static struct label *label_new(struct labels *labels, enum node_kind kind, const
 	return label;
 }
 
+/* Two names in 2^64 hashes will not meet. */
+static struct label *label_named(struct labels *labels, const char *name)
+{
+	u64 key = hash_bytes(HASH_START, name, strlen(name));
+	struct label *label = table_get(&labels->by_name, key);
+
+	if (label)
+		return label;
+	label = label_new(labels, NODE_CALL, name);
+	if (label && table_put(&labels->by_name, key, label))
+		free(TAKE(label));
+	return label;
+}
+
 const struct label *labels_add_function(struct labels *labels, const struct function *function)
 {
 	while (labels->by_function.len <= function->id)
 		if (vec_push(&labels->by_function, NULL))
 			return NULL;
-	return labels->by_function.at[function->id] = label_new(labels, NODE_CALL, function->name);
+	return labels->by_function.at[function->id] =
+		       labels->merges_names ? label_named(labels, function->name) :
+					      label_new(labels, NODE_CALL, function->name);
 }
 
 const struct label *label_of_other(struct labels *labels, const struct tree *tree,
@@ -119,10 +135,17 @@ const struct label *label_of_other(struct labels *labels, const struct tree *tre
 	return label;
 }
 
+void labels_next_trace(struct labels *labels)
+{
+	labels->by_function.len = 0;
+}
+
 void labels_fini(struct labels *labels)
 {
 	vec_for_each(label, &labels->by_function)
-		free(*label);
+		if (!labels->merges_names)
+			free(*label);
+	table_fini_owned(&labels->by_name);
 	vec_fini(&labels->by_function);
 	table_fini_owned(&labels->by_detail);
 }

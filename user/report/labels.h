@@ -23,6 +23,8 @@ struct labels {
 	enum escaping escaping;
 	VEC(struct label *) by_function;
 	struct table by_detail;
+	bool merges_names; /* functions of one name share a label; the owner may set it */
+	struct table by_name;
 	u32 len;
 };
 
@@ -47,6 +49,8 @@ static inline const struct label *label_of(struct labels *labels, const struct t
 	return label_of_other(labels, tree, node);
 }
 
+/* Another trace follows, whose functions have the same ids. It needs `merges_names`. */
+void labels_next_trace(struct labels *labels);
 void labels_fini(struct labels *labels);
 
 static inline void put_label(struct writer *out, const struct label *label)

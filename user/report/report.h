@@ -10,7 +10,22 @@ struct report {
 	struct trace *trace;
 	struct selection selection;
 	struct writer *out;
+	const char *const *more_paths; /* of captures that come after `trace`, for those who ask */
+	size_t more_len;
 };
+
+/*
+ * Calls @visit with a report of each trace in turn, which lasts only for that call. Reports its own
+ * errors.
+ */
+int report_each(const struct report *report, int (*visit)(void *context, const struct report *one),
+		void *context);
+/* Reports an error unless the trace has what the selection asks about. */
+int report_check_selection(const struct report *report);
+/* Reports an error unless the trace is a capture. */
+int report_check_capture(const struct report *report);
+/* The same, unless it has a window @number. */
+int report_check_window(const struct report *report, u64 number);
 
 /* 0 if there is none. */
 static inline u64 last_window_number(const struct trace *trace)

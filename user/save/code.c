@@ -86,6 +86,15 @@ int traced_code_end_round(struct traced_code *code, u64 time_ns)
 	return stale ? processes_read_again(&code->processes, time_ns) : 0;
 }
 
+void traced_code_restart(struct traced_code *code)
+{
+	user_code_restart(&code->user);
+	if (code->kernel_names)
+		kernel_names_restart(code->kernel_names);
+	if (code->kernel)
+		kernel_code_restart(code->kernel);
+}
+
 void traced_code_fini(struct traced_code *code)
 {
 	user_code_fini(&code->user);

@@ -193,6 +193,16 @@ void compiled_save_awaited(struct compiled *compiled, struct notes *notes, u32 p
 	}
 }
 
+void compiled_restart(struct compiled *compiled)
+{
+	size_t cursor = 0;
+
+	for (function_vec *functions; (functions = table_next(&compiled->by_page, &cursor));)
+		vec_for_each(function, functions)
+			(*function)->is_saved = false;
+	table_fini_owned(&compiled->unlisted);
+}
+
 void compiled_fini(struct compiled *compiled)
 {
 	size_t cursor = 0;

@@ -32,4 +32,6 @@ void compiled_save(struct compiled_function *function, struct notes *notes, u32 
 /* A runtime may buffer the file until it exits. The first returns 0 or -ENOMEM. */
 int compiled_await(struct compiled *compiled, u64 time_ns, u64 vaddr, u64 mapped_ns);
 void compiled_save_awaited(struct compiled *compiled, struct notes *notes, u32 pid, bool with_code);
+/* Takes none as saved or awaited any more. */
+void compiled_restart(struct compiled *compiled);
 void compiled_fini(struct compiled *compiled);

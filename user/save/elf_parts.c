@@ -50,6 +50,15 @@ static void put_symbol(const struct saved_file *saved, const struct symbol *symb
 		     symbol->name);
 }
 
+/* A file is saved again once probes have been planned anew. The vDSO has only its size. */
+static u64 identity_of(const struct stat *status, u64 size)
+{
+	const u64 facts[] = { status->st_dev, status->st_ino, status->st_mtim.tv_sec,
+			      status->st_mtim.tv_nsec, size };
+
+	return hash_bytes(HASH_START, facts, sizeof(facts));
+}
+
 void saved_file_init(struct saved_file *saved, struct notes *notes, struct code_file *file,
 		     const char *name)
 {
@@ -58,7 +67,10 @@ void saved_file_init(struct saved_file *saved, struct notes *notes, struct code_
 	image_bytes(file->image, &size);
 	*saved = (struct saved_file){
 		notes, file,
-		notes_image(notes, 0, (struct note_image){ 0, SAVED_FUNCTIONS, size }, name)
+		notes_image(notes, 0,
+			    (struct note_image){ 0, SAVED_FUNCTIONS, size,
+						 .identity = identity_of(&file->status, size) },
+			    name)
 	};
 	save_headers(saved);
 }

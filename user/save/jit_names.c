@@ -115,13 +115,18 @@ int jit_names_save(struct jit_names *names, struct traced_process *process, stru
 	return err;
 }
 
-void jit_names_fini(struct jit_names *names)
+void jit_names_restart(struct jit_names *names)
 {
-	vec_fini(&names->text);
-	vec_fini(&names->symbols);
 	vec_for_each(symbol, &names->written)
 		free((char *)symbol->name);
 	vec_fini(&names->written);
 	table_fini(&names->wanted);
 	table_fini(&names->saved);
+}
+
+void jit_names_fini(struct jit_names *names)
+{
+	jit_names_restart(names);
+	vec_fini(&names->text);
+	vec_fini(&names->symbols);
 }

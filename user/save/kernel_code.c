@@ -82,6 +82,13 @@ void kernel_code_free(struct kernel_code *code)
 	free(code);
 }
 
+void kernel_code_restart(struct kernel_code *code)
+{
+	vec_for_each(region, &code->regions)
+		region->image = 0;
+	table_fini(&code->saved);
+}
+
 int kernel_code_apply(struct kernel_code *code, const struct perf_event_header *record, u64 time_ns)
 {
 	const struct record_ksymbol *symbol = (const void *)record;

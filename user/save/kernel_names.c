@@ -12,6 +12,7 @@
 
 struct kernel_names {
 	struct notes *notes;
+	u64 start_ns;
 	byte_vec text; /* that the symbols point into */
 	symbol_vec symbols;
 	u64 text_start, text_end; /* of the kernel proper */
@@ -78,6 +79,13 @@ static int read_symbols(struct kernel_names *names)
 	return err;
 }
 
+void kernel_names_restart(struct kernel_names *names)
+{
+	table_fini(&names->saved);
+	notes_mapping(names->notes, (struct note_mapping){ NOTE_KERNEL_PID, 0, names->start_ns,
+							   KERNEL_START, KERNEL_START - 1 });
+}
+
 int kernel_names_new(struct notes *notes, u64 time_ns, struct kernel_names **out)
 {
 	AUTO(kernel_names_free) struct kernel_names *names = calloc(1, sizeof(*names));
@@ -91,8 +99,8 @@ int kernel_names_new(struct notes *notes, u64 time_ns, struct kernel_names **out
 		return -EPERM;
 	}
 	names->notes = notes;
-	notes_mapping(notes, (struct note_mapping){ NOTE_KERNEL_PID, 0, time_ns, KERNEL_START,
-						    KERNEL_START - 1 });
+	names->start_ns = time_ns;
+	kernel_names_restart(names);
 	*out = TAKE(names);
 	return 0;
 }

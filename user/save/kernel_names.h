@@ -11,6 +11,8 @@ struct kernel_names;
 int kernel_names_new(struct notes *notes, u64 time_ns, struct kernel_names **out);
 void kernel_names_free(struct kernel_names *names);
 DEFINE_AUTO(kernel_names_free)
+/* Starts a file, in which none is saved yet. */
+void kernel_names_restart(struct kernel_names *names);
 
 /* The function that holds @vaddr, or NULL. It lasts until the next call of any function here. */
 const struct symbol *kernel_names_find(struct kernel_names *names, u64 vaddr);

@@ -12,6 +12,7 @@
 #define TRACER_EVENT_ID 1
 #define NOTE_EVENT_ID 2
 #define NOTE_PARTS_MAX 4
+#define WINDOW_NAME_SIZE 1024
 #define NOTE_CHUNK_SIZE (60 << 10)
 
 /* perf decodes a queue of trace for each thread. */
@@ -23,6 +24,7 @@ struct queue {
 
 struct notes {
 	struct perf_writer *writer;
+	bool piped;
 	struct capture_origin origin;
 	u64 time_ns;
 	struct table queues; /* by process and thread id */
@@ -98,12 +100,14 @@ static void put_start(struct notes *notes)
 	origin->start.sizes = NOTE_SIZES;
 	origin->start.waker_size = sizeof(struct note_waker);
 	origin->start.stack_size = sizeof(struct note_stack);
+	gethostname(origin->start.host, sizeof(origin->start.host) - 1);
 	PUT_NOTE(notes, 0, NOTE_START, PART(origin->start));
 }
 
-int notes_new(int fd, bool piped, const struct capture_origin *origin, u64 time_ns,
-	      struct notes **out)
+int notes_restart(struct notes *notes, int fd)
 {
+	const struct capture_origin *origin = &notes->origin;
+	struct perf_writer *writer;
 	struct perf_event_attr attrs[2] = { {
 		.type = origin->attr.type,
 		.size = sizeof(*attrs),
@@ -115,7 +119,6 @@ int notes_new(int fd, bool piped, const struct capture_origin *origin, u64 time_
 		.exclude_kernel = !origin->start.kernel,
 		.exclude_hv = true,
 	} };
-	struct notes notes = { .origin = *origin, .time_ns = time_ns };
 
 	attrs[1] = attrs[0];
 	attrs[0].sample_type |= origin->attr.sample_type;
@@ -124,18 +127,34 @@ int notes_new(int fd, bool piped, const struct capture_origin *origin, u64 time_
 	attrs[1].sample_type |= PERF_SAMPLE_RAW;
 	attrs[1].mmap = attrs[1].mmap2 = attrs[1].comm = true;
 
-	int err = perf_writer_new(fd, piped, attrs, ARRAY_SIZE(attrs), &notes.writer);
+	int err = perf_writer_new(fd, notes->piped, attrs, ARRAY_SIZE(attrs), &writer);
 
 	if (err)
 		return err;
-	put_start(&notes);
-	*out = malloc(sizeof(notes));
-	if (!*out) {
-		perf_writer_free(notes.writer);
+	perf_writer_free(notes->writer);
+	notes->writer = writer;
+	table_fini_owned(&notes->queues);
+	notes->windows_len = 0;
+	put_start(notes);
+	return 0;
+}
+
+int notes_new(int fd, bool piped, const struct capture_origin *origin, u64 time_ns,
+	      struct notes **out)
+{
+	AUTO(free) struct notes *notes = malloc(sizeof(*notes));
+
+	if (!notes) {
+		close(fd);
 		return -ENOMEM;
 	}
-	**out = notes;
-	return 0;
+	*notes = (struct notes){ .piped = piped, .origin = *origin, .time_ns = time_ns };
+
+	int err = notes_restart(notes, fd);
+
+	if (!err)
+		*out = TAKE(notes);
+	return err;
 }
 
 void notes_free(struct notes *notes)
@@ -299,7 +318,7 @@ static void put_stretches(struct notes *notes, u32 pid, const struct note_stretc
 static void put_window(struct notes *notes, enum note_type type, const struct kept_window *window)
 {
 	struct note_window note = window->note;
-	char name[1024];
+	char name[WINDOW_NAME_SIZE];
 
 	put_stretches(notes, note.pid, window->stretches, window->stretches_len);
 	snprintf(name, sizeof(name), "%s", window->name);
@@ -312,10 +331,10 @@ static void put_window(struct notes *notes, enum note_type type, const struct ke
 	notes->wakers_len = 0;
 }
 
-void notes_window(struct notes *notes, const struct kept_window *window)
+u64 notes_window(struct notes *notes, const struct kept_window *window)
 {
 	put_window(notes, NOTE_WINDOW, window);
-	notes->windows_len++;
+	return ++notes->windows_len;
 }
 
 void notes_call(struct notes *notes, const struct kept_window *call)
@@ -336,6 +355,53 @@ u32 notes_waker(struct notes *notes, const struct note_waker *waker, const u64 *
 	PUT_NOTE(notes, 0, NOTE_WAKER, PART(*waker),
 		 { (void *)callers, waker->callers_len * sizeof(*callers) });
 	return ++notes->wakers_len;
+}
+
+void notes_durations(struct notes *notes, const char *name, const struct histogram *durations)
+{
+	struct note_durations note = { durations->unknown, 0,
+				       strnlen(name, WINDOW_NAME_SIZE - 1) + 1 };
+	struct note_bucket buckets[BUCKETS];
+
+	for (int bucket = 0; bucket < BUCKETS; bucket++)
+		if (durations->counts[bucket])
+			buckets[note.buckets_len++] =
+				(struct note_bucket){ bucket_start_ns(bucket),
+						      durations->counts[bucket] };
+	PUT_NOTE(notes, 0, NOTE_DURATIONS, PART(note),
+		 { buckets, note.buckets_len * sizeof(*buckets) },
+		 { (void *)name, note.name_size - 1 }, { "", 1 });
+}
+
+static struct iovec part_between(const u8 *start, const u8 *end)
+{
+	return (struct iovec){ (void *)start, end - start };
+}
+
+void notes_copy(struct notes *notes, const struct perf_record *record)
+{
+	struct iovec rest = part_between(record->bytes + sizeof(record->header),
+					 record->bytes + record->header.size);
+
+	perf_writer_record(notes->writer, record->header.type, record->header.misc, &rest, 1);
+}
+
+void notes_copy_window(struct notes *notes, const struct perf_record *record,
+		       const struct note *note)
+{
+	struct note_window window;
+	struct iovec parts[] = {
+		part_between(record->bytes + sizeof(record->header), note->body.at),
+		PART(window),
+		part_between(note->body.at + sizeof(window), record->bytes + record->header.size),
+	};
+
+	memcpy(&window, note->body.at, sizeof(window));
+	window.number = notes->windows_len + 1;
+	window.replaces = 0;
+	notes->windows_len += note->type == NOTE_WINDOW;
+	perf_writer_record(notes->writer, record->header.type, record->header.misc, parts,
+			   ARRAY_SIZE(parts));
 }
 
 u64 notes_file_size(const struct notes *notes)

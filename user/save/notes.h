@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/vec.h"
-#include "perfdata/capture_format.h"
-#include "perfdata/records.h"
+#include "buckets.h"
+#include "perfdata/note.h"
 
 struct notes;
 
@@ -12,7 +12,7 @@ struct notes;
 
 /* What a capture says of the tracer that made it. */
 struct capture_origin {
-	struct note_start start; /* but for the version and the sizes */
+	struct note_start start; /* but for the version, the sizes and the host */
 	struct perf_event_attr attr; /* its type and config, and what its samples add */
 	u32 auxtrace_type; /* 0 if there are no AUXTRACE records */
 	u32 auxtrace_fields_len;
@@ -45,6 +45,8 @@ struct kept_sample {
 int notes_new(int fd, bool piped, const struct capture_origin *origin, u64 time_ns,
 	      struct notes **out);
 void notes_free(struct notes *notes);
+/* Leaves the file as it is, and starts another like it, in @fd. The ids of images go on rising. */
+int notes_restart(struct notes *notes, int fd);
 /* Gives the time of the notes that follow. */
 void notes_set_time(struct notes *notes, u64 time_ns);
 
@@ -67,13 +69,22 @@ void notes_aux_trace(struct notes *notes, const struct note_window *window, u64 
 		     const void *bytes, size_t size);
 void notes_sample(struct notes *notes, const struct note_window *window,
 		  const struct kept_sample *sample);
-void notes_window(struct notes *notes, const struct kept_window *window);
+/* Returns its number. */
+u64 notes_window(struct notes *notes, const struct kept_window *window);
 /* Writes one of the calls of the next window, which is a request. */
 void notes_call(struct notes *notes, const struct kept_window *call);
 void notes_stack(struct notes *notes, struct note_stack stack, const u64 *chain);
 /* Follows the stacks of its story. Returns the number by which stretches name it. */
 u32 notes_waker(struct notes *notes, const struct note_waker *waker, const u64 *callers,
 		const struct note_stretch *stretches, size_t stretches_len);
+
+void notes_durations(struct notes *notes, const char *name, const struct histogram *durations);
+
+/* Copies a record of an earlier file, which is no AUXTRACE record. */
+void notes_copy(struct notes *notes, const struct perf_record *record);
+/* The same for that of a window or a call, whose @note points into it, under its new number. */
+void notes_copy_window(struct notes *notes, const struct perf_record *record,
+		       const struct note *note);
 
 u64 notes_file_size(const struct notes *notes);
 /* Adds @counts and puts everything in the file. Final counts complete it. */

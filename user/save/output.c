@@ -11,8 +11,8 @@
 
 #include "attach/target.h"
 #include "base/diag.h"
-#include "perfdata/capture_format.h"
-#include "perfdata/input.h"
+#include "base/sysfile.h"
+#include "save/own_file.h"
 
 /* A recording leaves half of the disk's free space to others, or this much if that is less. */
 #define RESERVE_MAX (1ULL << 30)
@@ -91,13 +91,14 @@ int output_open(struct output *output, const char *path)
 {
 	struct stat status;
 	bool piped = strcmp(path, "-") == 0 || (!stat(path, &status) && !S_ISREG(status.st_mode));
+	AUTO(free) char *copy = strdup(path);
 	char *temporary = NULL;
-	int fd = piped ? open_stream(path) : open_file(path, &temporary);
+	int fd = !copy ? -ENOMEM : piped ? open_stream(path) : open_file(path, &temporary);
 
 	if (fd < 0)
 		return fd;
 	*output = (struct output){
-		.path = path,
+		.path = TAKE(copy),
 		.fd = fd,
 		.temporary = temporary,
 		.piped = piped,
@@ -115,50 +116,17 @@ u64 output_room(const struct output *output)
 	return space == UINT64_MAX ? space : space - MIN(output->reserve, space);
 }
 
-static bool is_capture_without_windows(struct perf_input *reader)
+static int link_as(const struct output *output, const char *path)
 {
-	struct perf_record record;
-	bool is_capture = false;
-	u64 magic = PERF_FILE_MAGIC;
-	int status;
+	char self[FD_PATH_SIZE];
 
-	if (reader->size < sizeof(struct perf_file_header) ||
-	    memcmp(reader->bytes, &magic, sizeof(magic)) != 0 || perf_input_start(reader))
-		return false;
-	while ((status = perf_input_next(reader, &record)) > 0) {
-		struct perf_sample sample;
-		struct note_header note;
-
-		if (record.header.type != PERF_RECORD_SAMPLE)
-			continue;
-		if (!perf_sample_read(reader, &record, &sample) ||
-		    !reader_copy(&sample.raw, &note, sizeof(note)) || note.magic != CAPTURE_MAGIC ||
-		    note.type == NOTE_WINDOW)
-			return false;
-		is_capture = true;
-	}
-	return is_capture && !status && !reader->damaged_at;
-}
-
-/* Whether nothing is lost by replacing the file @path. */
-static bool is_worthless(const char *path)
-{
-	AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	AUTO(perf_input_free) struct perf_input *reader = NULL;
-
-	if (fd < 0 || (flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK) ||
-	    perf_input_new(TAKE_FD(fd), path, false, &reader))
-		return false;
-	return !reader->size || is_capture_without_windows(reader);
+	return linkat(AT_FDCWD, fd_path(self, output->fd), AT_FDCWD, path, AT_SYMLINK_FOLLOW);
 }
 
 static int take_name(struct output *output)
 {
-	char self[32];
-
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", output->fd);
 	if (output->temporary ? rename(output->temporary, output->path) :
-				linkat(AT_FDCWD, self, AT_FDCWD, output->path, AT_SYMLINK_FOLLOW))
+				link_as(output, output->path))
 		return -errno;
 	free(TAKE(output->temporary));
 	return 0;
@@ -172,7 +140,7 @@ int output_publish(struct output *output, bool has_windows)
 
 	if (output->state != OUTPUT_UNNAMED)
 		return 0;
-	if (is_worthless(path))
+	if (own_file_is_worthless(path))
 		unlink(path);
 
 	bool is_taken = !lstat(path, &status);
@@ -192,11 +160,67 @@ int output_publish(struct output *output, bool has_windows)
 	return 0;
 }
 
+/* The user may have moved or deleted the file, and another recording may have its first name. */
+static char *present_name(const struct output *output)
+{
+	char self[FD_PATH_SIZE];
+	AUTO(free) char *name = realpath(fd_path(self, output->fd), NULL);
+
+	if (same_file(self, output->path))
+		return strdup(output->path);
+	return name && same_file(self, name) && !output->temporary ? TAKE(name) : NULL;
+}
+
+int output_open_successor(struct output *output, const struct output *old)
+{
+	AUTO(free) char *name = present_name(old);
+	int fd = output_open(output, name ?: old->path);
+	struct stat status;
+
+	output->reserve = old->reserve;
+	if (fd >= 0 && !fstat(old->fd, &status))
+		fchmod(fd, status.st_mode & ACCESSPERMS);
+	return fd;
+}
+
+/* A link cannot take a name that is in use, so it goes by way of another. */
+static int name_temporarily(struct output *output)
+{
+	AUTO(free) char *name = NULL;
+
+	if (output->temporary)
+		return 0;
+	if (asprintf(&name, "%s.%d.new", output->path, getpid()) < 0)
+		return -ENOMEM;
+	if (link_as(output, name))
+		return -errno;
+	output->temporary = TAKE(name);
+	return 0;
+}
+
+int output_replace(struct output *output, struct output *successor)
+{
+	char self[FD_PATH_SIZE];
+
+	if (same_file(fd_path(self, output->fd), successor->path)) {
+		int err = name_temporarily(successor) ?: take_name(successor);
+
+		if (err)
+			return fail_errno(err, "cannot replace %s", successor->path);
+		successor->state = output->state;
+	}
+	output_fini(output);
+	*output = *successor;
+	*successor = (struct output){ 0 };
+	return 0;
+}
+
 void output_fini(struct output *output)
 {
 	if (output->temporary)
 		unlink(output->temporary);
-	if (TAKE(output->path))
+	if (output->path)
 		close(output->fd);
+	free(TAKE(output->path));
 	free(TAKE(output->temporary));
 }

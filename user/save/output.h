@@ -11,7 +11,7 @@ enum output_state {
 };
 
 struct output {
-	const char *path;
+	char *path;
 	int fd; /* our own, while `path` is set */
 	char *temporary; /* its name meanwhile, on a file system that has no unnamed files */
 	bool piped; /* standard output, a FIFO or a device */
@@ -26,6 +26,10 @@ int output_open(struct output *output, const char *path);
  * @has_windows, any other file makes way and becomes PATH.old. Reports its errors.
  */
 int output_publish(struct output *output, bool has_windows);
+/* Like output_open(), for a file that is to take the place of @old. */
+int output_open_successor(struct output *output, const struct output *old);
+/* Gives @successor the name that @output has now, in one step, and makes it the @output. */
+int output_replace(struct output *output, struct output *successor);
 /* How many more bytes may be written before the disk gets too full, or UINT64_MAX. */
 u64 output_room(const struct output *output);
 /* Removes a file that was never published. */

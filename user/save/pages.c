@@ -121,6 +121,17 @@ void pages_save(struct pages *pages, struct notes *notes, const struct mapping *
 	}
 }
 
+void pages_restart(struct pages *pages)
+{
+	size_t cursor = 0;
+
+	for (struct page *page; (page = table_next(&pages->by_vaddr, &cursor));) {
+		memset(page->is_saved, 0, sizeof(page->is_saved));
+		page->image = 0;
+		page->from_ns = page->used_ns = 0;
+	}
+}
+
 void pages_fini(struct pages *pages)
 {
 	table_fini_owned(&pages->by_vaddr);

@@ -211,15 +211,44 @@ int user_code_review(struct user_code *code, u64 now_ns)
 	return user_code_review(code, now_ns);
 }
 
+void user_code_keep_images(struct user_code *code, const struct table *images)
+{
+	size_t cursor = 0;
+
+	for (struct saved_file *saved; (saved = table_next(&code->saved_files, &cursor));) {
+		if (table_get(images, saved->id))
+			continue;
+		table_remove(&code->saved_files, (uintptr_t)saved->file);
+		saved_file_fini(saved);
+		free(saved);
+		cursor = 0;
+	}
+}
+
+void user_code_restart(struct user_code *code)
+{
+	size_t cursor = 0;
+
+	code->restarts++;
+	user_code_keep_images(code, &(struct table){ 0 });
+	for (struct runtime *runtime; (runtime = table_next(&code->runtimes, &cursor));) {
+		pages_restart(&runtime->pages);
+		compiled_restart(&runtime->compiled);
+		jit_names_restart(&runtime->names);
+	}
+	cursor = 0;
+	for (struct traced_process *process;
+	     (process = table_next(&code->processes->by_pid, &cursor));)
+		vec_for_each(mapping, &process->mappings)
+			mapping->is_declared = false;
+}
+
 void user_code_fini(struct user_code *code)
 {
 	size_t cursor = 0;
 
-	for (struct saved_file *saved; (saved = table_next(&code->saved_files, &cursor));
-	     free(saved))
-		saved_file_fini(saved);
+	user_code_keep_images(code, &(struct table){ 0 });
 	table_fini(&code->saved_files);
-	cursor = 0;
 	for (struct runtime *runtime; (runtime = table_next(&code->runtimes, &cursor));)
 		runtime_free(runtime);
 	table_fini(&code->runtimes);

@@ -13,6 +13,7 @@ struct user_code {
 	struct processes *processes;
 	bool needs_code; /* and not only names */
 	struct reading reading; /* of the window that is being saved */
+	u64 restarts; /* how often user_code_restart() was called */
 	struct table saved_files; /* by the address of their code_file */
 	struct table runtimes; /* what is known of generated code, by pid */
 };
@@ -38,4 +39,8 @@ int user_code_name(struct user_code *code, struct traced_process *process, u64 t
 int user_code_finish_window(struct user_code *code, struct traced_process *process);
 /* The same for every process, and forgets those that have been forgotten. */
 int user_code_review(struct user_code *code, u64 now_ns);
+/* A new file has begun, which holds none of what was saved. */
+void user_code_restart(struct user_code *code);
+/* The file has lost all images but those whose ids are in @images, and their mappings. */
+void user_code_keep_images(struct user_code *code, const struct table *images);
 void user_code_fini(struct user_code *code);

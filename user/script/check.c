@@ -74,12 +74,30 @@ static int check_returns(const struct script *script, const struct script_window
 	return 0;
 }
 
+static int check_ranking(const struct script *script, const struct script_window *window)
+{
+	for (enum clause clause = CLAUSE_SLOWEST; clause <= CLAUSE_ABOVE; clause++) {
+		bool is_fixed = window_has(window, CLAUSE_FOR) || window_has(window, CLAUSE_AFTER);
+
+		for (const struct probe *probe = window->open.probes; probe; probe = probe->next)
+			is_fixed |= window_has(window, CLAUSE_AT) && !probe_is_function(probe);
+		if (window_has(window, clause) && is_fixed)
+			return script_fail(
+				script, window->given[clause],
+				"'%s' compares durations, and these windows all have one "
+				"length: end them at a return or a probe",
+				clause_names[clause]);
+	}
+	return 0;
+}
+
 static int check_clauses(const struct script *script, const struct script_window *window)
 {
 	static const enum clause conflicts[][2] = {
-		{ CLAUSE_OPEN, CLAUSE_AT },    { CLAUSE_AT, CLAUSE_CLOSE },
-		{ CLAUSE_AT, CLAUSE_FOR },     { CLAUSE_OPEN, CLAUSE_BEFORE },
-		{ CLAUSE_OPEN, CLAUSE_AFTER }, { CLAUSE_CLOSE, CLAUSE_FOR },
+		{ CLAUSE_OPEN, CLAUSE_AT },	  { CLAUSE_AT, CLAUSE_CLOSE },
+		{ CLAUSE_AT, CLAUSE_FOR },	  { CLAUSE_OPEN, CLAUSE_BEFORE },
+		{ CLAUSE_OPEN, CLAUSE_AFTER },	  { CLAUSE_CLOSE, CLAUSE_FOR },
+		{ CLAUSE_SLOWEST, CLAUSE_COUNT },
 	};
 	bool looks_back = window_has(window, CLAUSE_AT);
 
@@ -101,7 +119,7 @@ static int check_clauses(const struct script *script, const struct script_window
 	if (looks_back != window_has(&script->windows[0], CLAUSE_AT))
 		return script_fail(script, window->given[looks_back ? CLAUSE_AT : CLAUSE_OPEN],
 				   "a script cannot mix 'at' windows with 'open' windows");
-	return check_returns(script, window);
+	return check_ranking(script, window) ?: check_returns(script, window);
 }
 
 /* A manual probe comes from outside, and no thread of the target is there to compute anything. */

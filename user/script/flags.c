@@ -2,12 +2,18 @@
 /* Lowers the window flags to the text of a script. */
 #include "script/flags.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/diag.h"
 #include "base/units.h"
 #include "script/lookalike.h"
 #include "script/script.h"
+
+static bool has_percentile(const struct window_flags *flags)
+{
+	return flags->slower_than && tolower((u8)*flags->slower_than) == 'p';
+}
 
 static int check_combination(const struct window_flags *flags)
 {
@@ -30,6 +36,9 @@ static int check_combination(const struct window_flags *flags)
 		return fail(-EINVAL, "--open needs --close=PROBE or --for=TIME");
 	if (flags->at && !flags->before)
 		return fail(-EINVAL, "--at needs --before=TIME: how far to look back");
+	if (flags->slowest && flags->count)
+		return fail(-EINVAL, "--count would stop at the first windows, before the slowest "
+				     "are known: end --slowest with --duration or Ctrl-C");
 	return 0;
 }
 
@@ -47,7 +56,10 @@ static int check_values(const struct window_flags *flags)
 		{ "for", flags->for_time, time_parse },
 		{ "before", flags->before, time_parse },
 		{ "after", flags->after, time_parse },
-		{ "slower-than", flags->slower_than, time_parse },
+		{ "slower-than", flags->slower_than,
+		  has_percentile(flags) ? percentile_parse : time_parse },
+		{ "slowest", flags->slowest, count_parse },
+		{ "typical", flags->typical, count_parse },
 		{ "timeout", flags->timeout, time_parse },
 		{ "count", flags->count, count_parse },
 		{ "skip", flags->skip, count_parse },
@@ -74,6 +86,9 @@ static int check_values(const struct window_flags *flags)
 			return fail(-EINVAL, "--%s=%s is too large", name, text);
 		if (err && values[i].parse == count_parse)
 			return fail(-EINVAL, "--%s takes a whole number, not '%s'", name, text);
+		if (err && values[i].parse == percentile_parse)
+			return fail(-EINVAL, "--%s takes a time or " PERCENTILE_FORM ", not '%s'",
+				    name, text);
 		if (err)
 			return fail(-EINVAL, "--%s takes a time with a unit (%s), not '%s'", name,
 				    TIME_UNITS, text);
@@ -148,13 +163,17 @@ static void put_clause(FILE *out, const char *keyword, const char *value)
 
 static void put_limits(const struct window_flags *flags, FILE *out)
 {
-	if (flags->slower_than && flags->keep)
-		fprintf(out, "    keep    duration > %s && (%s)\n", flags->slower_than,
-			flags->keep);
-	else if (flags->slower_than)
-		fprintf(out, "    keep    duration > %s\n", flags->slower_than);
+	const char *threshold = has_percentile(flags) ? NULL : flags->slower_than;
+
+	if (threshold && flags->keep)
+		fprintf(out, "    keep    duration > %s && (%s)\n", threshold, flags->keep);
+	else if (threshold)
+		fprintf(out, "    keep    duration > %s\n", threshold);
 	else
 		put_clause(out, "keep", flags->keep);
+	put_clause(out, "above", threshold ? NULL : flags->slower_than);
+	put_clause(out, "slowest", flags->slowest);
+	put_clause(out, "typical", flags->typical);
 	put_clause(out, "skip", flags->skip);
 	put_clause(out, "every", flags->every);
 	put_clause(out, "count", flags->count);
@@ -171,7 +190,7 @@ static int put_script(const struct window_flags *flags, FILE *out)
 		fprintf(out, "%s\n", flags->script);
 	if (flags->script || flags->file) {
 		if (!flags->keep && !flags->slower_than && !flags->skip && !flags->every &&
-		    !flags->count && !flags->timeout)
+		    !flags->count && !flags->timeout && !flags->slowest && !flags->typical)
 			return 0;
 		fputs("all {\n", out);
 	} else {

@@ -7,7 +7,7 @@
 /* Each as the user wrote it, or NULL. */
 struct window_flags {
 	const char *trigger, *open, *close, *for_time, *at, *before, *after;
-	const char *keep, *slower_than, *count, *skip, *every, *timeout;
+	const char *keep, *slower_than, *slowest, *typical, *count, *skip, *every, *timeout;
 	const char *script; /* -e */
 	const char *file; /* -f; "-" is standard input */
 };

@@ -237,11 +237,15 @@ int codegen_window(struct codegen *codegen, const struct probe_values *values)
 		.count = window->numbers[CLAUSE_COUNT],
 		.skip = window->numbers[CLAUSE_SKIP],
 		.every = window->numbers[CLAUSE_EVERY],
+		.slowest = window->numbers[CLAUSE_SLOWEST],
+		.typical = window->numbers[CLAUSE_TYPICAL],
+		.percentile = window->numbers[CLAUSE_ABOVE],
 		.closes_on_return = window->closes_on_return && !window->open.key,
 		.is_request = window->open.key != NULL,
 		.ends_with_call = window->closes_on_return && window->open.key,
 		.has_close = has_close,
-		.awaits_end = has_close && window_find_use(window, USES_DURATION | USES_RETVAL),
+		.awaits_end = has_close && (window_is_ranked(window) ||
+					    window_find_use(window, USES_DURATION | USES_RETVAL)),
 		.notes_len = window->notes_len,
 	};
 

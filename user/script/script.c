@@ -7,11 +7,12 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 const char *const clause_names[CLAUSES] = {
-	[CLAUSE_OPEN] = "open",	    [CLAUSE_CLOSE] = "close", [CLAUSE_AT] = "at",
-	[CLAUSE_KEEP] = "keep",	    [CLAUSE_NOTE] = "note",   [CLAUSE_FOR] = "for",
-	[CLAUSE_BEFORE] = "before", [CLAUSE_AFTER] = "after", [CLAUSE_TIMEOUT] = "timeout",
-	[CLAUSE_COUNT] = "count",   [CLAUSE_SKIP] = "skip",   [CLAUSE_EVERY] = "every",
-	[CLAUSE_JOIN] = "join",
+	[CLAUSE_OPEN] = "open",	    [CLAUSE_CLOSE] = "close",	  [CLAUSE_AT] = "at",
+	[CLAUSE_KEEP] = "keep",	    [CLAUSE_NOTE] = "note",	  [CLAUSE_FOR] = "for",
+	[CLAUSE_BEFORE] = "before", [CLAUSE_AFTER] = "after",	  [CLAUSE_TIMEOUT] = "timeout",
+	[CLAUSE_COUNT] = "count",   [CLAUSE_SKIP] = "skip",	  [CLAUSE_EVERY] = "every",
+	[CLAUSE_JOIN] = "join",	    [CLAUSE_SLOWEST] = "slowest", [CLAUSE_TYPICAL] = "typical",
+	[CLAUSE_ABOVE] = "above",
 };
 
 /* Whether the block that @brace opened holds another item. If not, its '}' is consumed. */
@@ -41,6 +42,9 @@ static u64 parse_amount(struct parser *parser, enum clause clause)
 	lexer_next(parser);
 	if (!token.value && clause != CLAUSE_SKIP && clause != CLAUSE_AFTER)
 		parser_fail(parser, token.span, "'%s' must be more than 0", clause_names[clause]);
+	if (clause >= CLAUSE_SLOWEST && token.value > HELD_WINDOWS_MAX)
+		parser_fail(parser, token.span, "'%s' holds %d windows at most",
+			    clause_names[clause], HELD_WINDOWS_MAX);
 	if (!is_time || token.kind == TOKEN_TIME || !token.value)
 		return token.value;
 	if (parser->token.kind == TOKEN_WORD && !parser->token.starts_line)
@@ -48,6 +52,20 @@ static u64 parse_amount(struct parser *parser, enum clause clause)
 			    RANGE_TEXT(parser->script, parser->token.span));
 	parser_fail(parser, token.span, "a time needs a unit (" TIME_UNITS ")");
 	return 0;
+}
+
+/* "p99.9" would be several tokens. */
+static u64 parse_percentile(struct parser *parser)
+{
+	struct text_range span = parser->token.span;
+	u64 share = 0;
+
+	if (parser->token.kind == TOKEN_WORD)
+		span.len += strspn(parser->script->text + span_end(span), "0123456789.");
+	if (percentile_parse(parser_copy(parser, span), &share))
+		parser_fail(parser, span, "expected " PERCENTILE_FORM);
+	lexer_seek(parser, span_end(span));
+	return share;
 }
 
 static void parse_note(struct parser *parser, struct script_window *window)
@@ -119,7 +137,7 @@ static void parse_clause(struct parser *parser, struct script_window *window)
 		return parser_fail(
 			parser, keyword,
 			"unknown clause '%.*s' (use open, join, close, for, at, before, after, "
-			"keep, count, skip, every, timeout or note)",
+			"keep, above, slowest, typical, count, skip, every, timeout or note)",
 			RANGE_TEXT(parser->script, keyword));
 	if (clause != CLAUSE_NOTE && clause != CLAUSE_JOIN && window_has(window, clause))
 		return parser_fail(parser, keyword, "'%s' is given twice", clause_names[clause]);
@@ -136,6 +154,8 @@ static void parse_clause(struct parser *parser, struct script_window *window)
 		window->keep = expr_boolean(parser, parse_expr(parser));
 	else if (clause == CLAUSE_NOTE)
 		parse_note(parser, window);
+	else if (clause == CLAUSE_ABOVE)
+		window->numbers[clause] = parse_percentile(parser);
 	else
 		window->numbers[clause] = parse_amount(parser, clause);
 }
@@ -191,7 +211,8 @@ static void imply_manual_close(struct script_window *window)
 /* To judge a call, a look-back must wait for its end. */
 static void imply_return(struct script_window *window)
 {
-	if (window_has(window, CLAUSE_AT) && window_find_use(window, USES_DURATION | USES_RETVAL))
+	if (window_has(window, CLAUSE_AT) &&
+	    (window_is_ranked(window) || window_find_use(window, USES_DURATION | USES_RETVAL)))
 		window->closes_on_return = true;
 }
 
@@ -224,8 +245,9 @@ static void apply_to_all(struct parser *parser, const struct script_window *all)
 		if (!window_has(all, clause))
 			continue;
 		if (clause != CLAUSE_KEEP && clause < CLAUSE_TIMEOUT)
-			return parser_fail(parser, all->given[clause],
-					   "'all' takes keep, count, skip, every and timeout");
+			return parser_fail(
+				parser, all->given[clause],
+				"'all' takes keep, above, slowest, typical, count, skip, every and timeout");
 		for (u32 i = 0; i < script->windows_len; i++) {
 			struct script_window *window = &script->windows[i];
 

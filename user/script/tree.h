@@ -103,18 +103,23 @@ enum clause {
 	CLAUSE_COUNT,
 	CLAUSE_SKIP,
 	CLAUSE_EVERY,
+	CLAUSE_SLOWEST,
+	CLAUSE_TYPICAL,
+	CLAUSE_ABOVE,
 	CLAUSES,
 };
 
 extern const char *const clause_names[CLAUSES];
 
 #define NOTE_NAME_MAX 31
+/* For `slowest` and `typical`. */
+#define HELD_WINDOWS_MAX 100000
 
 struct script_window {
 	const char *name;
 	struct text_range span;
 	struct text_range given[CLAUSES]; /* each clause's keyword; empty if it is absent */
-	u64 numbers[CLAUSES]; /* of those that take a time or a count */
+	u64 numbers[CLAUSES]; /* of those that take a time, a count or a percentile */
 	struct event open, close; /* `at` is in `open` */
 	struct event *joins;
 	bool closes_on_return; /* also an `at` window that uses the call's duration or retval */
@@ -147,6 +152,12 @@ struct script {
 static inline bool window_has(const struct script_window *window, enum clause clause)
 {
 	return window->given[clause].len;
+}
+
+static inline bool window_is_ranked(const struct script_window *window)
+{
+	return window_has(window, CLAUSE_SLOWEST) || window_has(window, CLAUSE_TYPICAL) ||
+	       window_has(window, CLAUSE_ABOVE);
 }
 
 static inline bool probe_is_function(const struct probe *probe)

@@ -232,6 +232,13 @@ static const struct object *elf_of(struct space *space, u64 time_ns, u64 vaddr, 
 	return mapping->object;
 }
 
+const struct build_id *space_build_id_at(struct space *space, u64 time_ns, u64 vaddr)
+{
+	const struct object *elf = elf_of(space, time_ns, vaddr, &(u64){ 0 });
+
+	return elf ? image_build_id(elf->image) : NULL;
+}
+
 size_t space_source_at(struct space *space, u64 time_ns, u64 vaddr, struct source_frame *frames,
 		       size_t max)
 {

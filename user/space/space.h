@@ -49,6 +49,8 @@ int space_map(struct space *space, u64 time_ns, u64 vaddr, u64 size, struct obje
 
 /* Never NULL. */
 const struct function *space_function_at(struct space *space, u64 time_ns, u64 vaddr);
+/* That of the ELF file at @vaddr, or NULL. */
+const struct build_id *space_build_id_at(struct space *space, u64 time_ns, u64 vaddr);
 /* image_source() for the instruction at @vaddr. */
 size_t space_source_at(struct space *space, u64 time_ns, u64 vaddr, struct source_frame *frames,
 		       size_t max);

@@ -36,7 +36,7 @@ static int add_tree(void *context, const struct tree *tree)
 	*kept = *tree;
 	kept->nodes = NULL;
 	kept->events = NULL;
-	differ->clock = clock_of(differ->report->trace, tree->resolution_ns);
+	differ->clock = fidelity_of(differ->report->trace).clock;
 	return comparison_add(&differ->comparison, differ->loading, tree);
 }
 
@@ -305,6 +305,6 @@ int report_diff(const struct report *report, u64 typical, u64 slow)
 			put_format(differ.out,
 				   "note: window %" PRIu64 " has gaps, so calls may be missing\n",
 				   differ.numbers[side]);
-	put_clock_note(differ.out, report->trace, differ.clock);
+	put_clock_note(differ.out, fidelity_of(report->trace));
 	return err;
 }

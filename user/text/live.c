@@ -17,7 +17,7 @@ static int print_new_windows(const struct live *live)
 	struct report report = { live->trace,
 				 { .first_window = live->printed + 1, .jobs = 1 },
 				 &out };
-	struct show_options options = { .filter = ALL_NODES, .follows_others = live->printed > 0 };
+	struct show_options options = { .filter = ALL_NODES, .follows_others = live->has_printed };
 
 	err = live->json ? report_tree_json(&report, &options) : report_tree(&report, &options);
 
@@ -26,9 +26,9 @@ static int print_new_windows(const struct live *live)
 	return err ?: close_err;
 }
 
-int live_print(struct live *live)
+int live_print(struct live *live, const char *path)
 {
-	struct trace_options options = { .path = live->path, .growing = true };
+	struct trace_options options = { .path = path, .growing = true };
 
 	int err = live->trace ? trace_refresh(live->trace) : trace_open(&options, &live->trace);
 	if (err)
@@ -40,6 +40,7 @@ int live_print(struct live *live)
 
 	err = print_new_windows(live);
 	live->printed = last;
+	live->has_printed = true;
 	return err;
 }
 
@@ -47,4 +48,5 @@ void live_fini(struct live *live)
 {
 	if (live->trace)
 		trace_free(TAKE(live->trace));
+	live->printed = 0;
 }

@@ -4,14 +4,15 @@
 
 #include "base/base.h"
 
-/* Set `path` and `json`, and zero the rest. One thread at a time may use it. */
+/* Set `json`, and zero the rest. One thread at a time may use it. */
 struct live {
-	const char *path; /* of the capture, which may still be growing */
 	bool json;
 	struct trace *trace;
 	u64 printed; /* the number of the last window printed */
+	bool has_printed; /* from any file */
 };
 
-/* Prints the new windows to standard output, as `show` does. Returns 0 or -errno. */
-int live_print(struct live *live);
+/* Prints the new windows of the growing capture @path, as `show` does. Returns 0 or -errno. */
+int live_print(struct live *live, const char *path);
+/* Lets go of that capture. Another may follow. */
 void live_fini(struct live *live);

@@ -90,6 +90,8 @@ static void put_window_fields(struct writer *out, const struct tree *tree)
 		put_str(out, ", \"unsure_end\": true");
 	if (window->note.flags & WINDOW_AMBIGUOUS)
 		put_str(out, ", \"ambiguous\": true");
+	if (window->note.is_typical)
+		put_str(out, ", \"typical\": true");
 	put_str(out, ", \"notes\": {");
 	for (size_t i = 0; i < window->note.values_len; i++) {
 		put_str(out, i ? ", " : "");
@@ -116,7 +118,10 @@ static void put_tree_fields(struct writer *out, struct trace *trace, const struc
 	put_str(out, ", ");
 	put_work_json(out, tree->sampled, tree->insns);
 	put_json_number(out, "gaps", tree->gaps);
-	put_clock_json(out, trace, tree->resolution_ns);
+	put_clock_json(out, fidelity_of(trace));
+	put_json_known(out, "unix_ns", tree->window ? tree->window->note.unix_ns : 0,
+		       tree->window && tree->window->note.unix_ns);
+	put_json_text(out, "host", *trace->host ? trace->host : NULL);
 	if (tree->window)
 		put_window_fields(out, tree);
 	else

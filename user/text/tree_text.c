@@ -208,14 +208,14 @@ static int put_tree(void *context, const struct tree *tree)
 	struct trace *trace = printer->report->trace;
 	struct writer *out = printer->report->out;
 
-	printer->clock = clock_of(trace, tree->resolution_ns);
+	printer->clock = fidelity_of(trace).clock;
 	if (printer->trees++ || printer->options->follows_others)
 		put_char(out, '\n');
 	else
-		put_clock_note(out, trace, printer->clock);
+		put_clock_note(out, fidelity_of(trace));
 	put_heading(out, trace, tree);
 	if (tree->window)
-		put_window_context(out, tree->window);
+		put_window_context(out, trace, tree->window);
 	if (tree->window && !tree->nodes_len)
 		put_str(out,
 			tree->sampled ?

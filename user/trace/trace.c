@@ -68,6 +68,7 @@ void trace_fini(struct trace *trace)
 	vec_fini(&trace->streams);
 	vec_fini(&trace->outputs);
 	vec_fini(&trace->windows);
+	vec_fini(&trace->durations);
 	vec_for_each(memory, &trace->kept)
 		free(*memory);
 	vec_fini(&trace->kept);
@@ -76,11 +77,26 @@ void trace_fini(struct trace *trace)
 
 bool selection_has_window(const struct selection *selection, const struct note_window *window)
 {
+	u64 shift_ns = selection->is_wall_clock ? window->unix_ns - window->start_ns : 0;
+
 	return window->number >= selection->first_window &&
 	       window->number <= (selection->last_window ?: UINT64_MAX) &&
-	       window->end_ns >= selection->from_ns &&
-	       window->start_ns <= (selection->to_ns ?: UINT64_MAX) &&
+	       window->end_ns + shift_ns >= selection->from_ns &&
+	       window->start_ns + shift_ns <= (selection->to_ns ?: UINT64_MAX) &&
 	       (!selection->has_tid || window->tid == selection->tid);
+}
+
+const char *trace_window_build_id(const struct trace_window *window,
+				  char text[2 * BUILD_ID_MAX + 1])
+{
+	const struct trace_window *first = window->calls_len ? window->calls : window;
+	const struct build_id *id = space_build_id_at(first->thread->space, first->note.trigger_ns,
+						      first->note.probe_vaddr);
+
+	*text = '\0';
+	if (id)
+		build_id_format(id, text);
+	return text;
 }
 
 /*

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/histogram.h"
 #include "code/decoder.h"
 #include "etm/unit.h"
 #include "perfdata/capture_format.h"
@@ -79,6 +80,12 @@ static inline const struct trace_window *window_parts(const struct trace_window 
 	return window->note.start == START_REQUEST ? window->calls : window;
 }
 
+/* The durations of all windows of one name, kept or not. */
+struct trace_durations {
+	const char *name;
+	struct histogram histogram;
+};
+
 struct trace {
 	struct perf_input *file;
 	enum trace_format format;
@@ -91,6 +98,8 @@ struct trace {
 	bool emulated; /* the machine's CPU was emulated */
 	bool cut; /* the file ends early */
 	char gate[20]; /* "" unless a capture with PT */
+	char host[72]; /* "" unless a capture that names it */
+	VEC(struct trace_durations) durations;
 	struct note_counts counts; /* of a capture; opened = kept + discarded + lost even if cut */
 	u64 trace_bytes;
 	u64 resolution_ns; /* shorter times are estimates; 0 if there are no times at all */
@@ -107,6 +116,7 @@ struct trace {
 struct selection {
 	u64 first_window, last_window; /* numbers, inclusive; 0 for no bound */
 	u64 from_ns, to_ns; /* 0 for no bound. A window that overlaps the range is taken whole. */
+	bool is_wall_clock; /* those two are; only windows have such times */
 	u32 tid; /* if has_tid */
 	bool has_tid;
 	/*
@@ -154,6 +164,10 @@ struct trace_caller {
 	u64 return_vaddr;
 	const struct function *function;
 };
+
+/* That of the file with the function or the probe that opened @window, in hex; or "". */
+const char *trace_window_build_id(const struct trace_window *window,
+				  char text[2 * BUILD_ID_MAX + 1]);
 
 /* Fills up to @max of @window's callers, innermost first; returns how many. */
 size_t trace_window_callers(const struct trace_window *window, struct trace_caller *callers,
