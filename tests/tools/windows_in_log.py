@@ -2,60 +2,92 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Usage: windows_in_log.py CAPTURE LOG UPROBE_EVENTS
 
-Holds the windows of a capture against the emulator's log of one thread, which another window has
-kept traced. Each must be a whole call in the log, up to its return instruction, and no call may
+Holds the windows of a capture against the emulator's log of one thread, which the last window has
+kept traced. Each within that must be a whole call in the log, up to its return instruction, and no call may
 lie between two. Prints how many windows and instructions agree.
 
 The log lacks the instructions that the kernel emulates, and has those that it steps in a page of
 its own. UPROBE_EVENTS, a copy of that file of tracefs, says where those may be.
+
+Go's scheduler is in the log and in no window, so both lose what a call of morestack leads to.
 """
 import json
 import re
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 RETURNS = ("c3", "f3c3")
+CALL_SIZE = 5
+Item = TypeVar("Item")
 
 
 def ptsnap(*arguments: str) -> list[str]:
     return subprocess.check_output(("ptsnap", *arguments), text=True).splitlines()
 
 
-def read_windows(capture: str) -> list[list[tuple[int, str]]]:
+def find_detours(listing: list[str]) -> set[int]:
+    return {
+        int(before.split(": ")[1].split()[0], 16)
+        for before, after in zip(listing, listing[1:])
+        if "  call " in before and " runtime.morestack" in after and " runtime.morestack" not in before
+    }
+
+
+def without_detours(insns: Iterable[tuple[int, Item]], detours: set[int]) -> Iterator[tuple[int, Item]]:
+    back = 0
+    for at, item in insns:
+        if not back and at in detours:
+            back = at + CALL_SIZE
+        elif not back or at == back:
+            back = 0
+            yield at, item
+
+
+def read_windows(capture: str, listing: list[str]) -> list[list[tuple[int, str]]]:
+    """Gives the instructions of those within the last window, and then of that."""
     line = re.compile(r"\d: +([0-9a-f]+) .*  (?:bnd |notrack |rep )?(\w+)")
-    listing = ptsnap("dump", "--insns", capture)
     insns = [(int(found[1], 16), found[2]) for found in map(line.search, listing) if found]
     windows, start = [], 0
-    for window in map(json.loads, ptsnap("show", "--json", "--depth=0", capture)):
-        assert window["end"] == "return" and not window["gaps"], window
-        windows.append(insns[start : start + window["instructions"]])
+    described = [json.loads(text) for text in ptsnap("show", "--json", "--depth=0", capture)]
+    for window in described:
+        assert not window["gaps"] and (window["end"] == "return" or window is described[-1]), window
+        if window["start_ns"] >= described[-1]["start_ns"]:
+            windows.append(insns[start : start + window["instructions"]])
         start += window["instructions"]
     assert start == len(listing), f"show counts {start} instructions, and dump {len(listing)}"
     return windows
 
 
-def read_log(path: str) -> tuple[list[int], set[int]]:
+def read_log(path: str, detours: set[int]) -> tuple[list[int], set[int]]:
     """Gives the addresses outside the kernel's page, and the positions that a return precedes or has."""
     addresses: list[int] = []
     returns = set()
     with open(path, encoding="ascii") as log:
-        for address, _, code in map(str.split, log):
+        insns = ((int(address, 16), code) for address, _, code in map(str.split, log))
+        for at, code in without_detours(insns, detours):
             if code in RETURNS:
                 returns.add(len(addresses))
-            if int(address, 16) >> 12 != 0x7FFFFFFFE:
-                addresses.append(int(address, 16))
+            if at >> 12 != 0x7FFFFFFFE:
+                addresses.append(at)
     return addresses, returns
 
 
 def main(capture: str, log_path: str, events_path: str) -> None:
-    log, returns = read_log(log_path)
+    listing = ptsnap("dump", "--insns", capture)
+    detours = find_detours(listing)
+    log, returns = read_log(log_path, detours)
     logged = set(log)
     with open(events_path, encoding="utf-8") as events:
         sites = {int(offset, 16) % 4096 for offset in re.findall(r":0x([0-9a-f]+)", events.read())}
-    windows = read_windows(capture)
+    windows = [list(without_detours(window, detours)) for window in read_windows(capture, listing)]
     runs = [[at for at, _ in window if at in logged or at % 4096 not in sites] for window in windows]
+    position = log.index(next(at for at in runs.pop() if at in logged))
+    windows.pop()
+    assert windows, "no call has a window"
     firsts = {run[0] for run in runs if run}
-    position = agreed = 0
+    agreed = 0
     for number, (window, run) in enumerate(zip(windows, runs), 1):
         kinds = [kind for _, kind in window]
         assert kinds.count("call") == kinds.count("ret"), f"window {number} ends in a callee"
