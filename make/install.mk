@@ -4,6 +4,7 @@
 PREFIX ?= /usr/local
 INSTALL_TO = $(DESTDIR)$(PREFIX)
 SHARE = $(INSTALL_TO)/share
+UNITS = $(INSTALL_TO)/lib/systemd/system
 
 MODULE_FILES := kernel/Kbuild $(filter-out %.mod.c,$(wildcard kernel/*.[ch]))
 # The lab builds the emulator and the module for the QEMU and the kernels that it fetches.
@@ -20,6 +21,8 @@ install-ptsnap: all
 	install -D -m644 -t '$(SHARE)/doc/ptsnap' README.md CHANGELOG.md
 	install -D -m644 -t '$(SHARE)/doc/ptsnap/docs' docs/*
 	install -D -m644 -t '$(SHARE)/doc/ptsnap/examples' scripts/examples/*.pts
+	install -d '$(UNITS)'
+	sed 's|@BINDIR@|$(PREFIX)/bin|' scripts/packaging/ptsnap@.service >'$(UNITS)/ptsnap@.service'
 
 install-lab:
 	install -d '$(INSTALL_TO)/bin' '$(SHARE)/bash-completion/completions'
@@ -41,7 +44,7 @@ uninstall:
 	rm -rf '$(SHARE)/ptsnap' '$(SHARE)/doc/ptsnap'
 	rm -f $(foreach name,ptsnap ptsnap-lab,'$(INSTALL_TO)/bin/$(name)' \
 		'$(SHARE)/bash-completion/completions/$(name)')
-	rm -f '$(SHARE)/man/man1/ptsnap.1' '$(SHARE)/man/man1/'ptsnap-*.1
+	rm -f '$(UNITS)/ptsnap@.service' '$(SHARE)/man/man1/ptsnap.1' '$(SHARE)/man/man1/'ptsnap-*.1
 
 deb:
 	scripts/setup build deb

@@ -182,7 +182,7 @@ times_agree() {
 	cat >all.pts <<-'END'
 		on signal:USR1, tracepoint:syscalls:sys_enter_getppid { @seen = 1 }
 		window { open dispatch /arg0 >= 0/; close return; keep retval < 0; note c = comm; note r = retval }
-		window { open job; close return; keep duration > 1ms; note id = arg0 }
+		window { open job; close return; keep duration > 1ms; slowest 3; note id = arg0 }
 		window { open tracepoint:syscalls:sys_enter_getpgid; for 10ms }
 		window { open kprobe:ksys_sync key arg0; join kprobe:ksys_ioperm key arg0; close return; keep duration > 0 }
 	END
