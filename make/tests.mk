@@ -12,7 +12,7 @@ TEST_JOBS ?= 2
 include $(sort $(wildcard tests/*/*.mk))
 -include $(wildcard $(BUILD)/tests/unit/*.d)
 
-.PHONY: test test-programs test-unit test-golden test-vm test-arm64 test-outside check
+.PHONY: test test-programs test-unit test-golden test-vm test-arm64 test-outside test-fleet check
 .SECONDARY: $(UNIT_TESTS:=.o) $(UNIT_SUPPORT)
 
 test:
@@ -44,6 +44,13 @@ test-arm64: test-programs
 # These need other projects' files; docs/architecture.md says which variable names each.
 test-outside: test-programs
 	PTSNAP_BUILD=$(abspath $(BUILD)) bats --timing --print-output-on-failure tests/outside
+
+SQL_ENGINES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptsnap/sql-engines
+
+test-fleet: test-programs
+	test -d $(SQL_ENGINES) || micromamba create -y -q -p $(SQL_ENGINES) -c conda-forge duckdb-cli pyspark openjdk=17
+	PTSNAP_BUILD=$(abspath $(BUILD)) micromamba run -p $(SQL_ENGINES) \
+		bats --timing --print-output-on-failure tests/fleet
 
 $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D)

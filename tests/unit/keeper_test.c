@@ -160,7 +160,7 @@ static void a_loss_on_any_cpu_damages_the_windows_that_are_open(void **state)
 	open_at(fixture, 30, 0, 2);
 	close_at(fixture, 40, KEPT(.serial = 2));
 	expect_capture(fixture, "outer 10-20 damaged: 0:10-20;\nouter 30-40: 0:30-40;\n", "2 0 0");
-	assert_int_equal(fixture->keeper.damaged, 1);
+	assert_int_equal(fixture->journal.kept.damaged, 1);
 	assert_int_equal(fixture->keeper.lost_records, 4);
 }
 

@@ -131,7 +131,7 @@ load recorder
 	record --trigger="$PTSNAP_BUILD/tests/workloads/timed:work" --slowest=2 -- \
 		sh -c 'for us in $(seq 1000 1000 12000) 900000 950000; do timed rising 1 $us; done'
 	same "$(stats '[.windows.kept, .gaps, calls("nap")]')" '[2,0,2]'
-	same "$(lab_perf script --itrace=e --show-mmap-events | grep -o 'MMAP2 [0-9]*' | sort -u | cut -d' ' -f2 | xargs)" \
+	same "$(lab_perf script -i ptsnap.data --itrace=e --show-mmap-events | grep -o 'MMAP2 [0-9]*' | sort -u | cut -d' ' -f2 | xargs)" \
 		"$(windows 'map(.pid)[]' | sort | xargs)"
-	same "$(lab_perf script --itrace=c -F tid,ip,addr,sym | grep -c '=> .* nap$')" 2
+	same "$(lab_perf script -i ptsnap.data --itrace=c -F tid,ip,addr,sym | grep -c '=> .* nap$')" 2
 }

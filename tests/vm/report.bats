@@ -118,6 +118,22 @@ record_odd_names() {
 	timeline_equals_json --window=slowest --depth=2 --min-duration=2us
 }
 
+@test "Perfetto sets the captures of two hosts on the wall clock, with their threads apart" {
+	need_perfetto
+	scenario <<-'END'
+		for host in web1 web2; do
+			unshare --uts --pid --fork --mount-proc sh -c 'hostname $0
+				ptsnap --trigger=work --timeout=600s -o $0.data -- timed rising 2 1000' $host 2>summary
+		done
+	END
+	ptsnap export --perfetto web{1,2}.data -o trace.pftrace
+	same "$(query "select process.name, count(*) from slice join thread_track on track_id = thread_track.id
+		join thread using (utid) join process using (upid) where slice.name = 'work' group by upid order by 1" | jq -cs .)" \
+		'[["timed on web1",2],["timed on web2",2]]'
+	same "$(query "select ts / 1000000000 from slice where name glob 'window *' order by ts" | jq -cs add)" \
+		"$(ptsnap export --table=windows web{1,2}.data | sed -E 's/.*"unix_ns": ([0-9]+)[0-9]{9},.*/\1/' | jq -cs .)"
+}
+
 @test "Perfetto loads sampled windows" {
 	need_perfetto
 	record --tracer=samples --rate=200 --trigger=request -- parts compute nap signalled

@@ -92,6 +92,22 @@ holds_the_slowest() {
 	counts_add_up
 }
 
+@test "a count is not used up before the percentile is known" {
+	record "$rate" -e "$(script)" --slower-than=p99 --count=1 -- timed rising 200 20000
+	same "$(judge '[$kept[].id > 80]')" '[true]'
+}
+
+@test "look-backs and requests are ranked too" {
+	for tracer in "${tracers[@]}"; do
+		for window in 'at work; before 1ms' 'open work key arg0; close return'; do
+			rm -f times
+			scenario "$tracer" -e "window { $window; note id = arg0; slowest 2 }" \
+				<<<'ptsnap "$@" -- timed rare 200 400000 2>summary'
+			same "$(judge '[$kept[].id]')" '[70,170]'
+		done
+	done
+}
+
 @test "a window has its host, and the time at which the workload logged it" {
 	record "${tracers[0]}" -e "$(script)" -- timed rising 5 $longest_us
 	# jq has these times to 256 ns, and the emulator's clocks part by a little.

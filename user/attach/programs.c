@@ -159,6 +159,8 @@ int programs_set_target(struct programs *programs, const struct target *target)
 
 	if (target->scope == SCOPE_CGROUP)
 		err = put(programs->skeleton->maps.target_cgroup, 0, target->cgroup_fd);
+	/* It has been removed, and target_follow_cgroup() will find the next. */
+	err = err == -ENOENT ? 0 : err;
 	/* The second pass finds the children that were forked during the first. */
 	if (target->scope == SCOPE_PROCESSES)
 		for (int pass = 0; !err && pass < 2; pass++)

@@ -145,7 +145,8 @@ static int usage_status_of(int err)
 	return err == -EINVAL ? STATUS_USAGE : exit_status_of(err);
 }
 
-static int choose_tracer(const struct record_args *args, struct tracer **out)
+/* The choice holds for later plans too, as a file has one tracer. */
+static int choose_tracer(struct record_args *args, struct tracer **out)
 {
 	struct pt_pmu pmu;
 	bool has_pt = args->tracer != TRACER_SAMPLES && !pt_pmu_probe(&pmu);
@@ -161,6 +162,7 @@ static int choose_tracer(const struct record_args *args, struct tracer **out)
 		diag("recording samples, as PT needs %s", gate_obstacle(&pmu, GATE_KFUNC, false));
 		has_pt = false;
 	}
+	args->tracer = has_pt ? TRACER_PT : TRACER_SAMPLES;
 	return has_pt ? pt_tracer_new(&pmu, args->gate, args->aux_size, out) :
 			sampler_new(args->rate_hz, out);
 }
@@ -200,7 +202,6 @@ static int make_plan(struct run *run)
 	return 0;
 }
 
-/* The files of one recording have one tracer. */
 static int make_tracer(struct record_args *args)
 {
 	struct tracer *tracer;
@@ -210,7 +211,6 @@ static int make_tracer(struct record_args *args)
 		return err;
 	tracer_free_auto(&args->record.tracer);
 	args->record.tracer = tracer;
-	args->tracer = tracer->needs_code ? TRACER_PT : TRACER_SAMPLES;
 	return 0;
 }
 

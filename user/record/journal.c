@@ -11,9 +11,7 @@
 static int open_file(struct journal *journal, struct output *output)
 {
 	const struct record_options *options = journal->options;
-	AUTO(free)
-	char *name =
-		options->rotates ? series_next_name(&journal->series) : strdup(options->output);
+	const char *name = options->rotates ? series_next_name(&journal->series) : options->output;
 
 	journal->files++;
 	journal->file_start_ns = clock_ns(CLOCK_MONOTONIC);
@@ -225,7 +223,7 @@ int journal_finish(struct journal *journal, struct note_counts counts)
 
 	int err = journal_flush(journal, counts, true, NULL);
 
-	return err ?: series_add(&journal->series, journal->output.path);
+	return err ?: series_finish_file(&journal->series);
 }
 
 int journal_rotate(struct journal *journal, struct note_counts counts, struct traced_code *code)

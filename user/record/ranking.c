@@ -49,14 +49,25 @@ static void review_typical(struct ranking *ranking)
 			swap(window, &ranking->typical.at[ranking->typical_fits++]);
 }
 
+/* The first few calls would use up a `count`, as each is the slowest so far. */
+static void review_percentile(struct ranking *ranking)
+{
+	const struct window_rule *rule = &ranking->rule;
+	bool is_early =
+		histogram_count(&ranking->all) < WHOLE_SHARE / (WHOLE_SHARE - rule->percentile);
+
+	ranking->percentile_ns = rule->count && is_early ?
+					 UINT64_MAX :
+					 histogram_estimate_ns(&ranking->all, rule->percentile);
+}
+
 void ranking_review(struct ranking *ranking, const volatile struct histogram *shards)
 {
 	ranking->all = ranking->earlier;
 	for (int shard = 0; shards && shard < HISTOGRAM_SHARDS; shard++)
 		histogram_add(&ranking->all, &shards[shard]);
 	if (ranking->rule.percentile)
-		ranking->percentile_ns =
-			histogram_estimate_ns(&ranking->all, ranking->rule.percentile);
+		review_percentile(ranking);
 	if (ranking->rule.typical)
 		review_typical(ranking);
 }

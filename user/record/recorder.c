@@ -7,6 +7,8 @@
 #include "record/loop.h"
 
 #define PAUSE_US 20000
+/* A plan may fail only because a process of the old build has exited meanwhile. */
+#define TRIES_MAX 3
 
 struct recorder {
 	const struct record_options *options;
@@ -17,7 +19,8 @@ struct recorder {
 	struct deploys deploys;
 };
 
-static int run_plan(struct recorder *recorder)
+/* Sets *@has_run unless it fails before any probe can fire. */
+static int run_plan(struct recorder *recorder, bool *has_run)
 {
 	struct recording *recording = NULL;
 	int err = deploys_watch(&recorder->deploys, recorder->options->plan);
@@ -27,6 +30,7 @@ static int run_plan(struct recorder *recorder)
 	err = err   ?:
 		      recording_new(&recorder->journal, recorder->target, &recorder->tracefs,
 				    &recording);
+	*has_run = !err;
 	err = err ?: loop_run(recording, &recorder->deploys, recorder->result);
 	recording_free(recording);
 	deploys_release(&recorder->deploys);
@@ -40,44 +44,41 @@ static bool await(struct recorder *recorder, bool (*is_ready)(struct deploys *de
 
 	for (;; usleep(PAUSE_US)) {
 		result->reason = loop_outer_reason(recorder->options, recorder->target, result);
-		if (result->reason != GO_ON || is_ready(&recorder->deploys))
-			return result->reason == GO_ON;
-	}
-}
-
-/* A build that lacks a function is no reason to stop: the next may have it again. */
-static bool replan(struct recorder *recorder)
-{
-	const struct record_options *options = recorder->options;
-
-	diag("%s has changed, so the probes are set anew", recorder->deploys.changed);
-	tracefs_remove_uprobes(&recorder->tracefs);
-	while (await(recorder, deploys_settle)) {
-		if (!options->replan(options->context))
-			return true;
-		diag("no call is watched until %s changes again", recorder->deploys.changed);
-		if (!await(recorder, deploys_review))
+		if (result->reason != GO_ON)
 			break;
+		if (is_ready(&recorder->deploys))
+			return true;
 	}
+	result_add_unwatched(result, clock_ns(CLOCK_MONOTONIC));
 	return false;
 }
 
+/* A build that cannot be probed is no reason to stop: the next may be. */
 static int run_plans(struct recorder *recorder)
 {
+	const struct record_options *options = recorder->options;
 	struct record_result *result = recorder->result;
+	bool has_run;
+	int tries = 0, err = run_plan(recorder, &has_run);
 
-	for (;;) {
-		int err = run_plan(recorder);
-
-		if (err == -ESTALE && result->started)
-			recorder->deploys.changed = recorder->deploys.changed ?: "a probed file";
-		else if (err || result->reason != STOP_REDEPLOYED)
-			return err;
-		if (!replan(recorder))
-			break;
+	while (has_run ? !err && result->reason == STOP_REDEPLOYED : result->started) {
+		tries = has_run ? 0 : tries + 1;
+		if (!has_run && (err == -EINVAL || tries == TRIES_MAX)) {
+			diag("no call is watched until a probed file changes again");
+			tries = 0;
+			if (!await(recorder, deploys_review))
+				return 0;
+		}
+		if (!tries)
+			diag("%s has changed, so the probes are set anew",
+			     recorder->deploys.changed);
+		tracefs_remove_uprobes(&recorder->tracefs);
+		if (!await(recorder, deploys_settle))
+			return 0;
+		has_run = false;
+		err = options->replan(options->context) ?: run_plan(recorder, &has_run);
 	}
-	result_add_unwatched(result, clock_ns(CLOCK_MONOTONIC));
-	return 0;
+	return err;
 }
 
 /* After an error, the windows that did not reach the file are lost. */

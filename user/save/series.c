@@ -47,7 +47,7 @@ int series_adopt(struct series *series)
 	return err;
 }
 
-char *series_next_name(struct series *series)
+const char *series_next_name(struct series *series)
 {
 	/* The names stay in order even if the clock is set back. */
 	series->last_ms = MAX(clock_ns(CLOCK_REALTIME) / 1000000, series->last_ms + 1);
@@ -61,10 +61,9 @@ char *series_next_name(struct series *series)
 	if (asprintf(&name, "%s.%s.%03dZ", series->prefix, stamp, (int)(series->last_ms % 1000)) <
 	    0)
 		return NULL;
-	if (lstat(name, &status))
-		return name;
-	free(name);
-	return series_next_name(series);
+	free(series->current);
+	series->current = name;
+	return lstat(name, &status) ? name : series_next_name(series);
 }
 
 static void *close_file(void *fd)
@@ -90,9 +89,9 @@ static void delete_file(struct series *series, const char *path)
 	pthread_detach(closer);
 }
 
-int series_add(struct series *series, const char *path)
+int series_finish_file(struct series *series)
 {
-	int err = series->retain ? remember(series, path) : 0;
+	int err = series->retain ? remember(series, series->current) : 0;
 	char **paths = series->finished.at;
 	size_t excess = series->finished.len - MIN(series->retain, series->finished.len);
 
@@ -112,4 +111,5 @@ void series_fini(struct series *series)
 	vec_for_each(path, &series->finished)
 		free(*path);
 	vec_fini(&series->finished);
+	free(series->current);
 }

@@ -11,14 +11,15 @@ struct series {
 	u64 retain; /* so many finished files; 0 for all */
 
 	VEC(char *) finished; /* oldest first; listed only if some will be deleted */
+	char *current;
 	u64 last_ms;
 	u64 deleted;
 };
 
 /* Takes on the files that an earlier recording of this series left. Returns 0 or -ENOMEM. */
 int series_adopt(struct series *series);
-/* A free name for the next file, to be freed; NULL when out of memory. */
-char *series_next_name(struct series *series);
-/* Adds the finished file @path, and deletes the oldest beyond the limit. Returns 0 or -ENOMEM. */
-int series_add(struct series *series, const char *path);
+/* Gives a free name for the next file, which lasts until the next call; NULL when out of memory. */
+const char *series_next_name(struct series *series);
+/* Takes that file as finished, and deletes the oldest beyond the limit. Returns 0 or -ENOMEM. */
+int series_finish_file(struct series *series);
 void series_fini(struct series *series);
