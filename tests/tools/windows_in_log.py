@@ -45,14 +45,13 @@ def without_detours(insns: Iterable[tuple[int, Item]], detours: set[int]) -> Ite
             yield at, item
 
 
-def read_windows(capture: str, listing: list[str]) -> list[list[tuple[int, str]]]:
-    """Gives the instructions of those within the last window, and then of that."""
+def read_windows(described: list[dict], listing: list[str]) -> list[list[tuple[int, str]]]:
+    """Gives the instructions of those within the last window."""
     line = re.compile(r"\d: +([0-9a-f]+) .*  (?:bnd |notrack |rep )?(\w+)")
     insns = [(int(found[1], 16), found[2]) for found in map(line.search, listing) if found]
     windows, start = [], 0
-    described = [json.loads(text) for text in ptsnap("show", "--json", "--depth=0", capture)]
-    for window in described:
-        assert not window["gaps"] and (window["end"] == "return" or window is described[-1]), window
+    for window in described[:-1]:
+        assert not window["gaps"] and window["end"] == "return", window
         if window["start_ns"] >= described[-1]["start_ns"]:
             windows.append(insns[start : start + window["instructions"]])
         start += window["instructions"]
@@ -75,16 +74,17 @@ def read_log(path: str, detours: set[int]) -> tuple[list[int], set[int]]:
 
 
 def main(capture: str, log_path: str, events_path: str) -> None:
-    listing = ptsnap("dump", "--insns", capture)
+    described = [json.loads(text) for text in ptsnap("show", "--json", "--depth=0", capture)]
+    listing = ptsnap("dump", "--insns", f"--window=1-{len(described) - 1}", capture)
     detours = find_detours(listing)
     log, returns = read_log(log_path, detours)
     logged = set(log)
     with open(events_path, encoding="utf-8") as events:
         sites = {int(offset, 16) % 4096 for offset in re.findall(r":0x([0-9a-f]+)", events.read())}
-    windows = [list(without_detours(window, detours)) for window in read_windows(capture, listing)]
+    windows = [list(without_detours(window, detours)) for window in read_windows(described, listing)]
     runs = [[at for at, _ in window if at in logged or at % 4096 not in sites] for window in windows]
-    position = log.index(next(at for at in runs.pop() if at in logged))
-    windows.pop()
+    traced = (int(text, 16) for text in ptsnap("dump", "--ips", f"--window={len(described)}", capture))
+    position = log.index(next(at for at in traced if at in logged))
     assert windows, "no call has a window"
     firsts = {run[0] for run in runs if run}
     agreed = 0

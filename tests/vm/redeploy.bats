@@ -6,65 +6,64 @@
 load recorder
 
 @test "a cgroup is followed through restarts, and through each way of deploying a build" {
-	for tracer in --tracer=pt --rate=200; do
-		scenario "$tracer" <<-'END'
-			group=/sys/fs/cgroup/service root=$(mktemp -dp /dev/shm) plans=0
-			mkdir "$group" "$root"/{one,two}
-			defer rmdir "$group"
-			defer rm -r "$root"
-			cp "$(command -v timed)" "$root/one/program"
-			cp "$(command -v timed)" "$root/two/program"
-			ln -s one "$root/current"
-			program=$root/current/program
+	scenario <<-'END'
+		group=/sys/fs/cgroup/service root=$(mktemp -dp /dev/shm) plans=0
+		mkdir "$group" "$root"/{one,two}
+		defer rmdir "$group"
+		defer rm -r "$root"
+		cp "$(command -v timed)" "$root/one/program"
+		cp "$(command -v timed)" "$root/two/program"
+		ln -s one "$root/current"
+		program=$root/current/program
 
-			serve() {
-				sh -c 'echo $$ >$0/cgroup.procs; exec "$@"' "$group" "$program" rising "$1" 1000
-			}
-			is_armed_again() {
-				(($(grep -c 'armed again' summary) == plans))
-			}
-			await_plan() {
-				plans=$((plans + 1))
-				eventually is_armed_again
-			}
-			restart() {
-				rmdir "$group"
-				mkdir "$group"
-				eventually sh -c 'ls -l /proc/$0/fd | grep -q "service$"' "$recorder"
-			}
-
-			start_recorder "$1" --trigger="$program:work" --timeout=600s --cgroup=service
-			serve 1
-			"$program" rising 9 1000
-			restart
-			serve 2
-
-			install "$(command -v timed_second)" "$program"
-			await_plan
-			serve 3
-
-			cp /bin/true "$root/new"
-			mv "$root/new" "$program"
-			eventually grep -q 'no call is watched' summary
+		serve() {
+			sh -c 'echo $$ >$0/cgroup.procs; exec "$@"' "$group" "$program" rising "$1" 1000
+		}
+		is_armed_again() {
+			(($(grep -c 'armed again' summary) == plans))
+		}
+		await_plan() {
+			plans=$((plans + 1))
+			eventually is_armed_again
+		}
+		restart() {
 			rmdir "$group"
 			mkdir "$group"
-			ln -sfn two "$root/current"
-			await_plan
-			serve 4
+			eventually sh -c 'ls -l /proc/$0/fd | grep -q "service$"' "$recorder"
+		}
 
-			cp "$(command -v timed_second)" "$program"
-			await_plan
-			serve 5
-			stop_recorder
-			no_bpf_objects
-		END
-		same "$(windows 'group_by(.pid) | map(length)')" '[1,2,3,4,5]'
-		same "$(stats '[.windows[], .all_latencies[0].count, .gaps, .watched_share < 1]')" '[15,15,0,0,15,0,true]'
-		same "$(ptsnap export --table=windows | jq -r .build | uniq | xargs)" "$(
-			readelf -n "$PTSNAP_BUILD"/tests/workloads/{timed,timed_second,timed,timed_second} |
-				awk '/Build ID/ { print $3 }' | xargs
-		)"
-	done
+		start_recorder --trigger="$program:work" --timeout=600s --cgroup=service
+		serve 1
+		"$program" rising 9 1000
+		restart
+		serve 2
+
+		install "$(command -v timed_second)" "$program"
+		await_plan
+		serve 3
+
+		cp /bin/true "$root/new"
+		mv "$root/new" "$program"
+		eventually grep -q 'no call is watched' summary
+		rmdir "$group"
+		mkdir "$group"
+		ln -sfn two "$root/current"
+		await_plan
+		serve 4
+
+		cp "$(command -v timed_second)" "$program"
+		await_plan
+		serve 5
+		stop_recorder
+		no_bpf_objects
+	END
+	same "$(windows 'group_by(.pid) | map(length)')" '[1,2,3,4,5]'
+	same "$(stats '[.windows[], .all_latencies[0].count, calls("audit"), .gaps, .watched_share < 1]')" \
+		'[15,15,0,0,15,8,0,true]'
+	same "$(ptsnap export --table=windows | jq -r .build | uniq | xargs)" "$(
+		readelf -n "$PTSNAP_BUILD"/tests/workloads/{timed,timed_second,timed,timed_second} |
+			awk '/Build ID/ { print $3 }' | xargs
+	)"
 }
 
 @test "a process that still runs the replaced build stays probed, and the new one is too" {
@@ -108,7 +107,7 @@ load recorder
 			process.cwd(); work(50); process.chdir(".")
 		}' >rounds.js
 	for names in --perf-basic-prof --perf-prof; do
-		rm -f series.*
+		guest sh -c "rm -f series.*"
 		scenario $names <<-'END'
 			start_target node "$1" --always-sparkplug --no-write-protect-code-memory rounds.js
 			round

@@ -16,6 +16,11 @@ judge() {
 		'"$1"
 }
 
+# The guest would not notice files that the host removes.
+start_afresh() {
+	cd "$(mktemp -dp "$BATS_TEST_TMPDIR")" || return
+}
+
 script() {
 	echo "window { open work; close return; note id = arg0; $* }"
 }
@@ -30,7 +35,7 @@ holds_the_slowest() {
 @test "--slowest holds the calls that the workload timed as slowest" {
 	for tracer in "${tracers[@]}"; do
 		for pattern in rising falling random; do
-			rm -f times
+			start_afresh
 			record "$tracer" -e "$(script)" --slowest=7 -- timed $pattern $calls $longest_us
 			holds_the_slowest 7
 			same "$(stats '[.windows[], .gaps, .cut]')" "[$calls,7,$((calls - 7)),0,0,false]"
@@ -41,7 +46,7 @@ holds_the_slowest() {
 
 @test "the file stays small while each call is the slowest yet, and a kill leaves the slowest so far" {
 	for tracer in "${tracers[@]}"; do
-		rm -f times
+		start_afresh
 		scenario "$tracer" "$(script slowest 3)" <<-'END'
 			start_target timed rising 1000 2000 -w
 			start_recorder "$1" -e "$2" --timeout=600s -p "$target"
@@ -75,7 +80,7 @@ holds_the_slowest() {
 	contains "$stderr" 'no typical window'
 	contains "$stderr" --typical
 
-	rm times
+	start_afresh
 	record "$rate" -e "$(script)" --slowest=2 --typical=3 -- timed random $calls $longest_us
 	holds_the_slowest 2
 	same "$(judge '[$kept[] | select(.typical) | $times[.id] |
@@ -100,7 +105,7 @@ holds_the_slowest() {
 @test "look-backs and requests are ranked too" {
 	for tracer in "${tracers[@]}"; do
 		for window in 'at work; before 1ms' 'open work key arg0; close return'; do
-			rm -f times
+			start_afresh
 			scenario "$tracer" -e "window { $window; note id = arg0; slowest 2 }" \
 				<<<'ptsnap "$@" -- timed rare 200 400000 2>summary'
 			same "$(judge '[$kept[].id]')" '[70,170]'
@@ -119,7 +124,7 @@ holds_the_slowest() {
 
 @test "a series has every window once, and each file reads by itself" {
 	for tracer in "${tracers[@]}"; do
-		rm -f times series.*
+		start_afresh
 		record "$tracer" -e "$(script)" --rotate=100ms -o series --live --json -- \
 			timed random $calls $((longest_us * 2)) >printed
 		files=(series.*Z)
