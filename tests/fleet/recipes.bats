@@ -51,10 +51,10 @@ agrees_with_stats() {
 	[ "$(jq .captures stats.json)" = 1000 ]
 	diff <("$1" latencies) <(jq -r '.latencies[] | [.name, .count, .min_ns, .p50_ns, .p99_ns, .max_ns] | join(" ")' stats.json)
 	diff <("$1" functions | sort) <(jq -r '.functions[] | [.name, .total_ns, .self_ns] | join(" ")' stats.json | sort)
-	"$1" slowest >slowest
-	[ "$(head -n1 slowest)" = "$(jq -r '.latencies[0] |
+	"$1" slowest >ranked
+	[ "$(head -n1 ranked)" = "$(jq -r '.latencies[0] |
 		[.slowest_capture[:4], .slowest_capture, .slowest_window, .name, .max_ns] | join(" ")' stats.json)" ]
-	[ "$(wc -l <slowest)" = 10 ]
+	[ "$(wc -l <ranked)" = 10 ]
 
 	"$1" growth >grown
 	read -r name before after <grown

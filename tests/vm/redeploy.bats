@@ -101,7 +101,7 @@ load recorder
 }
 
 @test "each file of a series has the kernel's code and the generated code that it needs" {
-	echo 'function work(n) { let s = 0; for (let i = 0; i < n; i++) s += i; return s }
+	printf '%s\n' 'function work(n) { let s = 0; for (let i = 0; i < n; i++) s += i; return s }
 		const line = Buffer.alloc(1), fs = require("fs")
 		for (fs.writeSync(1, "ready\n"); fs.readSync(0, line); fs.writeSync(1, "done\n")) {
 			process.cwd(); work(50); process.chdir(".")

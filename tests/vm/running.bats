@@ -187,6 +187,6 @@ holds_the_slowest() {
 			$0 rising 4 60000' /dev/shm/program.$$ 2>summary
 	END
 	contains "$(<summary)" 'exited with status 0'
-	same "$(wc -l <times) $(windows 'map(.args[0]) | .[:3] + .[-4:] | map(.[2:]) | add')" '8 "0120123"'
+	same "$(wc -l <./times) $(windows 'map(.args[0]) | .[:3] + .[-4:] | map(.[2:]) | add')" '8 "0120123"'
 	same "$(stats '[.watched_share < 1, ([.functions[].name] | index("audit") != null)]')" '[true,true]'
 }

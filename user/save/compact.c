@@ -28,11 +28,12 @@ struct item {
 	struct note note;
 };
 
-#define NOTE_AS(item, type)                                          \
-	({                                                           \
-		type copy_;                                          \
-		memcpy(&copy_, (item)->note.body.at, sizeof(copy_)); \
-		copy_;                                               \
+#define NOTE_AS(item, type)                                 \
+	({                                                  \
+		struct reader body_ = (item)->note.body;    \
+		type copy_;                                 \
+		reader_copy(&body_, &copy_, sizeof(copy_)); \
+		copy_;                                      \
 	})
 
 static void compaction_fini(struct compaction *compaction)

@@ -53,10 +53,11 @@ static void put_symbol(const struct saved_file *saved, const struct symbol *symb
 /* A file is saved again once probes have been planned anew. The vDSO has only its size. */
 static u64 identity_of(const struct stat *status, u64 size)
 {
-	const u64 facts[] = { status->st_dev, status->st_ino, status->st_mtim.tv_sec,
-			      status->st_mtim.tv_nsec, size };
+	u64 hash = hash_bytes(HASH_START, &size, sizeof(size));
 
-	return hash_bytes(HASH_START, facts, sizeof(facts));
+	hash = hash_bytes(hash, &status->st_dev, sizeof(status->st_dev));
+	hash = hash_bytes(hash, &status->st_ino, sizeof(status->st_ino));
+	return hash_bytes(hash, &status->st_mtim, sizeof(status->st_mtim));
 }
 
 void saved_file_init(struct saved_file *saved, struct notes *notes, struct code_file *file,
