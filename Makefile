@@ -26,7 +26,8 @@ ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 LIBS += -lbpf
 LEFT_OUT += user/cli/no_recording.c
 else
-LEFT_OUT += $(foreach folder,attach drain intel_pt maps probe record sampler save script unwind waits,user/$(folder)/%) \
+LEFT_OUT += $(foreach folder,attach drain intel_pt maps probe record sampler save unwind waits,user/$(folder)/%) \
+	user/types/btf_types.c \
 	$(wildcard $(patsubst %,user/cli/%*.c,bug_report doctor list mark outlines record selftest))
 endif
 

@@ -162,6 +162,8 @@ static __always_inline __u64 pushed(struct hit *hit, const volatile struct op *o
 	case OP_ARG:
 		hit_load_arg(hit, op->index);
 		return hit->top;
+	case OP_REGISTER:
+		return op->index == PT_SP ? hit->sp : hit_register(hit, op->index);
 	case OP_FIELD:
 		return load(hit->record + op->index, op->size);
 	case OP_RETVAL:

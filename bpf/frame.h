@@ -142,7 +142,8 @@ __noinline int frame_remember(struct hit *hit, struct thread *thread, __u32 wind
 		hit_load_arg(hit, i);
 		mark->args[i] = slot->args[i] = hit->top;
 	}
-	slot->frame = frame_of(hit);
+	mark->frame = slot->frame = frame_of(hit);
+	slot->judging = rule_of(window)->is_call ? 0 : hook_at(hit->hook)->judging;
 	slot->goroutine = goroutine;
 	slot->is_ambiguous = hit->is_ambiguous;
 	slot->return_vaddr = hit->site_kind == SITE_CALL ? hit->ax :

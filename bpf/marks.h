@@ -143,6 +143,9 @@ enum mark_type {
 	MARK_SYNC, /* nothing happened, but for what traced_tid says */
 	MARK_MOVE, /* the windows whose bits are in `window` pass from `tid` to `new_tid` */
 	MARK_STALL, /* the gate did not open */
+	/* These two end no stretch. They have the long form, as far as `args`. */
+	MARK_ENTER, /* a watched call begins in `window` */
+	MARK_LEAVE, /* those up to `frame` end, as `end` says; in the kernel, the last of `vaddr` */
 };
 
 #define MARK_KEEP 1
@@ -202,7 +205,10 @@ struct long_mark {
 		__u32 opener_tid; /* of the MARK_OPEN of a request */
 		__u32 request_tid; /* and of one of its calls */
 	};
-	__u64 duration_ns;
+	union {
+		__u64 duration_ns; /* of MARK_CLOSE */
+		__u64 frame; /* as in struct slot */
+	};
 	__u32 site_kind; /* of the uprobe at vaddr, and its distance */
 	__s32 distance;
 	union {
@@ -211,10 +217,7 @@ struct long_mark {
 	};
 	__u64 callers[MAX_CALLERS]; /* in user space, only the word on top of the stack */
 	char comm[16];
-	union mark_note {
-		__u64 number;
-		char text[MAX_STRING];
-	} notes[MAX_NOTES];
+	__u64 notes[MAX_NOTES * sizeof(struct mark_text) / 8];
 };
 
 /*
@@ -241,6 +244,7 @@ struct slot {
 	__u32 return_is_probed; /* so the call cannot return unseen */
 	__u32 request_tid; /* of a call of a request */
 	__u32 ends_request;
+	__u32 judging;
 };
 
 /* What a made-up thread stands for: a goroutine or a fiber, or the key of a request. */

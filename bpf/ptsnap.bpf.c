@@ -2,6 +2,7 @@
 /* The programs that follow threads, and serve the recorder. Those of probes are in probes.h. */
 #include "copying.h"
 #include "probes.h"
+#include "watch.h"
 
 char LICENSE[] SEC("license") = "GPL";
 char symbol[SYMBOL_SIZE]; /* the answer of on_symbol() */
@@ -25,7 +26,8 @@ static __always_inline void join_manual_windows(void *ctx, struct task_struct *t
 		slot->manual_round = shared.manual_round;
 		slot->is_ambiguous = false;
 		bpf_probe_read_kernel(thread->mark.comm, sizeof(thread->mark.comm), task->comm);
-		__builtin_memset(thread->mark.notes, 0, sizeof(thread->mark.notes));
+		/* A read that fails gives zeros. */
+		bpf_probe_read_kernel(thread->mark.notes, sizeof(thread->mark.notes), NULL);
 		if (window_admit(window))
 			window_open(ctx, thread, window, NO_HOOK);
 	}

@@ -19,6 +19,8 @@
 #define MAX_GLOBALS 32
 #define MAX_LOCALS 8
 #define MAX_NOTES 4
+#define NOTE_TEXT_MAX 256 /* a longer string is cut */
+#define MAX_JUDGINGS 64
 #define MAX_ARGS 6
 #define MAX_CALLERS 8
 #define MAX_THREADS 65536
@@ -39,6 +41,7 @@ enum op_code {
 	/* These push a value. */
 	OP_CONST, /* imm */
 	OP_ARG, /* argument `index`: of the opening probe in a routine that runs at the close */
+	OP_REGISTER, /* the enum reg `index`; not known at a close */
 	OP_FIELD, /* the `size` bytes at offset `index` of the tracepoint's record */
 	OP_RETVAL,
 	OP_HAS_RETVAL, /* at a close, 1 if the call returned, else 0: its retval is not known */
@@ -174,6 +177,7 @@ enum hook_role {
 	HOOK_RESUME, /* it goes on with one: at the stack pointer plus arg0, or Go's in arg0 */
 	HOOK_READY, /* it lets a goroutine that was waiting run again */
 	HOOK_FINISH, /* does what the instruction would, and so spares the kernel its second trap */
+	HOOK_WATCH, /* tells of a call inside a window, and changes nothing; see `moment` */
 };
 
 #define HOOK_GO 1 /* stacks move: a frame is known by its goroutine and its depth */
@@ -194,7 +198,13 @@ enum go_arg {
 /* What one attached probe does. */
 struct hook {
 	__u8 role, window, flags;
-	__u8 signal; /* for a signal probe, its number */
+	union {
+		__u8 signal; /* for a signal probe, its number */
+		/* Of a HOOK_WATCH: HOOK_OPEN at a call's start, or the role that sees such an end.
+		 */
+		__u8 moment;
+	};
+	__u32 judging; /* of the window that it opens, if that window's rule has none */
 	__u32 routine; /* the predicate, and for HOOK_ACTION the statements after it */
 	__u32 key; /* the routine that says which request is meant, or 0 */
 	struct arg args[MAX_ARGS];
@@ -210,12 +220,28 @@ enum note_kind {
 
 struct note_rule {
 	__u32 routine;
+	__u32 length; /* of a string: a routine that gives the most bytes that it has, or 0 */
+	__u32 offset; /* among the notes of a mark */
 	__u8 kind;
 	__u8 at_close; /* it needs retval or duration; the others are taken at the opening */
 	__u8 uses_retval; /* so it is not known unless the call returned */
 	/* The bytes of a NOTE_IS_AMBIGUOUS. With 0 it is a long, unless its upper half is 0. */
 	__u8 size;
 };
+
+/* What a window computes. With types, that depends on its function. The first judging is empty. */
+struct judging {
+	__u32 keep; /* a routine that runs at the close */
+	struct note_rule notes[MAX_NOTES];
+};
+
+/* A note that is a string. The others are one word. */
+struct mark_text {
+	__u8 state;
+	char text[NOTE_TEXT_MAX + 7]; /* with more than NOTE_TEXT_MAX, if the string has */
+};
+
+enum text_state { TEXT_READ, TEXT_NULL, TEXT_UNREADABLE };
 
 #define WHOLE_SHARE 1000000
 
@@ -225,7 +251,9 @@ struct window_rule {
 	__u64 count, skip, every; /* 0: not given; `every` takes the first of each N */
 	__u32 slowest, typical; /* how many of those to hold, or 0 */
 	__u32 percentile; /* that a duration must reach, in parts of WHOLE_SHARE; or 0 */
-	__u32 keep; /* a routine that runs at the close */
+	__u32 judging; /* or 0, if its opening hooks have theirs */
+	__u32 notes_size; /* in its marks */
+	__u8 has_keep;
 	__u8 closes_on_return; /* with before_ns: it looks back from the end of the call */
 	__u8 has_close; /* so timeout_ns is a limit, and not the window's planned length */
 	__u8 awaits_end; /* it needs `duration` or `retval`, so timeout_ns stops only its trace */
@@ -239,7 +267,6 @@ struct window_rule {
 	__u8 ends_with_call; /* of a request: it has `close return` */
 	__u8 request; /* of a call: the index of its request's rule */
 	__u8 calls; /* of a request: a bit for each rule of its calls */
-	struct note_rule notes[MAX_NOTES];
 };
 
 /* Whether its verdict depends on the durations of the others. */
@@ -249,12 +276,13 @@ struct window_rule {
 	(!(rule)->is_call && (!(rule)->before_ns || (rule)->closes_on_return))
 
 struct rules {
-	__u32 windows_len, hooks_len, ops_len;
+	__u32 windows_len, hooks_len, judgings_len, ops_len;
 	__u32 uses_locals;
 	__u32 has_requests;
 	__u32 tracepoint_hooks; /* the most that one tracepoint has */
 	struct window_rule windows[MAX_WINDOWS];
 	struct hook hooks[MAX_HOOKS];
+	struct judging judgings[MAX_JUDGINGS];
 	struct op ops[MAX_OPS];
 	char strings[MAX_STRINGS][MAX_STRING]; /* padded with zeros */
 };

@@ -13,6 +13,7 @@
 enum stack_kind {
 	STACK_TICK, /* the sampler's timer interrupted the thread */
 	STACK_OFF_CPU, /* the thread is leaving the CPU */
+	STACK_WATCHED, /* it enters a watched function */
 	STACK_PARKED, /* it is leaving a goroutine or a fiber */
 	STACK_CALLERS, /* for the callers of one window */
 	/* The rest go to the ring of sightings, and are of any thread of the target. */

@@ -9,6 +9,7 @@
 #include "waits.h"
 
 int window_take_notes(struct hit *hit, struct thread *thread, __u32 window, __u32 at_close);
+int note_take_text(struct hit *hit, struct mark_text *note, __u32 length);
 int window_measure(struct hit *hit, struct thread *thread, __u32 window, __u32 end);
 int window_judge(struct hit *hit, struct thread *thread, __u32 window, __u32 end);
 int window_rank(struct thread *thread, __u32 window, __u32 matches);
@@ -54,12 +55,19 @@ static __always_inline bool window_is_due(struct thread *thread, __u32 window)
 
 static __always_inline __u64 long_mark_size(__u32 window)
 {
-	__u64 notes = rule_of(window)->notes_len;
+	__u64 size = __builtin_offsetof(struct long_mark, notes) + rule_of(window)->notes_size;
 
-	barrier_var(notes);
-	if (notes > MAX_NOTES)
-		notes = MAX_NOTES;
-	return __builtin_offsetof(struct long_mark, notes) + notes * sizeof(union mark_note);
+	barrier_var(size);
+	return size < sizeof(struct long_mark) ? size : sizeof(struct long_mark);
+}
+
+static __always_inline const volatile struct judging *judging_of(struct thread *thread,
+								 __u32 window)
+{
+	__u64 at = rule_of(window)->judging ?: slot_of(thread, window)->judging;
+
+	barrier_var(at);
+	return &rules.judgings[at % MAX_JUDGINGS];
 }
 
 static __always_inline void mark_set_place(struct long_mark *mark, const struct hit *hit)
@@ -69,28 +77,62 @@ static __always_inline void mark_set_place(struct long_mark *mark, const struct 
 	mark->distance = hit->distance;
 }
 
+/* Copies the string at hit->top, of as many bytes as the routine @length allows. */
+__noinline int note_take_text(struct hit *hit, struct mark_text *note, __u32 length)
+{
+	if (!hit || !note)
+		return 0;
+
+	void *from = (void *)hit->top;
+	bool in_kernel = (__s64)from < 0;
+	long err = -1;
+
+	hit->top = -1;
+	hit_run(hit, length);
+
+	__u64 size = hit->top;
+
+	barrier_var(size);
+	if (size > NOTE_TEXT_MAX)
+		size = NOTE_TEXT_MAX + 1;
+	note->text[size] = '\0';
+	/* One with a length may end where its page does, and so may a shorter one at its NUL. */
+	if (length)
+		err = in_kernel ? bpf_probe_read_kernel(note->text, size, from) :
+				  bpf_probe_read_user(note->text, size, from);
+	if (err)
+		err = in_kernel ? bpf_probe_read_kernel_str(note->text, size + 1, from) :
+				  bpf_probe_read_user_str(note->text, size + 1, from);
+	note->state = err >= 0 || !size ? TEXT_READ : from ? TEXT_UNREADABLE : TEXT_NULL;
+	return 0;
+}
+
 __noinline int window_take_notes(struct hit *hit, struct thread *thread, __u32 window,
 				 __u32 at_close)
 {
-	const volatile struct window_rule *rule = rule_of(window);
-
 	if (!hit || !thread)
 		return 0;
-	for (int i = 0; i < MAX_NOTES && i < rule->notes_len; i++) {
-		union mark_note *note = &thread->mark.notes[i];
-		__u8 kind = rule->notes[i].kind;
 
-		if (rule->notes[i].at_close != at_close)
+	const volatile struct note_rule *rule = judging_of(thread, window)->notes;
+
+	for (int i = 0; i < MAX_NOTES && i < rule_of(window)->notes_len; i++, rule++) {
+		__u64 offset = rule->offset;
+
+		if (rule->at_close != at_close)
 			continue;
-		hit_run(hit, rule->notes[i].routine);
-		if (kind == NOTE_IS_COMM)
+		hit_run(hit, rule->routine);
+		barrier_var(offset);
+		if (offset > sizeof(thread->mark.notes) - sizeof(struct mark_text))
+			continue;
+
+		void *note = (void *)thread->mark.notes + offset;
+
+		if (rule->kind == NOTE_IS_COMM)
 			hit->top = (__u64)thread->mark.comm;
-		if (kind < NOTE_IS_STRING)
-			note->number = hit->top;
-		else if ((__s64)hit->top < 0)
-			bpf_probe_read_kernel_str(note->text, MAX_STRING, (void *)hit->top);
+		if (rule->kind < NOTE_IS_STRING)
+			*(__u64 *)note = hit->top;
 		else
-			bpf_probe_read_user_str(note->text, MAX_STRING, (void *)hit->top);
+			note_take_text(hit, note, rule->length);
 	}
 	return 0;
 }
@@ -118,7 +160,7 @@ __noinline int window_admit(__u32 window)
 static __always_inline bool window_defers_callers(__u32 window)
 {
 	return rule_of(window)->closes_on_return &&
-	       (rule_of(window)->keep || RULE_IS_RANKED(rule_of(window)));
+	       (rule_of(window)->has_keep || RULE_IS_RANKED(rule_of(window)));
 }
 
 __noinline int window_send_late_callers(struct thread *thread, __u32 window)
@@ -240,8 +282,8 @@ __noinline int window_judge(struct hit *hit, struct thread *thread, __u32 window
 
 	window_measure(hit, thread, window, end);
 
-	bool keep =
-		thread->mark.head.end != BY_GIVING_UP && hit_matches(hit, rule_of(window)->keep);
+	bool keep = thread->mark.head.end != BY_GIVING_UP &&
+		    hit_matches(hit, judging_of(thread, window)->keep);
 
 	thread->mark.head.flags |= hit->is_ambiguous * MARK_AMBIGUOUS;
 	hit->is_ambiguous = probe_was_ambiguous;

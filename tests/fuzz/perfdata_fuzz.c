@@ -91,7 +91,7 @@ static int check_tree(void *context, const struct tree *tree)
 			abort();
 	for (const struct node *node = tree->nodes; node < tree->nodes + tree->nodes_len; node++)
 		if (node->kind == NODE_OFF_CPU && node->waker)
-			flow_story(node->waker, check_tree, NULL);
+			flow_story(node->waker, &(struct shape){ 0 }, check_tree, NULL);
 	return 0;
 }
 
@@ -116,7 +116,11 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	for (size_t i = 0; i < MIN(trace->windows.len, QUESTIONS); i++)
 		ask_of_window(trace, &trace->windows.at[i]);
 	if (trace->period_ns)
-		flow_trees(trace, &(struct selection){ .adds_up = size % 2, .jobs = 1 }, check_tree,
-			   NULL);
+		flow_trees(trace,
+			   &(struct selection){
+				   .adds_up = size % 2,
+				   .jobs = 1,
+				   .shape = { NULL, &(const char *){ "*a*" }, size % 4 / 2 } },
+			   check_tree, NULL);
 	return 0;
 }

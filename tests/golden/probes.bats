@@ -132,7 +132,7 @@ places() {
 		same "$(places open '<app::Square as app::Area>::area' $program | wc -w)" 1
 	done
 	same "$(places open 'app::widen::<u8>' ./generics.v0)" "$(places open 'app::widen<u8>' ./generics.v0)"
-	same "$(places open "$(ptsnap list 'app::widen' ./generics.v0 | head -n1)" | wc -w)" 1
+	same "$(places open "$(ptsnap list 'app::widen' ./generics.v0 | sed 's/  # .*//;q')" | wc -w)" 1
 }
 
 @test "a split function is probed in both halves, and on the way from one to the other" {
@@ -256,21 +256,21 @@ places() {
 	local probe
 
 	run -0 --separate-stderr ptsnap list 'app::*' ./names
-	same "${output//$(pwd -P)/.}" 'uprobe:./names:"app::Server::handle(char const*, int)"
-uprobe:./names:app::Server::handle(int)
-uprobe:./names:app::parse
-uprobe:./names:app::twice<int>(int)
-uprobe:./names:app::twice<long>(long)'
+	same "${output//$(pwd -P)/.}" 'uprobe:./names:"app::Server::handle(char const*, int)"  # int (Server *this, const char *text, int n)
+uprobe:./names:app::Server::handle(int)  # int (Server *this, int n)
+uprobe:./names:app::parse  # int ()
+uprobe:./names:app::twice<int>(int)  # int (int value)
+uprobe:./names:app::twice<long>(long)  # long int (long int value)'
 	for probe in "${lines[@]}"; do
-		same "$(places open "$probe" | wc -w)" 1
+		same "$(places open "${probe%%  # *}" | wc -w)" 1
 	done
 	same "$(ptsnap list 'usdt:*' ./values)" "usdt:$(pwd -P)/values:values:round  # 3 arguments"
 	same "$(ptsnap list 'signal:SIGUSR?' | xargs)" 'signal:SIGUSR1 signal:SIGUSR2'
-	[[ $(ptsnap list qsort -p $$) == uprobe:*/libc.so.6:qsort ]]
+	[[ $(ptsnap list qsort -p $$) == uprobe:*/libc.so.6:qsort* ]]
 }
 
 @test "a listed name that holds quotes is taken back" {
-	same "$(places open "$(ptsnap list '*_km' ./names)")" _Zli3_kmy+0
+	same "$(places open "$(ptsnap list '*_km' ./names | sed 's/  # .*//')")" _Zli3_kmy+0
 }
 
 @test "list says when nothing matches" {

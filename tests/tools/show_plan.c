@@ -16,11 +16,11 @@
 
 static void print_hook(const struct hook *hook, enum attach_kind kind)
 {
-	static const char *const roles[] = { "action", "open",	   "close", "join",
-					     "return", "returned", "catch", "longjmp",
-					     "park",   "resume",   "ready", "finish" };
-	static const char *const kinds[] = { "uprobe",	   "kprobe", "kretprobe",
-					     "tracepoint", "signal", "manual" };
+	static const char *const roles[] = { "action",	 "open",   "close",   "join", "return",
+					     "returned", "catch",  "longjmp", "park", "resume",
+					     "ready",	 "finish", "watch" };
+	static const char *const kinds[] = { "uprobe",	"kprobe",  "kretprobe", "tracepoint",
+					     "entries", "returns", "signal",	"manual" };
 
 	printf("%s%s%s%s %s", roles[hook->role], hook->flags & HOOK_GO ? ",go" : "",
 	       hook->flags & HOOK_LOOPS ? ",loops" : "", hook->flags & HOOK_32BIT ? ",32" : "",
@@ -45,12 +45,13 @@ static void print_site(const struct uprobe_site *site)
 static void print_notes(const struct plan *plan, u32 window)
 {
 	const struct window_rule *rule = &plan->rules.windows[window];
+	const struct note_rule *notes = plan->rules.judgings[rule->judging].notes;
 
-	for (u32 i = 0; i < rule->notes_len; i++) {
-		const struct op *read = &plan->rules.ops[rule->notes[i].routine];
-		const char *sign = rule->notes[i].kind == NOTE_IS_AMBIGUOUS ? "?" :
-				   read->is_signed			    ? "s" :
-									      "u";
+	for (u32 i = 0; rule->judging && i < rule->notes_len; i++) {
+		const struct op *read = &plan->rules.ops[notes[i].routine];
+		const char *sign = notes[i].kind == NOTE_IS_AMBIGUOUS ? "?" :
+				   read->is_signed		      ? "s" :
+									"u";
 
 		if (read[1].code == OP_END)
 			printf("note %s %s%.0d\n", plan->windows[window].note_names[i], sign,

@@ -49,7 +49,7 @@ void drain_rig_mark(struct drain_rig *rig, int cpu, u64 time_ns, struct mark mar
 
 void drain_rig_long_mark(struct drain_rig *rig, int cpu, u64 time_ns, const struct long_mark *mark)
 {
-	put_mark(&rig->memory[cpu], time_ns, mark, sizeof(*mark));
+	put_mark(&rig->memory[cpu], time_ns, mark, offsetof(struct long_mark, notes));
 }
 
 void drain_rig_lose(struct drain_rig *rig, int cpu, u64 time_ns, u64 count)

@@ -102,8 +102,7 @@ static void structures_may_be_longer_or_shorter_than_ours(void **state)
 
 	const struct trace_window *read = perf_file_open(file)->windows.at;
 	assert_string_equal(read->name, "foo");
-	assert_string_equal(read->values->name, "size");
-	assert_string_equal(read->values->text, "123");
+	assert_string_equal(values_find(read->values, VALUE_NOTE, "size") ?: "", "123");
 	assert_memory_equal(read->callers, &window.caller, sizeof(u64));
 	assert_int_equal(read->stretches_len, 2);
 	assert_int_equal(read->stretches[1].note.start_ns, 104);

@@ -105,7 +105,7 @@ static void expect_cause(const char *typical, const char *slow, enum cause_kind 
 	struct tree trees[] = { parse_tree(typical, nodes[0]), parse_tree(slow, nodes[1]) };
 	s64 explained_ns = 0;
 
-	comparison_init(&comparison);
+	comparison_init(&comparison, false);
 	for (enum side side = 0; side < SIDES; side++)
 		assert_int_equal(comparison_add(&comparison, side, &trees[side]), 0);
 

@@ -112,12 +112,34 @@ static void long_message_moves_up_for_its_length(void **state)
 	vec_fini(&message.bytes);
 }
 
+static void long_names_lose_their_innermost_arguments_first(void **state)
+{
+#define LONG "a_name_that_is_fifty_characters_long_all_by_itself"
+	static const char *const cases[][2] = {
+		{ "std::vector<int>::push_back", "std::vector<int>::push_back" },
+		{ "std::map<int, Box<" LONG ", " LONG ">>::find", "std::map<int, Box<…>>::find" },
+		{ "sort<" LONG ", " LONG ">", "sort<…>" },
+		{ "Out<" LONG ", " LONG ">::operator<<", "Out<…>::operator<<" },
+		{ "Ptr<" LONG ", " LONG ">::operator->", "Ptr<…>::operator->" },
+		{ "<app::Queue<" LONG ", " LONG "> as core::ops::Drop>::drop",
+		  "<app::Queue<…> as core::ops::Drop>::drop" },
+		{ "drop_in_place::<fn(" LONG ") -> " LONG ">", "drop_in_place::<…>" },
+		{ LONG LONG LONG "::run", "a_name_that_is_fifty_characters_long_all…"
+					  "ong_all_by_itself" LONG "::run" },
+	};
+	char text[SHORT_NAME_SIZE];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_string_equal(name_shorten(cases[i][0], text), cases[i][1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_equal_printfs),
 		cmocka_unit_test(durations_round_to_three_digits),
 		cmocka_unit_test(names_stay_text),
+		cmocka_unit_test(long_names_lose_their_innermost_arguments_first),
 		cmocka_unit_test(long_message_moves_up_for_its_length),
 	};
 

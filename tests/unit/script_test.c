@@ -18,6 +18,8 @@ static struct probe_values probe;
 static bool has_retval;
 static s64 retval, args[MAX_ARGS], globals[MAX_GLOBALS], locals[MAX_LOCALS];
 
+#define JUDGING rules.judgings[rules.windows[0].judging]
+
 static void lower(const char *text, struct rules *out)
 {
 	AUTO(script_free) struct script *script = NULL;
@@ -25,10 +27,11 @@ static void lower(const char *text, struct rules *out)
 	memset(out, 0, sizeof(*out));
 	assert_int_equal(script_parse("test", text, strlen(text), &script), 0);
 
-	struct codegen codegen = { script, out };
+	SCOPED(codegen_fini) struct codegen codegen = { script, out };
 	const struct action *action = script->actions;
 
-	assert_int_equal(codegen_window(&codegen, &probe), 0);
+	codegen_window(&codegen);
+	assert_int_equal(codegen_judging(&codegen, 0, &probe, &out->windows[0].judging), 0);
 	assert_int_equal(codegen_hook(&codegen, script->windows[0].open.predicate, NULL, &probe,
 				      &out->hooks[0].routine),
 			 0);
@@ -132,7 +135,7 @@ static void expect(const char *expression, s64 expected)
 	snprintf(text, sizeof(text), "window { open f; for 1s; note x = %s }", expression);
 	lower(text, &rules);
 
-	s64 value = run(rules.windows[0].notes[0].routine);
+	s64 value = run(JUDGING.notes[0].routine);
 
 	if (value != expected)
 		fail_msg("%s gave %" PRId64 ", not %" PRId64, expression, value, expected);
@@ -145,7 +148,7 @@ static void expect_verdict(const char *expression, s64 expected)
 	snprintf(text, sizeof(text), "window { open f; close return; keep %s }", expression);
 	lower(text, &rules);
 
-	s64 verdict = run(rules.windows[0].keep);
+	s64 verdict = run(JUDGING.keep);
 
 	if (verdict != expected)
 		fail_msg("%s gave %" PRId64 ", not %" PRId64 ", for %" PRIx64 ", %" PRIx64,
@@ -238,7 +241,7 @@ static void declared_types_decide(void **state)
 	expect_verdict("arg0 > -4096 && arg0 == -2", MATCH_CERTAIN);
 	expect_verdict("arg1 - 10 < 0 && arg1 > -1", MATCH_CERTAIN);
 	expect("arg0 >> 63", 1);
-	assert_int_equal(rules.windows[0].notes[0].kind, NOTE_IS_UNSIGNED);
+	assert_int_equal(JUDGING.notes[0].kind, NOTE_IS_UNSIGNED);
 
 	probe.signature.values[2] = declared_type(1, true);
 	arg2 = 0xff;
@@ -295,7 +298,7 @@ static void either_reading_of_an_unknown_type_matches_and_is_marked(void **state
 
 static void a_note_of_an_unknown_type_is_the_register(void **state)
 {
-	const struct note_rule *note = &rules.windows[0].notes[0];
+	const struct note_rule *note = &JUDGING.notes[0];
 
 	arg0 = 0x1fffffffe;
 	set_types((struct value_type){ 0 });
@@ -404,7 +407,7 @@ static void spelling_changes_no_rule(void **state)
 
 	lower("window w {\n open f /arg0 == 1/\n close return\n keep duration > 2000ns\n}\n",
 	      &rules);
-	assert_true(rules.windows[0].keep && rules.hooks[0].routine);
+	assert_true(JUDGING.keep && rules.hooks[0].routine);
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
 		lower(spellings[i], &other);
 		assert_memory_equal(&rules, &other, sizeof(rules));

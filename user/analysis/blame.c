@@ -31,7 +31,7 @@ static int add_waits(struct blame *blame, struct table *totals, const struct out
 		blame->runnable_ns += wait->runnable_ns == RUNNABLE_UNKNOWN ? 0 : wait->runnable_ns;
 
 		int err = table_put(totals, key, (void *)(uintptr_t)ns) ?:
-				  flow_story(wait->waker, add_story, &blame->work);
+				  flow_story(wait->waker, blame->shape, add_story, &blame->work);
 		if (err)
 			return err;
 

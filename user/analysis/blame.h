@@ -5,8 +5,9 @@
 #include "analysis/outline.h"
 #include "trace/trace.h"
 
-/* Set `labels` in `work`, and zero the rest. */
+/* Set `shape`, and `labels` in `work`, and zero the rest. */
 struct blame {
+	const struct shape *shape;
 	/* The one whom the most time was spent waiting for; NULL if none is known. */
 	const struct trace_waker *waker;
 	u64 waker_ns;

@@ -2,10 +2,10 @@
 /* Compares two call trees. Both go into one outline, and the second is the sum less the first. */
 #include "analysis/comparison.h"
 
-void comparison_init(struct comparison *comparison)
+void comparison_init(struct comparison *comparison, bool shortens_names)
 {
 	*comparison = (struct comparison){
-		.labels = { .escaping = ESCAPE_TEXT },
+		.labels = { ESCAPE_TEXT, shortens_names },
 		.outline = { .mode = OUTLINE_PATHS, .labels = &comparison->labels },
 	};
 }

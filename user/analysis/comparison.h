@@ -41,7 +41,7 @@ struct comparison {
 	u64 busy_ns; /* that both trees spent on a CPU */
 };
 
-void comparison_init(struct comparison *comparison);
+void comparison_init(struct comparison *comparison, bool shortens_names);
 /* Add the typical tree first. Adding the slow one finds the causes. Returns 0 or -ENOMEM. */
 int comparison_add(struct comparison *comparison, enum side side, const struct tree *tree);
 void comparison_fini(struct comparison *comparison);

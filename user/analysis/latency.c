@@ -17,6 +17,8 @@ static int compare_windows(const void *left, const void *right)
 
 	if (a->name != b->name)
 		return strcmp(a->name, b->name);
+	if (a->value != b->value)
+		return a->value && b->value ? strcmp(a->value, b->value) : a->value ? -1 : 1;
 	if (rank_of(a) != rank_of(b))
 		return rank_of(a) < rank_of(b) ? -1 : 1;
 	if (a->capture != b->capture)
@@ -24,11 +26,16 @@ static int compare_windows(const void *left, const void *right)
 	return a->number < b->number ? -1 : a->number > b->number;
 }
 
+static bool is_alike(const struct timed_window *a, const struct timed_window *b)
+{
+	return a->name == b->name && a->value == b->value;
+}
+
 void latencies_sort(timed_window_vec *windows)
 {
 	size_t alike = 0;
 
-	while (alike < windows->len && windows->at[alike].name == windows->at->name)
+	while (alike < windows->len && is_alike(&windows->at[alike], windows->at))
 		alike++;
 	if (alike < windows->len ||
 	    sort_by_key(windows->at, windows->len, sizeof(*windows->at), rank_of))
@@ -44,7 +51,7 @@ bool latencies_next(const timed_window_vec *windows, struct latencies *group)
 	group->at = &windows->at[first];
 	group->name = group->at->name;
 	group->len = 1;
-	while (first + group->len < windows->len && group->at[group->len].name == group->name)
+	while (first + group->len < windows->len && is_alike(&group->at[group->len], group->at))
 		group->len++;
 	for (group->known = group->len; group->known && !group->at[group->known - 1].is_known;)
 		group->known--;

@@ -6,6 +6,7 @@
 
 struct timed_window {
 	const char *name; /* equal ones share a pointer */
+	const char *value; /* that it is grouped by, in the same way; or NULL */
 	u64 duration_ns;
 	u64 number;
 	u32 capture; /* counts from 0 */
@@ -14,7 +15,7 @@ struct timed_window {
 
 typedef VEC(struct timed_window) timed_window_vec;
 
-/* The windows of one name: those of known duration, shortest first, and then the rest. */
+/* The windows of one name and value: those of known duration, shortest first, and then the rest. */
 struct latencies {
 	const char *name;
 	const struct timed_window *at;

@@ -23,6 +23,15 @@ struct outline_level {
 	u32 recent; /* the entry of the last child, if that is looked up in the same scope */
 };
 
+static bool is_parted(const struct outline *outline, const struct tree *tree,
+		      const struct node *node)
+{
+	const struct trace_watched *watched =
+		unlikely(node->detail > 0) ? tree_watched_of(tree, node) : NULL;
+
+	return watched && (outline->parts_watched || watched == outline->parted);
+}
+
 static bool can_repeat(const struct outline_level *level, const struct node *node)
 {
 	if (node->kind == NODE_CALL || node->kind == NODE_SYSCALL || node->kind == NODE_EVENT)
@@ -57,7 +66,8 @@ static int scan_repeats(struct outline *outline, const struct tree *tree, const 
 	*end = first + first->size;
 	*is_loop = false;
 	for (const struct node *node = first;
-	     node < level->end && can_repeat(level, node) && outline->clock < last + round_max;
+	     node < level->end && can_repeat(level, node) && !is_parted(outline, tree, node) &&
+	     outline->clock < last + round_max;
 	     node += node->size) {
 		const struct label *label = label_of(outline->labels, tree, node);
 		u64 seen;
@@ -172,7 +182,7 @@ static int add_node(struct outline *outline, const struct tree *tree, const stru
 		       find_loop(outline, tree, level, node)))
 		return -ENOMEM;
 
-	bool shared = level->merged || node < level->loop_end;
+	bool shared = (level->merged || node < level->loop_end) && !is_parted(outline, tree, node);
 	u32 scope = level->merged ? level->entry : level->loop_scope;
 
 	if (shared ? share_entry(outline, level, scope, label, node, &at) :
@@ -192,7 +202,7 @@ static int add_node(struct outline *outline, const struct tree *tree, const stru
 	if (unlikely(node->kind == NODE_OFF_CPU) && add_wait(outline, entry, node))
 		return -ENOMEM;
 	return node->size > 1 ? open_level(outline, node, node + node->size, ns, at,
-					   shared || outline->mode == OUTLINE_ROOTS) :
+					   shared || outline->mode != OUTLINE_LOOPS) :
 				0;
 }
 

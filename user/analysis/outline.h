@@ -36,6 +36,9 @@ enum outline_mode {
 struct outline {
 	enum outline_mode mode;
 	struct labels *labels;
+	/* The owner may set these: watched calls that are never added up with others. */
+	bool parts_watched;
+	const struct trace_watched *parted;
 	VEC(struct outline_entry) entries; /* a parent comes before its children */
 	VEC(struct outline_wait) waits;
 

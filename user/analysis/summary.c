@@ -2,9 +2,7 @@
 /* Adds up profiles. */
 #include "analysis/summary.h"
 
-#include "base/diag.h"
-
-#define QUARTER 250000
+#include "trace/query.h"
 
 static const char *keep(struct summary *summary, const char *text)
 {
@@ -30,12 +28,15 @@ static int add_function(struct summary *summary, const struct function_profile *
 	sums->calls += row->calls;
 	sums->total_ns += row->total_ns;
 	sums->self_ns += row->self_ns;
-	sums->samples += row->samples;
+	sums->total_insns += row->total_insns;
+	sums->self_insns += row->self_insns;
 	return 0;
 }
 
-static int add_windows(struct summary *summary, const struct profile *profile)
+static int add_windows(struct summary *summary, const struct trace *trace,
+		       const struct profile *profile)
 {
+	char text[FIELD_TEXT_SIZE];
 	const char *given = NULL, *name = NULL;
 
 	if (vec_reserve(&summary->windows, profile->windows.len))
@@ -43,11 +44,18 @@ static int add_windows(struct summary *summary, const struct profile *profile)
 	vec_for_each(window, &profile->windows) {
 		if (window->name != given)
 			name = keep(summary, given = window->name);
-		if (!name)
+
+		const char *value =
+			summary->by ? window_field(trace, window->window, summary->by, text) : NULL;
+
+		if (!name || (value && !(value = keep(summary, value))))
 			return -ENOMEM;
 		summary->windows.at[summary->windows.len++] =
-			(struct timed_window){ name, window_duration_ns(window),
-					       window->window->note.number, summary->paths.len,
+			(struct timed_window){ name,
+					       value,
+					       window_duration_ns(window),
+					       window->window->note.number,
+					       summary->paths.len,
 					       window_duration_is_known(window) };
 	}
 	return 0;
@@ -103,7 +111,9 @@ static int add_trace(void *context, const struct report *report)
 		err = err ?: add_function(summary, row, report->more_len);
 	vec_for_each(durations, &report->trace->durations)
 		err = err ?: add_durations(summary, durations);
-	return err ?: add_windows(summary, &profile) ?: vec_push(&summary->paths, path);
+	return err						     ?:
+		       add_windows(summary, report->trace, &profile) ?:
+		       vec_push(&summary->paths, path);
 }
 
 int summary_init(struct summary *summary, const struct report *report)
@@ -114,7 +124,7 @@ int summary_init(struct summary *summary, const struct report *report)
 	int err = report_each(report, add_trace, summary);
 
 	/* They would pass for those of all the calls. */
-	if (summary->lacks_durations)
+	if (summary->lacks_durations || report->selection.where || report->selection.shape.focus)
 		summary->durations.len = 0;
 	latencies_sort(&summary->windows);
 	return err;
@@ -136,63 +146,4 @@ const struct histogram *summary_durations_of(const struct summary *summary, cons
 		if (!strcmp(durations->name, name))
 			return &durations->histogram;
 	return NULL;
-}
-
-/* A window is typical if it lies within the middle half of all, or was kept as such. */
-static void pick_typical(const struct trace *trace, const struct latencies *group,
-			 const struct histogram *all, struct picked_windows *picked)
-{
-	u32 low = histogram_bucket_at(all, QUARTER), high = histogram_bucket_at(all, 3 * QUARTER);
-	u64 median_ns = histogram_estimate_ns(all, 2 * QUARTER), nearest_ns = UINT64_MAX;
-
-	picked->typical = 0;
-	picked->all_median_ns = median_ns;
-	for (const struct timed_window *window = group->at; window < group->at + group->known;
-	     window++) {
-		const struct note_window *note = &trace->windows.at[window->number - 1].note;
-		u64 distance_ns =
-			MAX(note->counted_ns, median_ns) - MIN(note->counted_ns, median_ns);
-		u32 bucket = bucket_of(note->counted_ns);
-
-		if (distance_ns >= nearest_ns || window->number == picked->slowest ||
-		    (!note->is_typical && (bucket < low || bucket > high)))
-			continue;
-		nearest_ns = distance_ns;
-		picked->typical = window->number;
-	}
-}
-
-int report_pick_windows(const struct report *report, struct picked_windows *picked)
-{
-	SCOPED(summary_fini) struct summary summary = { 0 };
-	const struct timed_window *worst = NULL;
-	struct latencies its_group = { 0 };
-
-	int err = report_check_capture(report) ?: summary_init(&summary, report);
-	if (err)
-		return err;
-
-	for (struct latencies group = { 0 }; latencies_next(&summary.windows, &group);) {
-		const struct timed_window *longest = latencies_percentile(&group, 100);
-
-		/* One that timed out may be the slowest of all. */
-		for (size_t i = group.known; i < group.len; i++)
-			if (group.at[i].duration_ns > longest->duration_ns)
-				longest = &group.at[i];
-
-		if (worst && longest->duration_ns <= worst->duration_ns)
-			continue;
-		worst = longest;
-		its_group = group;
-	}
-	if (!worst)
-		return fail(-ENOENT, "there is no window to choose from");
-
-	const struct histogram *all = summary_durations_of(&summary, its_group.name);
-	u64 median = latencies_percentile(&its_group, 50)->number;
-
-	*picked = (struct picked_windows){ worst->number, median, median };
-	if (all && report->trace->counts.discarded && histogram_count(all) > its_group.known)
-		pick_typical(report->trace, &its_group, all, picked);
-	return 0;
 }

@@ -9,10 +9,11 @@
 /* As struct function_profile. Over several captures, functions of one name are one. */
 struct function_sums {
 	const char *name;
-	u64 calls, total_ns, self_ns, samples;
+	u64 calls, total_ns, self_ns, total_insns, self_insns;
 };
 
 struct summary {
+	const char *by; /* the field that windows are grouped by, or NULL; the owner may set it */
 	struct fidelity fidelity;
 	const char *gate; /* "" unless all have the same one */
 	VEC(const char *) paths;
@@ -32,14 +33,3 @@ int summary_init(struct summary *summary, const struct report *report);
 void summary_fini(struct summary *summary);
 /* Those of all windows called @name, or NULL. */
 const struct histogram *summary_durations_of(const struct summary *summary, const char *name);
-
-struct picked_windows {
-	u64 slowest; /* of those that are selected */
-	u64 median; /* among those of its name */
-	u64 typical; /* the nearest to the median of all of that name, kept or not; 0 if none is
-			near */
-	u64 all_median_ns; /* that median, unless `typical` is `median` */
-};
-
-/* Gives their numbers. Reports its errors. */
-int report_pick_windows(const struct report *report, struct picked_windows *picked);

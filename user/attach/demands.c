@@ -24,6 +24,10 @@ static int add_attachment(struct demands *demands, const struct attachment *atta
 		demands->programs.tracepoints = true;
 		demands->windows_use_tracepoints |= hook->role != HOOK_ACTION;
 		break;
+	case ATTACH_KERNEL_ENTRIES:
+	case ATTACH_KERNEL_RETURNS:
+		demands->programs.kernel_watches = true;
+		break;
 	case ATTACH_SIGNAL:
 		if (settings->signal_hooks_len == MAX_SIGNAL_HOOKS)
 			return fail(-EINVAL, "a script can have %d signal probes at most",
@@ -37,6 +41,7 @@ static int add_attachment(struct demands *demands, const struct attachment *atta
 		break;
 	default:
 		demands->programs.kprobes |= attachment->kind != ATTACH_UPROBE;
+		demands->programs.watches |= hook->role == HOOK_WATCH;
 		demands->programs.finishes |= hook->role == HOOK_FINISH;
 		demands->programs.uprobes |= attachment->kind == ATTACH_UPROBE;
 		demands->programs.stack_switches |=

@@ -115,6 +115,22 @@ static int arm_kprobe(struct probe_event *event)
 	return err;
 }
 
+static int arm_kernel_functions(struct probe_event *event)
+{
+	LIBBPF_OPTS(bpf_kprobe_multi_opts, options, .addrs = (unsigned long *)event->vaddrs.at,
+		    .cookies = (__u64 *)event->cookies.at, .cnt = event->vaddrs.len,
+		    .retprobe = event->kind == ATTACH_KERNEL_RETURNS);
+
+	event->link = bpf_program__attach_kprobe_multi_opts(event->program, NULL, &options);
+	if (event->link)
+		return 0;
+
+	int err = fail_errno(-errno, "cannot attach to the kernel functions %s", event->name);
+
+	diag_hint("only those in tracefs's available_filter_functions can be watched");
+	return err;
+}
+
 int probe_event_arm(struct probe_event *event, const struct programs *programs,
 		    const struct tracefs *tracefs, const struct target *target)
 {
@@ -128,7 +144,7 @@ int probe_event_arm(struct probe_event *event, const struct programs *programs,
 		return err ? fail_errno(err, "cannot attach to the tracepoint %s", event->name) : 0;
 	}
 	if (event->kind != ATTACH_UPROBE)
-		return arm_kprobe(event);
+		return event->vaddrs.len ? arm_kernel_functions(event) : arm_kprobe(event);
 	err = event->id ? arm_uprobes(event, programs, tracefs, target) : arm_multi(event);
 	if (!err)
 		return 0;
@@ -158,6 +174,7 @@ void probe_event_free(struct probe_event *event)
 	vec_fini(&event->file_offs);
 	vec_fini(&event->semaphore_offs);
 	vec_fini(&event->cookies);
+	vec_fini(&event->vaddrs);
 	close_auto(&event->file_fd);
 	free(event->name);
 	free(event);

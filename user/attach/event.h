@@ -12,6 +12,7 @@ struct probe_event {
 	char *name; /* of a kernel function or tracepoint, or the path of the first uprobe */
 	u32 id; /* in tracefs, or 0 */
 	VEC(u64) file_offs, semaphore_offs, cookies; /* of a uprobe-multi link */
+	VEC(u64) vaddrs; /* of a kprobe-multi link, which has those cookies too */
 	int file_fd; /* of that link, as its path may lead elsewhere after a rest; or -1 */
 	bool has_action; /* it runs an `on` block, or must keep its place behind one */
 

@@ -55,3 +55,11 @@ bool kernel_has_uprobe_multi(void)
 	return fd >= 0 && uprobe_multi_attach(fd, &(struct multi_sites){ "/", &(u64){ 0 },
 									 .len = 1 }) == -EBADF;
 }
+
+/* One that has it gets as far as missing the functions. */
+bool kernel_has_kprobe_multi(void)
+{
+	AUTO(close) int fd = load_program(BPF_TRACE_KPROBE_MULTI, false);
+
+	return fd >= 0 && bpf_link_create(fd, 0, BPF_TRACE_KPROBE_MULTI, NULL) == -EINVAL;
+}

@@ -9,6 +9,7 @@
 /* Whether a uprobe's program may write the registers, as from Linux 6.18. */
 bool kernel_can_finish(void);
 bool kernel_has_uprobe_multi(void);
+bool kernel_has_kprobe_multi(void);
 
 /* The sites of one file, in three arrays. */
 struct multi_sites {

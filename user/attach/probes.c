@@ -2,11 +2,14 @@
 /* Divides attachments into the kernel's events, and keeps those. */
 #include "attach/probes.h"
 
+#include <stdio.h>
+
 #include "attach/event.h"
 #include "base/diag.h"
 
 #define PAGE_SIZE 4096
 #define RESTERS_MAX 16
+#define QUICK_KPROBES_MAX 32
 
 typedef VEC(struct uprobe_site) site_vec;
 
@@ -158,9 +161,34 @@ static int attach_kprobe(struct probes *probes, const struct attachment *attachm
 
 	if (!event)
 		return -ENOMEM;
+	vec_for_each(vaddr, &attachment->vaddrs) {
+		if (vec_push(&event->vaddrs, *vaddr) || vec_push(&event->cookies, event->cookie)) {
+			probe_event_free(event);
+			return -ENOMEM;
+		}
+	}
 	vec_for_each(other, &probes->events)
 		(*other)->has_action |= event->has_action && !strcmp((*other)->name, event->name);
 	return add_event(probes, event);
+}
+
+/* Without CONFIG_FPROBE. */
+static int attach_one_by_one(struct probes *probes, const struct attachment *attachment)
+{
+	char address[24];
+	struct attachment one = { attachment->kind == ATTACH_KERNEL_ENTRIES ? ATTACH_KPROBE :
+									      ATTACH_KRETPROBE,
+				  attachment->hook, .name = address };
+	int err = 0;
+
+	if (one.kind == ATTACH_KPROBE && attachment->vaddrs.len > QUICK_KPROBES_MAX)
+		diag("this kernel lacks CONFIG_FPROBE, so probes for %zu functions take a while to set and to remove",
+		     attachment->vaddrs.len);
+	for (size_t i = 0; !err && i < attachment->vaddrs.len; i++) {
+		snprintf(address, sizeof(address), "0x%" PRIx64, attachment->vaddrs.at[i]);
+		err = attach_kprobe(probes, &one);
+	}
+	return err;
 }
 
 static int attach_tracepoint(struct probes *probes, const struct attachment *attachment)
@@ -191,7 +219,9 @@ int probes_attach(struct probes *probes, const struct attachment *attachment)
 		err = attach_uprobes(probes, attachment);
 	else if (attachment->kind == ATTACH_TRACEPOINT)
 		err = attach_tracepoint(probes, attachment);
-	else if (attachment->kind <= ATTACH_KRETPROBE)
+	else if (attachment->vaddrs.len && !probes->programs->kprobe_multi)
+		err = attach_one_by_one(probes, attachment);
+	else if (attachment->kind < ATTACH_SIGNAL)
 		err = attach_kprobe(probes, attachment);
 	pthread_mutex_unlock(&probes->lock);
 	return err;

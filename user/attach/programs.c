@@ -44,6 +44,13 @@ static int load(struct programs *programs, const struct rules *rules, struct pro
 	prepare_uprobe_program(skeleton->progs.on_uprobe, needs.uprobes, needs.multi);
 	prepare_uprobe_program(skeleton->progs.on_stack_switch, needs.stack_switches, needs.multi);
 	prepare_uprobe_program(skeleton->progs.on_finish, needs.finishes, needs.multi);
+	prepare_uprobe_program(skeleton->progs.on_watch, needs.watches, needs.multi);
+	bpf_program__set_autoload(skeleton->progs.on_kernel_watch, needs.kernel_watches);
+	bpf_program__set_autoattach(skeleton->progs.on_kernel_watch, false);
+	programs->kprobe_multi = needs.kernel_watches && kernel_has_kprobe_multi();
+	if (programs->kprobe_multi)
+		bpf_program__set_expected_attach_type(skeleton->progs.on_kernel_watch,
+						      BPF_TRACE_KPROBE_MULTI);
 	bpf_program__set_autoload(skeleton->progs.on_kprobe, needs.kprobes);
 	bpf_program__set_autoload(skeleton->progs.on_tracepoint, needs.tracepoints);
 	bpf_program__set_autoload(skeleton->progs.on_flush, needs.uprobes);
@@ -110,6 +117,9 @@ struct bpf_program *programs_for(const struct programs *programs,
 
 	if (attachment->kind == ATTACH_TRACEPOINT)
 		return skeleton->progs.on_tracepoint;
+	if (role == HOOK_WATCH)
+		return attachment->kind == ATTACH_UPROBE ? skeleton->progs.on_watch :
+							   skeleton->progs.on_kernel_watch;
 	if (attachment->kind != ATTACH_UPROBE)
 		return skeleton->progs.on_kprobe;
 	if (role == HOOK_FINISH)
@@ -299,6 +309,7 @@ u64 programs_count_misses(const struct programs *programs)
 {
 	const struct bpf_program *probes[] = { programs->skeleton->progs.on_kprobe,
 					       programs->skeleton->progs.on_uprobe,
+					       programs->skeleton->progs.on_kernel_watch,
 					       programs->skeleton->progs.on_tracepoint,
 					       programs->skeleton->progs.on_signal };
 	u64 misses = 0;

@@ -12,13 +12,14 @@ struct programs {
 	struct settings settings;
 	/* BPF changes this while we read it. */
 	volatile struct shared *shared;
-	bool multi;
+	bool multi, kprobe_multi;
 	u32 cpus_len; /* of possible CPUs */
 };
 
 /* Which of the optional programs to load. */
 struct program_needs {
 	bool kprobes, uprobes, stack_switches, tracepoints, ticks, finishes;
+	bool watches, kernel_watches;
 	bool multi; /* those of uprobes are for uprobe-multi links */
 };
 

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ptsnap diff: why one window took longer than another. */
-#include "analysis/summary.h"
+#include "analysis/pick.h"
 #include "base/diag.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "output/number.h"
 
 struct diff_command {
 	struct reading reading;
@@ -14,10 +15,11 @@ struct diff_command {
 static const char doc[] =
 	"Explain why window B of FILE (default: ptsnap.data) took longer than window A: rank the "
 	"callees that make the difference, and find the branch where the two part. By default B is "
-	"the slowest window, and A the nearest to the median of all of its name."
+	"the slowest window, and A a typical one of its name, with the same notes if there is one."
 	"\vExamples:\n"
 	"  ptsnap diff\n"
 	"  ptsnap diff 12 260\n"
+	"  ptsnap diff --by-instructions --hide='libc:*'\n"
 	"  ptsnap diff requests.data --tid=4121";
 
 static void parse_operands(const struct argp_state *state, struct diff_command *command)
@@ -35,8 +37,7 @@ static void parse_operands(const struct argp_state *state, struct diff_command *
 	if (len % 2)
 		command->reading.input.path = *operands++;
 	for (int i = 0; len > 1 && i < 2; i++)
-		command->windows[i] =
-			reading_parse_number(state, "a window", operands[i], 1, UINT64_MAX);
+		command->windows[i] = parse_number(state, "a window", operands[i], 1, UINT64_MAX);
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)

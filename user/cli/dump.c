@@ -68,6 +68,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		command->json = true;
 		return 0;
 	case ARGP_KEY_END:
+		if (command->reading.questions.focus || command->reading.questions.hidden.len)
+			argp_error(state,
+				   "--focus and --hide change call trees, and `dump` has none");
 		if (!command->level)
 			argp_error(state,
 				   "choose --packets, --events, --branches, --insns or --ips");

@@ -98,8 +98,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 int export_main(int argc, char **argv)
 {
-	const struct argp argp = { options, parse_option, "[FILE...]", doc,
-				   filtered_reading_children };
+	const struct argp_child children[] = { { &reading_argp }, { &filter_argp }, { 0 } };
+	const struct argp argp = { options, parse_option, "[FILE...]", doc, children };
 	struct export_command command = { .reading.takes_many = true };
 	struct reading *reading = &command.reading;
 

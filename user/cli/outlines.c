@@ -56,9 +56,11 @@ static void print_others(const struct plan *plan)
 		size_t len = hook->role == HOOK_FINISH ? 0 : attachment->sites.len;
 
 		uprobes += len;
-		others += hook->role >= HOOK_CATCH ? len : 0;
+		others += (hook->role == HOOK_WATCH ? hook->moment : hook->role) >= HOOK_CATCH ?
+				  len :
+				  0;
 		guesses += hook->flags & HOOK_GUESSED ? len : 0;
-		in_kernel += attachment->name != NULL;
+		in_kernel += attachment->vaddrs.len ?: attachment->name != NULL;
 	}
 	if (plan->outlines.len > OUTLINES_MAX)
 		diag("and %zu more functions", plan->outlines.len - OUTLINES_MAX);

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "analysis/summary.h"
+#include "analysis/pick.h"
 #include "base/diag.h"
 #include "base/sysfile.h"
 #include "cli/commands.h"
@@ -80,9 +80,12 @@ static int open_output(struct reading *reading)
 		flags |= WRITER_FORCE_COLOUR;
 
 	int err = writer_open(&reading->out, reading->output_path, flags);
-	if (!err)
-		reading->report.out = &reading->out;
-	return err;
+	if (err)
+		return err;
+
+	reading->out.whole_names = reading->questions.whole_names;
+	reading->report.out = &reading->out;
+	return 0;
 }
 
 int reading_open(struct reading *reading)
@@ -92,6 +95,7 @@ int reading_open(struct reading *reading)
 	reading->input.images_len = reading->images.len;
 	reading->report.more_paths = reading->more_paths.at;
 	reading->report.more_len = reading->more_paths.len;
+	questions_apply(&reading->questions, &reading->report.selection);
 
 	int err = check_paths(reading) ?: trace_open(&reading->input, &reading->report.trace);
 	if (err)
@@ -107,6 +111,14 @@ int reading_open(struct reading *reading)
 /* A mistyped thread or time would otherwise give no output and no reason. */
 static void explain_silence(const struct selection *selection)
 {
+	if (selection->where || selection->shape.focus) {
+		diag("nothing matches %s", !selection->where	  ? "--focus" :
+					   selection->shape.focus ? "--where and --focus" :
+								    "--where");
+		diag_hint(
+			"`ptsnap show --list` gives the notes, and `ptsnap stats --top=0` the functions");
+		return;
+	}
 	if (!selection->has_tid && !selection->from_ns && !selection->to_ns)
 		return;
 	diag("nothing matches --tid or --time");
@@ -122,6 +134,7 @@ int reading_close(struct reading *reading, int err)
 		explain_silence(&reading->report.selection);
 	if (reading->report.trace)
 		trace_free(reading->report.trace);
+	questions_fini(&reading->questions);
 	vec_fini(&reading->images);
 	vec_fini(&reading->more_paths);
 	return exit_status_of(err ?: close_err);

@@ -2,10 +2,8 @@
 /* What the commands that read a trace share: their common options, and opening and closing. */
 #pragma once
 
-#include <argp.h>
-
+#include "cli/views.h"
 #include "load/load.h"
-#include "text/text.h"
 
 /* The keys of a command's own long options start here. */
 #define READING_KEYS_END 0x200
@@ -19,6 +17,7 @@ struct reading {
 	VEC(const char *) more_paths;
 	VEC(const char *) images;
 	enum window_choice choice;
+	struct questions questions;
 	const char *output_path;
 	enum writer_flags output_flags;
 	bool no_pager;
@@ -28,14 +27,10 @@ struct reading {
 	struct writer out;
 };
 
-/* Each parses FILE and the common options. The first child's input is a struct reading. */
+/* Parses FILE and the common options into a struct reading. */
+extern const struct argp reading_argp;
+/* That alone. */
 extern const struct argp_child reading_children[];
-/* The second child parses --depth and --min-duration into a struct node_filter. */
-extern const struct argp_child filtered_reading_children[];
-
-/* Ends the process with a usage error unless @text is a number from @min to @max. */
-u64 reading_parse_number(const struct argp_state *state, const char *what, const char *text,
-			 u64 min, u64 max);
 
 /* Opens the trace and the output. Call reading_close() whether or not it succeeds. */
 int reading_open(struct reading *reading);

@@ -20,7 +20,7 @@ enum {
 	KEY_FILTER,
 	KEY_COLOUR,
 	KEY_NO_PAGER,
-	KEY_MIN_DURATION,
+	KEY_BY_INSTRUCTIONS,
 };
 
 static const struct argp_option reading_options[] = {
@@ -29,6 +29,8 @@ static const struct argp_option reading_options[] = {
 	{ "time", KEY_TIME, "A,B", 0,
 	  "From time A to time B, either of which may be left out: dates with times, as `show` prints them, or seconds on the trace's clock. A date alone selects what ran then" },
 	{ "tid", KEY_TID, "TID", 0, "One thread" },
+	{ "by-instructions", KEY_BY_INSTRUCTIONS, NULL, 0,
+	  "Rank and compare windows by their instructions, which repeat exactly, and not by time" },
 	{ .doc = "Reading:", .group = 11 },
 	{ "jobs", 'j', "N", 0, "Decode on N threads (default: one for each CPU)" },
 	{ "symfs", KEY_SYMFS, "DIR", 0, "Look for the traced programs' files under DIR" },
@@ -44,27 +46,6 @@ static const struct argp_option reading_options[] = {
 	{ 0 },
 };
 
-static const struct argp_option filter_options[] = {
-	{ .doc = "Which calls:", .group = 5 },
-	{ "depth", 'd', "N", 0, "Only N levels below the root" },
-	{ "min-duration", KEY_MIN_DURATION, "TIME", 0, "Only those that took TIME or longer" },
-	{ 0 },
-};
-
-u64 reading_parse_number(const struct argp_state *state, const char *what, const char *text,
-			 u64 min, u64 max)
-{
-	u64 number = 0;
-	int err = count_parse(text, &number);
-
-	if (err == -EINVAL || (!err && number < min))
-		argp_error(state, "%s must be a whole number, %" PRIu64 " or more, not '%s'", what,
-			   min, text);
-	else if (err || number > max)
-		argp_error(state, "%s must be at most %" PRIu64, what, max);
-	return number;
-}
-
 static void parse_windows(const struct argp_state *state, char *text, struct reading *reading)
 {
 	struct selection *selection = &reading->report.selection;
@@ -78,14 +59,14 @@ static void parse_windows(const struct argp_state *state, char *text, struct rea
 	if (!isdigit((u8)*text))
 		argp_error(state, "--window takes N, N-M, `median` or `slowest`, not '%s'", text);
 
-	u64 first = reading_parse_number(state, "--window", strsep(&text, "-"), 1, UINT64_MAX);
+	u64 first = parse_number(state, "--window", strsep(&text, "-"), 1, UINT64_MAX);
 
 	selection->first_window = first;
 	if (!text)
 		selection->last_window = first;
 	else if (*text)
 		selection->last_window =
-			reading_parse_number(state, "the last window", text, first, UINT64_MAX);
+			parse_number(state, "the last window", text, first, UINT64_MAX);
 }
 
 /* Seconds, as perf and the reports print them, unless there is a unit. Empty is no bound. */
@@ -210,6 +191,12 @@ static error_t parse_reading_option(int key, char *arg, struct argp_state *state
 	struct selection *selection = &reading->report.selection;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &reading->questions;
+		return 0;
+	case KEY_BY_INSTRUCTIONS:
+		selection->by_instructions = true;
+		return 0;
 	case 'w':
 		parse_windows(state, arg, reading);
 		return 0;
@@ -217,11 +204,11 @@ static error_t parse_reading_option(int key, char *arg, struct argp_state *state
 		parse_times(state, arg, selection);
 		return 0;
 	case KEY_TID:
-		selection->tid = reading_parse_number(state, "--tid", arg, 0, INT32_MAX);
+		selection->tid = parse_number(state, "--tid", arg, 0, INT32_MAX);
 		selection->has_tid = true;
 		return 0;
 	case 'j':
-		selection->jobs = reading_parse_number(state, "--jobs", arg, 1, JOBS_MAX);
+		selection->jobs = parse_number(state, "--jobs", arg, 1, JOBS_MAX);
 		return 0;
 	case KEY_COLOUR:
 		parse_colour(state, arg, reading);
@@ -234,31 +221,8 @@ static error_t parse_reading_option(int key, char *arg, struct argp_state *state
 	}
 }
 
-static error_t parse_filter_option(int key, char *arg, struct argp_state *state)
-{
-	struct node_filter *filter = state->input;
+static const struct argp_child question_children[] = { { &questions_argp }, { 0 } };
 
-	switch (key) {
-	case ARGP_KEY_INIT:
-		*filter = ALL_NODES;
-		return 0;
-	case 'd':
-		filter->max_depth = reading_parse_number(state, "--depth", arg, 0, INT32_MAX);
-		return 0;
-	case KEY_MIN_DURATION:
-		if (time_parse(arg, &filter->min_duration_ns))
-			argp_error(state, "--min-duration takes a time in " TIME_UNITS ", not '%s'",
-				   arg);
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-static const struct argp reading_argp = { reading_options, parse_reading_option };
-static const struct argp filter_argp = { filter_options, parse_filter_option };
-
+const struct argp reading_argp = { reading_options, parse_reading_option,
+				   .children = question_children };
 const struct argp_child reading_children[] = { { &reading_argp }, { 0 } };
-const struct argp_child filtered_reading_children[] = { { &reading_argp },
-							{ &filter_argp },
-							{ 0 } };

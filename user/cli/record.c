@@ -38,7 +38,7 @@ static void on_ready(void *context)
 	const struct record_args *args = run->args;
 
 	if (args->record.is_live)
-		run->err = run->err ?: live_printer_start(&run->printer, args->json);
+		run->err = run->err ?: live_printer_start(&run->printer, &args->live);
 	if (!args->target.command && isatty(STDERR_FILENO))
 		diag("recording; Ctrl-C stops");
 	if (args->ready_fd >= 0)

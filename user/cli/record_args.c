@@ -33,6 +33,8 @@ enum {
 	NO_WAKERS,
 	ROTATE,
 	RETAIN,
+	NOTE,
+	WATCH,
 };
 enum { TRACER = 0x200, RATE, GATE, AUX_SIZE };
 
@@ -48,6 +50,9 @@ static const struct argp_option options[] = {
 	{ "after", WINDOW_KEY(after), "TIME", 0, "How long --at goes on afterwards" },
 	{ "script", 'e', "SCRIPT", 0, "The windows of this script" },
 	{ "file", 'f', "FILE", 0, "The windows of the script in this file" },
+	{ "note", NOTE, "NAME=EXPR", 0, "Save this value with each window; may be repeated" },
+	{ "watch", WATCH, "PROBE", 0,
+	  "Save the exact times, arguments and results of its calls inside windows; may be repeated" },
 	{ .doc = "Which windows to keep:", .group = 2 },
 	{ "keep", WINDOW_KEY(keep), "EXPR", 0, "Those for which EXPR holds at the close" },
 	{ "slower-than", WINDOW_KEY(slower_than), "TIME", 0,
@@ -74,7 +79,8 @@ static const struct argp_option options[] = {
 	{ "retain", RETAIN, "N", 0, "With --rotate, delete all but the last N finished files" },
 	{ "max-overhead", MAX_OVERHEAD, "PERCENT", 0,
 	  "Rest the probes whenever they cost the target more of its time, or none (default: 10, and none for a COMMAND)" },
-	{ "live", LIVE, NULL, 0, "Print each kept window as it closes" },
+	{ "live", LIVE, NULL, 0,
+	  "Print each kept window as it closes, as `show` does with the options for trees below" },
 	{ "json", JSON, NULL, 0, "With --live, print JSON" },
 	{ "ready-fd", READY_FD, "N", 0,
 	  "Write ptsnap's PID to descriptor N once probes are armed" },
@@ -201,6 +207,16 @@ static int parse_ready_fd(struct argp_state *state, const char *arg)
 	return fd;
 }
 
+static bool has_view(const struct record_args *args)
+{
+	const struct questions *questions = &args->questions;
+	const struct show_options *show = &args->live.show;
+
+	return questions->where || questions->focus || questions->hidden.len ||
+	       questions->whole_names || show->source || show->no_fold || show->brevity ||
+	       show->filter.min_duration_ns || show->filter.max_depth != ALL_NODES.max_depth;
+}
+
 static void check_args(struct argp_state *state, const struct record_args *args)
 {
 	const struct target_options *target = &args->target;
@@ -210,8 +226,12 @@ static void check_args(struct argp_state *state, const struct record_args *args)
 		argp_error(state, "give only one of -- COMMAND, -p, -a and --cgroup");
 	if (!targets && !args->dry_run)
 		argp_error(state, "say where to trace, with -- COMMAND, -p PID, -a or --cgroup");
-	if (args->json && !args->record.is_live)
+	if (args->live.json && !args->record.is_live)
 		argp_error(state, "--json goes with --live; `ptsnap show --json` reads a capture");
+	if (has_view(args) && !args->record.is_live)
+		argp_error(
+			state,
+			"the options of `show` go with --live, and change only what is printed; --keep chooses the windows to save");
 	if (args->record.retain && !args->record.rotates)
 		argp_error(state, "--retain goes with --rotate");
 	if (args->record.max_size && args->record.rotates)
@@ -284,7 +304,7 @@ static bool parse_recording_option(int key, char *arg, struct argp_state *state)
 	default:
 		record->kernel |= key == KERNEL;
 		record->is_live |= key == LIVE;
-		args->json |= key == JSON;
+		args->live.json |= key == JSON;
 		args->dry_run |= key == DRY_RUN;
 		return key == KERNEL || key == LIVE || key == JSON || key == DRY_RUN;
 	}
@@ -300,6 +320,19 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return 0;
 	}
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &args->live.show;
+		state->child_inputs[1] = &args->live.show.filter;
+		state->child_inputs[2] = &args->questions;
+		return 0;
+	case NOTE:
+		if (!strchr(arg, '='))
+			argp_error(state, "--note takes NAME=EXPR, as in --note='size=arg2'");
+		return vec_push(&args->windows.notes, arg) ? ENOMEM : 0;
+	case WATCH:
+		if (!*arg)
+			argp_error(state, "--watch needs a function");
+		return vec_push(&args->windows.watches, arg) ? ENOMEM : 0;
 	case 'e':
 	case 'f':
 		set_once(state, key, key == 'e' ? &args->windows.script : &args->windows.file, arg);
@@ -320,6 +353,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		check_args(state, args);
 		settle_tracer(state, args);
+		questions_apply(&args->questions, &args->live.selection);
+		args->live.whole_names = args->questions.whole_names;
 		if (args->record.max_overhead < 0)
 			args->record.max_overhead = args->target.command ? 0 : GUARD_LIMIT_DEFAULT;
 		return 0;
@@ -330,7 +365,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 void record_args_parse(int argc, char **argv, struct record_args *args)
 {
+	static const struct argp_child children[] = {
+		{ &show_argp }, { &filter_argp }, { &questions_argp }, { 0 }
+	};
 	static const struct argp argp = {
+		.children = children,
 		.options = options,
 		.parser = parse_option,
 		.args_doc = "[-- COMMAND...]",
@@ -340,6 +379,7 @@ void record_args_parse(int argc, char **argv, struct record_args *args)
 		       "  ptsnap --trigger=handle_request --slower-than=2ms -- ./server\n"
 		       "  ptsnap --trigger='libc.so.6:qsort /arg1 > 1000/' --count=5 -p 4121\n"
 		       "  ptsnap --trigger=call --slowest=20 --typical=3 --rotate=1h --retain=48 -p 4121\n"
+		       "  ptsnap --trigger=call --note='cmd=str(args.c->cmd->fullname)' -p 4121\n"
 		       "  ptsnap --trigger='kprobe:vfs_read /arg2 > 65536/' -a --duration=1s\n"
 		       "  ptsnap --at=signal:SIGSEGV --before=5ms -- ./crasher\n"
 		       "\nExit status: 0 done, 1 error, 2 bad usage or script, 3 no window kept.",
@@ -356,4 +396,7 @@ void record_args_parse(int argc, char **argv, struct record_args *args)
 void record_args_fini(struct record_args *args)
 {
 	vec_fini(&args->target.pids);
+	vec_fini(&args->windows.notes);
+	vec_fini(&args->windows.watches);
+	questions_fini(&args->questions);
 }

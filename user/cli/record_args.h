@@ -2,8 +2,10 @@
 /* The arguments of `ptsnap record`. */
 #pragma once
 
+#include "cli/views.h"
 #include "record/recorder.h"
 #include "script/flags.h"
+#include "text/live.h"
 
 enum tracer_choice { TRACER_AUTO, TRACER_PT, TRACER_SAMPLES };
 
@@ -15,7 +17,9 @@ struct record_args {
 	u32 rate_hz; /* or 0 */
 	int gate; /* or GATE_BEST */
 	size_t aux_size; /* a power of two, or 0 */
-	bool json, dry_run, no_wakers;
+	struct questions questions;
+	struct live_options live;
+	bool dry_run, no_wakers;
 	int ready_fd;
 };
 

@@ -7,7 +7,6 @@
 
 #include "base/diag.h"
 #include "base/sysfile.h"
-#include "text/live.h"
 
 /* Added to the eventfd's count, above any number of wakes. */
 #define FINISHED (1ULL << 48)
@@ -42,7 +41,7 @@ static void *print_windows(void *context)
 {
 	struct live_printer *printer = context;
 	eventfd_t wakes = 0;
-	struct live live = { .json = printer->json };
+	struct live live = { printer->options };
 	int err = 0;
 
 	while (!err && wakes < FINISHED && !eventfd_read(printer->wake_fd, &wakes))
@@ -74,9 +73,9 @@ int live_printer_add_file(struct live_printer *printer, int fd)
 	return 0;
 }
 
-int live_printer_start(struct live_printer *printer, bool json)
+int live_printer_start(struct live_printer *printer, const struct live_options *options)
 {
-	printer->json = json;
+	printer->options = options;
 	printer->wake_fd = eventfd(0, EFD_CLOEXEC);
 
 	int err = printer->wake_fd < 0 ?

@@ -6,11 +6,12 @@
 
 #include <pthread.h>
 
-#include "base/vec.h"
+#include "text/live.h"
 
 /* Starts zeroed. */
 struct live_printer {
-	bool json, running;
+	const struct live_options *options;
+	bool running;
 	int wake_fd; /* an eventfd */
 	int err;
 	pthread_t thread;
@@ -21,7 +22,7 @@ struct live_printer {
 /* Says that the windows go to the file @fd from now on. Reports its errors. */
 int live_printer_add_file(struct live_printer *printer, int fd);
 /* If printing fails, the thread raises SIGTERM to stop the recording. */
-int live_printer_start(struct live_printer *printer, bool json);
+int live_printer_start(struct live_printer *printer, const struct live_options *options);
 /* Says that there are new windows in the file. */
 void live_printer_wake(struct live_printer *printer);
 /* Waits until all are printed. A printer that was never started gives 0. */

@@ -5,7 +5,7 @@
 
 #define DEFAULT_TOP 30
 
-enum { KEY_JSON = READING_KEYS_END, KEY_SORT, KEY_TOP };
+enum { KEY_JSON = READING_KEYS_END, KEY_SORT, KEY_TOP, KEY_BY };
 
 struct stats_command {
 	struct reading reading;
@@ -16,8 +16,10 @@ struct stats_command {
 static const struct argp_option options[] = {
 	{ .doc = "Output:", .group = 1 },
 	{ "sort", KEY_SORT, "KEY", 0,
-	  "Order functions by `self` (the default), `total` or `calls`" },
-	{ "top", KEY_TOP, "N", 0, "List N functions, or all for 0 (default: 30, and all in JSON)" },
+	  "Order functions by `self` (the default), `total`, `calls` or `instructions`" },
+	{ "by", KEY_BY, "NOTE", 0, "A latency for each value of a note or an argument" },
+	{ "top", KEY_TOP, "N", 0,
+	  "List N functions and values, or all for 0 (default: 30, and all in JSON)" },
 	{ "json", KEY_JSON, NULL, 0, "One JSON object" },
 	{ 0 },
 };
@@ -27,6 +29,7 @@ static const char doc[] =
 	"calls, total time and self time of each function. Several captures are added up."
 	"\vExamples:\n"
 	"  ptsnap stats\n"
+	"  ptsnap stats --by=cmd\n"
 	"  ptsnap stats perf.data --sort=calls --top=10\n"
 	"  ptsnap stats ptsnap.data.*Z --time=2027-01-31T02:00,2027-01-31T03:00\n"
 	"  ptsnap stats --json | jq .windows";
@@ -37,8 +40,12 @@ static enum stats_order parse_order(const struct argp_state *state, const char *
 		return ORDER_TOTAL;
 	if (strcmp(text, "calls") == 0)
 		return ORDER_CALLS;
+	if (strcmp(text, "instructions") == 0)
+		return ORDER_INSTRUCTIONS;
 	if (strcmp(text, "self") != 0)
-		argp_error(state, "--sort takes `self`, `total` or `calls`, not '%s'", text);
+		argp_error(state,
+			   "--sort takes `self`, `total`, `calls` or `instructions`, not '%s'",
+			   text);
 	return ORDER_SELF;
 }
 
@@ -54,8 +61,15 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		command->options.order = parse_order(state, arg);
 		return 0;
 	case KEY_TOP:
-		command->options.top = reading_parse_number(state, "--top", arg, 0, UINT64_MAX);
+		command->options.top = parse_number(state, "--top", arg, 0, UINT64_MAX);
 		command->has_top = true;
+		return 0;
+	case KEY_BY:
+		if (command->options.by)
+			argp_error(
+				state,
+				"--by is given twice; group by one value, and choose by others with --where");
+		command->options.by = arg;
 		return 0;
 	case KEY_JSON:
 		command->json = true;

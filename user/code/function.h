@@ -21,6 +21,7 @@ struct function {
 	u32 id; /* dense, from 0, among all the functions of an opened trace */
 	u32 roles;
 	const char *name;
+	const char *file; /* the last part of its path */
 	bool is_generated; /* its code comes from no ELF file, and is not the kernel's */
 	u64 start, end; /* in the addresses of the image */
 	const struct function *parent; /* of a piece such as NAME.cold, else NULL */

@@ -98,6 +98,7 @@ enum event_type {
 #define STEP_PROBE 1
 #define STEP_IN_TX 2 /* inside a TSX transaction */
 #define STEP_ALONE 4 /* a STEP_SYNC that only places the events after it: no branch will follow */
+#define STEP_AFTER_PROBE 8 /* the steps of one of our probes, before it, have been left out */
 
 struct step {
 	u8 kind;

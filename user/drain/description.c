@@ -2,7 +2,7 @@
 /* Turns a window's two marks into its description. */
 #include "drain/description.h"
 
-#include <stdio.h>
+#include "drain/watches.h"
 
 #define SIGNAL_ARGS 2
 
@@ -75,34 +75,6 @@ static void settle_callers(struct open_window *window, const struct note_window 
 	}
 }
 
-/* Gives both readings of a register of @size bytes, if they differ. */
-static void describe_ambiguous(u64 number, u32 size, struct note_value *value)
-{
-	u32 spare_bits = 64 - 8 * (size ?: number >> 32 ? 8 : 4);
-	s64 with_sign = (s64)(number << spare_bits) >> spare_bits;
-
-	if (with_sign < 0)
-		snprintf(value->text, sizeof(value->text), "%" PRId64 " or %" PRIu64, with_sign,
-			 number);
-	else
-		snprintf(value->text, sizeof(value->text), "%" PRIu64, number);
-}
-
-static void describe_value(const struct note_rule *rule, const union mark_note *taken,
-			   bool has_retval, struct note_value *value)
-{
-	if (rule->uses_retval && !has_retval)
-		snprintf(value->text, sizeof(value->text), "unknown");
-	else if (rule->kind == NOTE_IS_AMBIGUOUS)
-		describe_ambiguous(taken->number, rule->size, value);
-	else if (rule->kind == NOTE_IS_SIGNED)
-		snprintf(value->text, sizeof(value->text), "%lld", (long long)taken->number);
-	else if (rule->kind == NOTE_IS_UNSIGNED)
-		snprintf(value->text, sizeof(value->text), "%llu", taken->number);
-	else
-		snprintf(value->text, sizeof(value->text), "%.*s", MAX_STRING - 1, taken->text);
-}
-
 /* A deadline is noticed late, and the trace runs on until then. */
 static void trim_stretches(struct open_window *window, u64 end_ns)
 {
@@ -137,8 +109,7 @@ static u8 flags_of(const struct plan *plan, const struct open_window *window,
 	return flags;
 }
 
-void window_describe(const struct plan *plan, struct open_window *window,
-		     struct window_details *details)
+void window_describe(const struct plan *plan, struct open_window *window, struct kept_window *kept)
 {
 	const struct long_mark *closing = &window->closing;
 	const struct window_plan *names = plan_window_of(plan, closing->head.window);
@@ -150,7 +121,7 @@ void window_describe(const struct plan *plan, struct open_window *window,
 	u8 flags = flags_of(plan, window, head);
 
 	trim_stretches(window, is_cut ? window->start_ns + rule->timeout_ns : end_ns);
-	*details = (struct window_details){ {
+	*kept = (struct kept_window){
 		.note = {
 			.pid = head->pid,
 			.tid = window->opening.head.tid,
@@ -161,33 +132,24 @@ void window_describe(const struct plan *plan, struct open_window *window,
 			/* A call whose frame is found gone has most likely returned. */
 			.end = window->is_unsure && head->end == BY_UNWINDING ? BY_RETURN : head->end,
 			.flags = flags,
-			.values_len = rule->notes_len,
 			.traced_ns = is_cut ? rule->timeout_ns : 0,
 			.call_ns = looks_back_from_return(rule) ? closing->duration_ns : 0,
 		},
 		.index = head->window,
 		.name = names->name,
 		.callers = window->callers.at,
-		.values = details->values,
 		.stretches = window->stretches.at,
 		.stretches_len = window->stretches.len,
 		.bytes = window->bytes.at,
-	} };
-	describe_opening(plan, &window->opening, &details->kept.note);
+	};
+	describe_opening(plan, &window->opening, &kept->note);
 	if (head->end == BY_RETURN && closing->site_kind == SITE_BEFORE_RETURN && !is_cut) {
-		details->kept.note.exit_vaddr = closing->vaddr;
-		details->kept.note.tail_distance = closing->distance;
+		kept->note.exit_vaddr = closing->vaddr;
+		kept->note.tail_distance = closing->distance;
 	}
-	settle_callers(window, &details->kept.note, closing);
+	settle_callers(window, &kept->note, closing);
 	if (rule->before_ns)
-		details->kept.note.start = START_LOOK_BACK;
-	details->kept.note.callers_len = window->callers.len;
-	for (u32 i = 0; i < rule->notes_len; i++) {
-		const struct long_mark *mark = rule->notes[i].at_close ? closing : &window->opening;
-
-		memcpy(details->values[i].name, names->note_names[i],
-		       sizeof(details->values[i].name));
-		describe_value(&rule->notes[i], &mark->notes[i], flags & WINDOW_HAS_RETVAL,
-			       &details->values[i]);
-	}
+		kept->note.start = START_LOOK_BACK;
+	kept->note.callers_len = window->callers.len;
+	watches_settle(window, &kept->note);
 }

@@ -4,12 +4,6 @@
 
 #include "drain/windows.h"
 
-/* Room for what a kept_window points to. */
-struct window_details {
-	struct kept_window kept;
-	struct note_value values[MAX_NOTES];
-};
-
 /* A window that is open `for` a time ends in the same way, but as it was meant to. */
 static inline bool window_timed_out(const struct window_rule *rule, const struct mark *closing)
 {
@@ -22,6 +16,5 @@ static inline u64 window_trigger_ns(const struct window_rule *rule,
 	return looks_back_from_return(rule) ? window->end_ns : window->start_ns;
 }
 
-/* The result points into @window, and into the plan. */
-void window_describe(const struct plan *plan, struct open_window *window,
-		     struct window_details *details);
+/* The result points into @window, and into the plan. It has no values yet. */
+void window_describe(const struct plan *plan, struct open_window *window, struct kept_window *kept);

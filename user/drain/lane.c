@@ -112,11 +112,13 @@ static int follow_mark(struct lane *lane, const struct mark *mark, u64 time_ns)
 
 static int take_mark(struct lane *lane, const struct mark_sample *sample)
 {
-	struct long_mark mark = { 0 };
+	struct long_mark mark;
 
+	/* A mark has all the notes that its window's rule reads. */
+	memset(&mark, 0, offsetof(struct long_mark, notes));
 	memcpy(&mark, sample->bytes, MIN(sample->size, sizeof(mark)));
 
-	int err = follow_mark(lane, &mark.head, sample->time_ns);
+	int err = mark.head.type >= MARK_ENTER ? 0 : follow_mark(lane, &mark.head, sample->time_ns);
 
 	if (err || mark.head.type == MARK_SWITCH || mark.head.type == MARK_SYNC ||
 	    mark.head.type == MARK_STALL)

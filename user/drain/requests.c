@@ -63,7 +63,7 @@ bool request_holds(const struct plan *plan, const struct open_window *request,
 }
 
 void request_describe_call(const struct plan *plan, const struct open_window *request,
-			   struct open_window *call, struct window_details *details)
+			   struct open_window *call, struct kept_window *kept)
 {
 	bool is_cut = call->end_ns > trace_end_ns(plan, request);
 
@@ -73,22 +73,22 @@ void request_describe_call(const struct plan *plan, const struct open_window *re
 		call->closing.head.flags &= ~MARK_AT_CALLER;
 		call->is_unsure = false;
 	}
-	window_describe(plan, call, details);
-	details->kept.note.flags |= is_cut * WINDOW_CUT;
+	window_describe(plan, call, kept);
+	kept->note.flags |= is_cut * WINDOW_CUT;
 }
 
 void request_describe(const struct plan *plan, struct open_window *request,
-		      struct window_details *details)
+		      struct kept_window *kept)
 {
 	const struct open_window *first = request->calls.len ? *request->calls.at : NULL;
-	struct note_window *note = &details->kept.note;
+	struct note_window *note = &kept->note;
 
-	window_describe(plan, request, details);
+	window_describe(plan, request, kept);
 	note->start = START_REQUEST;
 	note->tid = request->opening.opener_tid;
 	note->callers_len = 0;
 	if (first && has_opened(plan, first) && request_holds(plan, request, first)) {
-		details->kept.callers = first->callers.at;
+		kept->callers = first->callers.at;
 		note->callers_len = first->callers.len;
 	}
 }

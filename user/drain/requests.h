@@ -11,9 +11,9 @@ int request_add_call(struct windows *windows, struct open_window *request,
 void request_settle(const struct plan *plan, struct open_window *request);
 /* These are as window_describe(). A call must be described before its request. */
 void request_describe_call(const struct plan *plan, const struct open_window *request,
-			   struct open_window *call, struct window_details *details);
+			   struct open_window *call, struct kept_window *kept);
 void request_describe(const struct plan *plan, struct open_window *request,
-		      struct window_details *details);
+		      struct kept_window *kept);
 /* Whether @call began before the end of its request's trace. */
 bool request_holds(const struct plan *plan, const struct open_window *request,
 		   const struct open_window *call);

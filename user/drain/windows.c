@@ -17,6 +17,7 @@ void window_free(struct windows *windows, struct open_window *window)
 	vec_fini(&window->calls);
 	vec_fini(&window->stretches);
 	vec_fini(&window->absences);
+	vec_fini(&window->watched);
 	vec_fini(&window->bytes);
 	free(window);
 }
@@ -150,10 +151,14 @@ int windows_add(struct windows *windows, const struct stretch *stretch)
 	return err;
 }
 
+struct open_window *windows_get(const struct windows *windows, u32 tid, u32 index)
+{
+	return table_get(&windows->open, key_of(tid, index));
+}
+
 struct open_window *windows_find(const struct windows *windows, const struct mark *closing)
 {
-	struct open_window *window =
-		table_get(&windows->open, key_of(closing->tid, closing->window));
+	struct open_window *window = windows_get(windows, closing->tid, closing->window);
 
 	return window && window->opening.head.serial == closing->serial ? window : NULL;
 }

@@ -11,6 +11,12 @@
 #define WINDOW_SIZE_MAX (64 << 20)
 #define WINDOWS_SIZE_MAX (1 << 30)
 
+struct watched_call {
+	struct note_watched note;
+	u64 frame; /* as in struct slot */
+	u32 outer; /* the index of the call that it is inside, plus 1; or 0 */
+};
+
 struct open_window {
 	struct long_mark opening;
 	u64 start_ns;
@@ -23,6 +29,9 @@ struct open_window {
 	u64 remind_ns; /* when to ask them again, if they still had it */
 	VEC(struct note_stretch) stretches;
 	VEC(struct absence) absences;
+	VEC(struct watched_call) watched;
+	u32 innermost; /* of those that are under way: its index, plus 1; or 0 */
+	u32 watched_depth, unwatched;
 	byte_vec bytes;
 	size_t size; /* of those, and of its calls */
 
@@ -51,6 +60,8 @@ int windows_set_callers(struct windows *windows, u32 tid, u32 index, const struc
 int window_add(struct windows *windows, struct open_window *window, const struct stretch *stretch);
 /* Adds @stretch to every window that its thread has open. */
 int windows_add(struct windows *windows, const struct stretch *stretch);
+/* Window @index of thread @tid, or NULL if it is not open. */
+struct open_window *windows_get(const struct windows *windows, u32 tid, u32 index);
 /* The window that @closing ends, or NULL if its opening was lost. */
 struct open_window *windows_find(const struct windows *windows, const struct mark *closing);
 /* The request of @call, which may be open or ending; or NULL. */

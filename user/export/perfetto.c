@@ -7,12 +7,14 @@
 #include "base/wall_time.h"
 #include "export/export.h"
 #include "export/timeline.h"
+#include "report/call.h"
 #include "report/clock.h"
 #include "report/event.h"
 #include "report/heading.h"
 #include "report/waker.h"
 
 /* One level is left for the window's own slice, and one for a gap or a wake in the deepest. */
+#define NAME_SIZE 96
 #define DEPTH_MAX (TIMELINE_LEVELS_MAX - 3)
 /* Beyond about this many, a browser runs out of memory. */
 #define LOADABLE_SLICES 5000000
@@ -42,22 +44,35 @@ static void exporter_fini(struct exporter *exporter)
 	labels_fini(&exporter->labels);
 }
 
+static void add_call(struct timeline *timeline, struct call call)
+{
+	char name[NAME_SIZE];
+
+	for (size_t i = 0; i < call.args_len; i++) {
+		snprintf(name, sizeof(name), "arg%zu", i);
+		timeline_add_address(timeline, name, call.args[i]);
+	}
+	if (call.retval)
+		timeline_add_address(timeline, "retval", *call.retval);
+	for (struct value value; call_next_value(&call, &value);) {
+		snprintf(name, sizeof(name), "value_%s", value.name);
+		if (value.text)
+			timeline_add_text(timeline, name, value.text);
+	}
+}
+
 static void add_window_values(struct exporter *exporter, const struct trace_window *window)
 {
 	struct timeline *timeline = &exporter->timeline;
 	struct trace_caller callers[CALLERS_MAX];
 	size_t len = trace_window_callers(window, callers, CALLERS_MAX);
-	char name[64];
+	struct values rest = window->values;
+	char name[NAME_SIZE];
 
-	for (size_t i = 0; i < MIN(window->note.args_len, ARRAY_SIZE(window->note.args)); i++) {
-		snprintf(name, sizeof(name), "arg%zu", i);
-		timeline_add_address(timeline, name, window->note.args[i]);
-	}
-	if (window->note.flags & WINDOW_HAS_RETVAL)
-		timeline_add_address(timeline, "retval", window->note.retval);
-	for (size_t i = 0; i < window->note.values_len; i++) {
-		snprintf(name, sizeof(name), "note_%s", window->values[i].name);
-		timeline_add_text(timeline, name, window->values[i].text);
+	add_call(timeline, call_of_window(window));
+	for (struct value note; values_next(&rest, VALUE_NOTE, &note);) {
+		snprintf(name, sizeof(name), "note_%s", note.name);
+		timeline_add_text(timeline, name, note.text);
 	}
 	for (size_t i = 0; i < len; i++) {
 		snprintf(name, sizeof(name), "caller%zu", i);
@@ -167,6 +182,8 @@ static int begin_node(struct exporter *exporter, const struct tree *tree, const 
 		timeline_add_number(timeline, "guessed", 1);
 	if (node->flags & NODE_UNWOUND)
 		timeline_add_number(timeline, "unwound", 1);
+	if (tree_watched_of(tree, node))
+		add_call(timeline, call_of_watched(tree_watched_of(tree, node)));
 	if (node->kind == NODE_OFF_CPU)
 		add_waker_fields(timeline, node);
 	if (flow)
@@ -258,7 +275,8 @@ static int put_waker(struct exporter *exporter, struct pending_waker pending, u6
 	timeline_begin_named(timeline, story->start_ns, "waker", title);
 	timeline_commit(timeline);
 
-	int err = flow_story(pending.waker, put_nodes, exporter);
+	int err =
+		flow_story(pending.waker, &exporter->report->selection.shape, put_nodes, exporter);
 
 	timeline_begin_named(timeline, story->end_ns, "waker", "[wakes]");
 	timeline_add_flow(timeline, pending.flow, false);

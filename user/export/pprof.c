@@ -3,6 +3,8 @@
  * Exports a profile in pprof's format: a sample for each call path and set of labels. The field
  * numbers are those of its profile.proto.
  */
+#include <stdio.h>
+
 #include "base/names.h"
 #include "export/export.h"
 #include "export/protobuf.h"
@@ -100,7 +102,7 @@ static void add_label(struct exporter *exporter, const char *key, const char *te
 static void add_labels(struct exporter *exporter, const struct tree *tree)
 {
 	const struct trace_window *window = tree->window;
-	char build[2 * BUILD_ID_MAX + 1], key[sizeof(window->values->name) + 8];
+	char build[2 * BUILD_ID_MAX + 1], key[64];
 
 	if (!window)
 		return add_label(exporter, "comm", tree->comm);
@@ -109,14 +111,16 @@ static void add_labels(struct exporter *exporter, const struct tree *tree)
 		add_label(exporter, "host", exporter->report->trace->host);
 	if (*trace_window_build_id(window, build))
 		add_label(exporter, "build", build);
-	for (const struct note_value *value = window->values;
-	     value < window->values + window->note.values_len; value++) {
-		bool is_taken = !strcmp(value->name, "window") || !strcmp(value->name, "host") ||
-				!strcmp(value->name, "build");
 
-		stpcpy(stpcpy(key, is_taken ? "note_" : ""), value->name);
-		if (*value->text)
-			add_label(exporter, key, value->text);
+	struct values rest = window->values;
+
+	for (struct value note; values_next(&rest, VALUE_NOTE, &note);) {
+		bool is_taken = !strcmp(note.name, "window") || !strcmp(note.name, "host") ||
+				!strcmp(note.name, "build");
+
+		snprintf(key, sizeof(key), "%s%s", is_taken ? "note_" : "", note.name);
+		if (*note.text)
+			add_label(exporter, key, note.text);
 	}
 }
 

@@ -45,6 +45,7 @@ static void put_window(const struct report *report, const struct window_profile 
 	const struct trace_window *window = profile->window;
 	const struct note_window *note = &window->note;
 	bool is_sampled = trace_is_sampled(report->trace);
+	struct values rest = window->values;
 	char build[2 * BUILD_ID_MAX + 1];
 	struct writer *out = report->out;
 
@@ -63,11 +64,11 @@ static void put_window(const struct report *report, const struct window_profile 
 	put_json_known(out, "instructions", profile->insns, !is_sampled);
 	put_json_known(out, "samples", profile->insns, is_sampled);
 	put_json_number(out, "gaps", profile->gaps);
-	for (size_t i = 0; i < note->values_len; i++) {
+	for (struct value value; values_next(&rest, VALUE_NOTE, &value);) {
 		put_str(out, ", \"note_");
-		put_escaped(out, window->values[i].name, ESCAPE_JSON);
+		put_escaped(out, value.name, ESCAPE_JSON);
 		put_str(out, "\": ");
-		put_json_string(out, window->values[i].text);
+		put_json_string(out, value.text);
 	}
 	put_str(out, "}\n");
 }

@@ -152,17 +152,17 @@ static __always_inline size_t open_plain(struct walk *walk, const struct step *s
 			return 0;
 		tally->calls++;
 		tally->active++;
-		frame->inner_ns = 0;
+		frame->inner_ns = frame->inner_insns = 0;
 	}
 	walk->insns += entry == step ? 0 : entry->insns;
 	if (walk->logs) {
 		frame->site_vaddr = step->next - step->size;
-		frame->start_insns = walk->insns;
 		frame->first = stack->log->len;
 	}
 	frame->return_vaddr = tail ? walk->top->return_vaddr : step->next;
 	frame->function = function;
 	frame->start_ns = entry->time_ns;
+	frame->start_insns = walk->insns;
 	frame->traits = tail ? FRAME_TAIL : 0;
 	frame->hints = entry == step ? 0 : HINT_THROUGH_STUB;
 	frame->kind = NODE_CALL;
@@ -192,12 +192,17 @@ static __always_inline void close_plain(struct walk *walk, u64 now_ns)
 	}
 
 	struct tally *tally = &walk->stack->tallies->by_id.at[frame->function->id];
-	u64 duration_ns = now_ns - frame->start_ns;
+	u64 duration_ns = now_ns - frame->start_ns, insns = walk->insns - frame->start_insns;
+	u64 if_outermost = -(u64)(--tally->active == 0);
 
 	frame[-1].inner_ns += duration_ns;
+	frame[-1].inner_insns += insns;
 	tally->self_ns += duration_ns - frame->inner_ns;
-	tally->total_ns += duration_ns & -(u64)(--tally->active == 0);
+	tally->self_insns += insns - frame->inner_insns;
+	tally->total_ns += duration_ns & if_outermost;
+	tally->total_insns += insns & if_outermost;
 	tally->last_end_ns = now_ns;
+	tally->last_end_insns = walk->insns;
 }
 
 static __always_inline size_t take_call(struct walk *walk, const struct step *step,

@@ -2,25 +2,52 @@
 /* The three kinds of run over a trace. */
 #include "flow/flow.h"
 
+#include "flow/replay.h"
+#include "flow/reshape.h"
 #include "flow/run.h"
 
 static int start(struct run *run)
 {
-	int err = run->trace->capture ? run_windows(run) : run_threads(run);
+	return run->trace->capture ? run_windows(run) : run_threads(run);
+}
 
-	if (!err && run->profile) {
-		run->profile->resolution_ns = run->trace->resolution_ns;
-		err = tallies_export(&run->tallies, run->profile);
-	}
-	tallies_fini(&run->tallies);
+static int run_trees(struct run *run, int (*visit)(void *context, const struct tree *tree),
+		     void *context)
+{
+	SCOPED(reshaper_fini) struct reshaper reshaper = { &run->options->shape, visit, context };
+	bool is_plain = shape_is_plain(reshaper.shape);
+
+	run->visit_tree = is_plain ? visit : reshape_tree;
+	run->context = is_plain ? context : &reshaper;
+
+	int err = start(run);
+
+	run->context = NULL;
 	return err;
+}
+
+/* Only trees can be reshaped, so those are made and then added up. */
+static int add_up_trees(struct run *run, struct profile *profile)
+{
+	SCOPED(replay_fini) struct replay replay = { profile, { &run->tallies } };
+
+	return stack_init(&replay.stack) ?: run_trees(run, replay_tree, &replay);
 }
 
 int flow_profile(struct trace *trace, const struct selection *options, struct profile *out)
 {
-	struct profile profile = { 0 };
-	int err = start(&(struct run){ .trace = trace, .options = options, .profile = &profile });
+	struct profile profile = { .resolution_ns = trace->resolution_ns };
+	bool is_plain = shape_is_plain(&options->shape);
+	struct selection selection = *options;
+	struct run run = { trace, &selection, is_plain ? &profile : NULL };
 
+	selection.adds_up = true;
+
+	int err = (is_plain ? start(&run) : add_up_trees(&run, &profile)) ?:
+			  tallies_export(&run.tallies, &profile);
+
+	profile.trace_bytes = run.trace_bytes;
+	tallies_fini(&run.tallies);
 	if (err)
 		profile_fini(&profile);
 	else
@@ -37,16 +64,16 @@ void profile_fini(struct profile *profile)
 int flow_trees(struct trace *trace, const struct selection *options,
 	       int (*visit)(void *context, const struct tree *tree), void *context)
 {
-	return start(&(struct run){
-		.trace = trace, .options = options, .visit_tree = visit, .context = context });
+	return run_trees(&(struct run){ trace, options }, visit, context);
 }
 
 int flow_steps(struct trace *trace, const struct selection *options, enum flow_detail detail,
 	       int (*visit)(void *context, const struct step_batch *batch), void *context)
 {
-	return start(&(struct run){ .trace = trace,
-				    .options = options,
-				    .visit_steps = visit,
-				    .context = context,
-				    .detailed = detail == FLOW_DETAILED });
+	struct run run = { trace, options, .visit_steps = visit, .context = context,
+			   .detailed = detail == FLOW_DETAILED };
+	int err = start(&run);
+
+	tallies_fini(&run.tallies);
+	return err;
 }

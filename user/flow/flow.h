@@ -19,8 +19,9 @@ void profile_fini(struct profile *profile);
 int flow_trees(struct trace *trace, const struct selection *options,
 	       int (*visit)(void *context, const struct tree *tree), void *context);
 
-/* Calls @visit with what @waker did during its wait, as a sampled tree, if that is known. */
-int flow_story(const struct trace_waker *waker,
+/* Calls @visit with what @waker did during its wait, as a sampled tree, if that is known. Of
+ * @shape, only what it hides counts. */
+int flow_story(const struct trace_waker *waker, const struct shape *shape,
 	       int (*visit)(void *context, const struct tree *tree), void *context);
 
 /* Consecutive steps of one thread on one CPU. Valid only during the callback. */

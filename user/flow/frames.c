@@ -42,12 +42,14 @@ static void log_frame(struct stack *stack, const struct frame *frame, u8 flags)
 
 static void tally_frame(struct stack *stack, struct frame *frame)
 {
-	u64 duration_ns = stack->now_ns - frame->start_ns;
+	u64 duration_ns = stack->now_ns - frame->start_ns,
+	    insns = stack->insns - frame->start_insns;
 
 	if (!is_shown_call(frame)) {
 		bool absent = frame->kind == NODE_OFF_CPU || frame->kind == NODE_GAP;
 
 		frame[-1].inner_ns += absent ? duration_ns : frame->inner_ns;
+		frame[-1].inner_insns += absent ? insns : frame->inner_insns;
 		stack->tallies->off_cpu_ns += frame->kind == NODE_OFF_CPU ? duration_ns : 0;
 		stack->tallies->queued_ns += frame->kind == NODE_QUEUED ? duration_ns : 0;
 		return;
@@ -56,14 +58,20 @@ static void tally_frame(struct stack *stack, struct frame *frame)
 	struct tally *tally = tally_of(stack, frame);
 
 	frame[-1].inner_ns += duration_ns;
+	frame[-1].inner_insns += insns;
 	tally->self_ns += duration_ns - frame->inner_ns;
+	tally->self_insns += insns - MIN(frame->inner_insns, insns);
 	if (--tally->active)
 		return;
 	/* What it adopted may hold frames of the same function, which have been counted. */
-	if ((frame->traits & FRAME_LATE) && tally->last_end_ns > frame->start_ns)
+	if ((frame->traits & FRAME_LATE) && tally->last_end_ns > frame->start_ns) {
 		duration_ns = stack->now_ns - MIN(tally->last_end_ns, stack->now_ns);
+		insns = MIN(stack->insns - tally->last_end_insns, insns);
+	}
 	tally->total_ns += duration_ns;
+	tally->total_insns += insns;
 	tally->last_end_ns = stack->now_ns;
+	tally->last_end_insns = stack->insns;
 }
 
 void frames_close_above(struct stack *stack, const struct frame *keep, u8 flags)
@@ -157,19 +165,22 @@ void frame_open_other(struct stack *stack, enum node_kind kind, int detail, u64 
 void frames_adopt(struct stack *stack, struct frame *frame, const struct function *caller)
 {
 	struct frame child = *frame, *parent = frame - 1;
-	u64 before_ns = parent->inner_ns;
+	u64 before_ns = parent->inner_ns, before_insns = parent->inner_insns;
 
 	frames_close_above(stack, parent, 0);
 
-	u64 inner_ns = parent->inner_ns - before_ns;
+	u64 inner_ns = parent->inner_ns - before_ns,
+	    inner_insns = parent->inner_insns - before_insns;
 
 	parent->inner_ns = before_ns;
+	parent->inner_insns = before_insns;
 	frame_open_call(stack, caller, 0, 0, NODE_GUESSED | (child.flags & NODE_CONTINUED));
 	stack->top->traits |= FRAME_LATE;
 	stack->top->start_ns = child.start_ns;
 	stack->top->start_insns = child.start_insns;
 	stack->top->first = child.first;
 	stack->top->inner_ns = inner_ns;
+	stack->top->inner_insns = inner_insns;
 }
 
 void frames_disown(struct stack *stack, struct frame *first, struct frame *keep)

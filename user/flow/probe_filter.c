@@ -96,11 +96,14 @@ static bool leaves_probe(struct probe_filter *filter, const struct step *step)
 	return step->kind == STEP_RETURN || step->kind == STEP_FAR_RETURN;
 }
 
-/* A context switch, too, may make calls only to feed the return predictor. */
+/* A context switch and ftrace's return, too, make calls only to feed the return predictor. */
 static bool never_returns(const struct block *callee)
 {
+	const char *name = callee->function->name;
+
 	return (callee->function->roles & ROLE_NEVER_RETURNS) ||
-	       (!callee->is_entry && !strcmp(callee->function->name, "__switch_to_asm"));
+	       (!callee->is_entry &&
+		(!strcmp(name, "__switch_to_asm") || !strcmp(name, "return_to_handler")));
 }
 
 /* Counts the calls and traps made inside a probe. Returns whether @step is outside them all. */
@@ -182,7 +185,7 @@ static bool lifts(struct probe_filter *filter, struct step *step)
 	}
 	*step = (struct step){ .kind = kind,
 			       .detail = kind == step->kind ? step->detail : 0,
-			       .flags = step->flags,
+			       .flags = step->flags | STEP_AFTER_PROBE,
 			       .time_ns = step->time_ns,
 			       .next = kind == step->kind ? step->next : 0,
 			       .to = step->to };

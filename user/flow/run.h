@@ -18,6 +18,7 @@ struct run {
 	void *context;
 	bool detailed;
 
+	u64 trace_bytes; /* that it has read */
 	struct tallies tallies; /* used unless trees are wanted */
 };
 

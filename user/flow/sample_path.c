@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "flow/frames.h"
+#include "flow/watched.h"
 
 #define PAGE_FAULT_VECTOR 14
 
@@ -44,7 +45,7 @@ static const struct function *function_at(const struct sample_path *path, u64 ti
 	return function->parent ?: function;
 }
 
-void sample_path_set_window(struct sample_path *path, const struct trace_window *window)
+int sample_path_set_window(struct sample_path *path, const struct trace_window *window)
 {
 	const struct note_window *note = &window->note;
 	struct trace_caller caller = { .return_vaddr = 1 };
@@ -56,6 +57,19 @@ void sample_path_set_window(struct sample_path *path, const struct trace_window 
 	if (note->start == START_KERNEL_CALL)
 		trace_window_callers(window, &caller, 1);
 	path->caller_vaddr = caller.return_vaddr - 1;
+	path->watched_frames.len = path->stretch = path->sample = 0;
+	table_fini(&path->watched_functions);
+	for (size_t i = 0; i < window->watched_len; i++)
+		if (table_put(&path->watched_functions, watched_function(window, i)->id, path))
+			return -ENOMEM;
+	return 0;
+}
+
+void sample_path_fini(struct sample_path *path)
+{
+	vec_fini(&path->frames);
+	vec_fini(&path->watched_frames);
+	table_fini(&path->watched_functions);
 }
 
 int sample_path_add(struct sample_path *path, enum node_kind kind, int detail, u8 flags)
@@ -154,7 +168,7 @@ static int add_trap(struct sample_path *path, const struct note_sample *note, bo
 	return has_frames ? sample_path_add(path, NODE_INTERRUPT, -1, NODE_ESTIMATED) : 0;
 }
 
-int sample_path_read(struct sample_path *path, const struct trace_sample *sample)
+int sample_path_read_plain(struct sample_path *path, const struct trace_sample *sample)
 {
 	struct frame root = { .function = path->root, .traits = FRAME_ROOT, .kind = NODE_CALL };
 
@@ -174,7 +188,8 @@ int sample_path_read(struct sample_path *path, const struct trace_sample *sample
 	int err = add_part(path, user, path->root);
 
 	/* A uprobe's trap is our own doing. */
-	if (drop_probe(path, &kernel) && has_user && !(sample->note.flags & ~SAMPLE_OFF_CPU))
+	if (drop_probe(path, &kernel) && has_user &&
+	    !(sample->note.flags & (SAMPLE_IN_SYSCALL | SAMPLE_IN_FAULT)))
 		return err;
 	if (!err && has_user)
 		err = add_trap(path, &sample->note, kernel.at > kernel.innermost);

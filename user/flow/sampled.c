@@ -12,20 +12,6 @@
 /* A window with less time on the CPU than this many periods of the timer is pooled. */
 #define POOLED_PERIODS 4
 
-/* A stretch of the window on a CPU, and the time until the next. */
-struct busy_period {
-	const struct trace_stretch *stretch;
-	const struct trace_sample *sleeper; /* the stack that it left the CPU with, or NULL */
-	u64 end_ns; /* in time on the CPU since the window's start */
-	u64 absent_ns;
-	bool shows_loss;
-};
-
-struct tick {
-	u64 at_ns; /* in time on the CPU */
-	const struct trace_sample *sample; /* NULL where some were lost */
-};
-
 /*
  * The short windows of one name. Most have no tick, and one that has stands for those too, so each
  * tick gets an equal share of the time of all.
@@ -69,8 +55,9 @@ static int mark_silence(struct sample_follower *follower, struct busy_period *pe
 	if (!has_loss(period->stretch) || to_ns - from_ns <= 2 * period_ns)
 		return 0;
 	period->shows_loss = true;
-	return vec_push(&follower->ticks, (struct tick){ from_ns + period_ns }) ?:
-		       vec_push(&follower->ticks, (struct tick){ to_ns - period_ns });
+	return vec_push(&follower->ticks, (struct tick){ from_ns + period_ns, .is_loss = true }) ?:
+		       vec_push(&follower->ticks,
+				(struct tick){ to_ns - period_ns, .is_loss = true });
 }
 
 /* Adds @period, which began at the time @start_ns, after @before_ns on the CPU. */
@@ -85,6 +72,8 @@ static int add_period(struct sample_follower *follower, struct busy_period perio
 		u64 since_ns = MAX(sample->time_ns, start_ns) - start_ns;
 		u64 at_ns = MAX(before_ns + MIN(since_ns, period.end_ns - before_ns), last_ns);
 
+		if (sample->note.flags & SAMPLE_WATCHED)
+			continue;
 		if (sample->note.flags & SAMPLE_OFF_CPU) {
 			period.sleeper = sample;
 			continue;
@@ -151,7 +140,7 @@ int sample_follower_pool(struct sample_follower *follower, const struct trace_wi
 	u64 busy_ns = 0;
 	int err = lay_out(follower, window, &busy_ns);
 
-	if (err || !is_short(follower, busy_ns))
+	if (err || window->watched_len || !is_short(follower, busy_ns))
 		return err;
 	if (!pool) {
 		pool = calloc(1, sizeof(*pool));
@@ -173,16 +162,7 @@ static bool is_same_frame(const struct frame *a, const struct frame *b)
 
 static void close_frames(struct stack *stack, size_t depth, u8 flags)
 {
-	while (stack_depth(stack) > depth) {
-		const struct frame *top = stack->top;
-
-		if (stack->tallies && !stack->err && top->kind == NODE_CALL) {
-			struct tally *tally = &stack->tallies->by_id.at[top->function->id];
-
-			tally->samples += tally->active == 1 ? stack->insns - top->start_insns : 0;
-		}
-		frames_close_above(stack, top - 1, flags);
-	}
+	frames_close_above(stack, stack->base + depth, flags);
 }
 
 /* Makes the stack that of the path, and lets @ns pass. */
@@ -220,17 +200,24 @@ static int show_loss(struct sample_follower *follower, u64 ns)
 	return err;
 }
 
-/* Where the time of the current tick ends. */
-static u64 tick_end_ns(const struct walk *walk)
+/* Sets where the time of each tick ends. */
+static int end_ticks(const struct walk *walk, const struct trace_window *window)
 {
-	const struct tick *ticks = walk->follower->ticks.at + walk->tick;
-	size_t len = walk->follower->ticks.len;
+	tick_vec *ticks = &walk->follower->ticks;
 
-	if (walk->pooled)
-		return share_of(walk->busy_ns, walk->tick + 1, len);
-	if (walk->tick + 1 == len)
-		return walk->busy_ns;
-	return ticks[0].at_ns + (ticks[1].at_ns - ticks[0].at_ns) / 2;
+	if (window->watched_len)
+		return sample_follower_divide(walk->follower, window,
+					      start_of(window, 0, window->note.start_ns),
+					      walk->busy_ns);
+	for (size_t i = 0; i < ticks->len; i++) {
+		struct tick *tick = &ticks->at[i];
+
+		if (walk->pooled || i + 1 == ticks->len)
+			tick->until_ns = share_of(walk->busy_ns, i + 1, ticks->len);
+		else
+			tick->until_ns = tick->at_ns + (tick[1].at_ns - tick->at_ns) / 2;
+	}
+	return 0;
 }
 
 /* Moves on to @to_ns on the CPU, and returns the time that is shown for the way. */
@@ -250,13 +237,14 @@ static int show_busy(struct walk *walk, u64 end_ns)
 		return show_sample(follower, NULL, advance(walk, end_ns));
 	for (; walk->tick < follower->ticks.len; walk->tick++) {
 		const struct tick *tick = &follower->ticks.at[walk->tick];
-		u64 until_ns = tick_end_ns(walk), ns = advance(walk, MIN(until_ns, end_ns));
-		int err = tick->sample ? show_sample(follower, tick->sample, ns) :
-					 show_loss(follower, ns);
+		u64 until_ns = tick->until_ns, ns = advance(walk, MIN(until_ns, end_ns));
+		int err = sample_path_enter(&follower->path, tick->watched) ?:
+				  tick->is_loss ? show_loss(follower, ns) :
+						  show_sample(follower, tick->sample, ns);
 
 		/* Its time may reach over several periods. It counts in the one that it came in. */
 		if (walk->ticks_counted == walk->tick && MIN(tick->at_ns, until_ns) <= end_ns) {
-			follower->stack->insns += tick->sample != NULL;
+			follower->stack->insns += tick->sample && !tick->is_repeated;
 			walk->ticks_counted++;
 		}
 		if (err || until_ns > end_ns)
@@ -306,7 +294,8 @@ static void draw_from_pool(struct walk *walk, const struct trace_window *window)
 	struct pool *pool = table_get(&walk->follower->pools, pool_key(window));
 
 	walk->shown_ns = walk->busy_ns;
-	walk->pooled = pool && pool->ticks && is_short(walk->follower, walk->busy_ns);
+	walk->pooled = pool && pool->ticks && !window->watched_len &&
+		       is_short(walk->follower, walk->busy_ns);
 	if (!walk->pooled)
 		return;
 
@@ -322,12 +311,13 @@ int sample_follower_run(struct sample_follower *follower, const struct trace_win
 	struct stack *stack = follower->stack;
 	struct walk walk = { follower };
 
-	sample_path_set_window(&follower->path, window);
 	stack_restart(stack, window->thread, note->start_ns);
 
-	int err = lay_out(follower, window, &walk.busy_ns);
+	int err = sample_path_set_window(&follower->path, window) ?:
+			  lay_out(follower, window, &walk.busy_ns);
 
 	draw_from_pool(&walk, window);
+	err = err ?: end_ticks(&walk, window);
 	/* Nothing says where that loss was. The gap comes first, and takes no time. */
 	if (!err && (note->flags & WINDOW_DAMAGED))
 		err = show_loss(follower, 0);
@@ -350,7 +340,7 @@ int sample_follower_run(struct sample_follower *follower, const struct trace_win
 void sample_follower_fini(struct sample_follower *follower)
 {
 	table_fini_owned(&follower->pools);
-	vec_fini(&follower->path.frames);
+	sample_path_fini(&follower->path);
 	vec_fini(&follower->periods);
 	vec_fini(&follower->ticks);
 }

@@ -28,14 +28,14 @@ struct parking;
 struct frame {
 	u64 return_vaddr; /* 0 if unknown */
 	const struct function *function; /* never a piece of one */
-	u64 start_ns;
-	u64 inner_ns; /* in callees, off CPU or in gaps */
+	u64 start_ns, start_insns;
+	u64 inner_ns, inner_insns; /* in callees, off CPU or in gaps */
 	u8 traits, hints;
 	u8 kind, flags; /* of its node */
 	u8 chain; /* tail calls since the last true call */
 	int16_t detail;
 	/* Only kept for a log of nodes. */
-	u64 site_vaddr, start_insns;
+	u64 site_vaddr;
 	u32 first; /* the length of the log when it opened */
 };
 
@@ -85,6 +85,8 @@ size_t stack_feed(struct stack *stack, struct step *steps, size_t len);
 void stack_wait(struct stack *stack, u64 from_ns, u64 to_ns, int syscall, bool preempted);
 /* Adds the time for which a window's goroutine or fiber did not run. */
 void stack_park(struct stack *stack, u64 from_ns, u64 to_ns);
+/* Adds our own time, from now until @to_ns. */
+void stack_add_probe(struct stack *stack, u64 to_ns);
 /* Says what ended the time off CPU that was the last node to close. */
 void stack_name_waker(struct stack *stack, const struct trace_waker *waker);
 /* Adds the time off CPU that the thread's events show up to @time_ns. */

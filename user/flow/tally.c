@@ -20,8 +20,9 @@ int tallies_export(const struct tallies *tallies, struct profile *profile)
 {
 	vec_for_each(id, &tallies->order) {
 		const struct tally *tally = &tallies->by_id.at[*id];
-		struct function_profile row = { tally->function, tally->calls, tally->total_ns,
-						tally->self_ns, tally->samples };
+		struct function_profile row = { tally->function,    tally->calls,
+						tally->total_ns,    tally->self_ns,
+						tally->total_insns, tally->self_insns };
 
 		if (vec_push(&profile->functions, row))
 			return -ENOMEM;

@@ -7,10 +7,10 @@
 
 struct tally {
 	u64 calls, total_ns, self_ns;
-	u64 last_end_ns; /* of its last outermost frame */
+	u64 total_insns, self_insns;
+	u64 last_end_ns, last_end_insns; /* of its last outermost frame */
 	const struct function *function; /* NULL until it has run */
 	u32 active; /* its frames on the stack of the thread that is being followed */
-	u32 samples;
 };
 
 /* A zeroed one is empty. */

@@ -256,7 +256,7 @@ int run_threads(struct run *run)
 			err = retire(&walk);
 		}
 	}
-	if (!err && run->profile)
-		run->profile->trace_bytes = merge_bytes_read(merge);
+	if (!err)
+		run->trace_bytes = merge_bytes_read(merge);
 	return err;
 }

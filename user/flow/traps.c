@@ -236,6 +236,15 @@ void stack_wait(struct stack *stack, u64 from_ns, u64 to_ns, int syscall, bool p
 	frames_close_above(stack, stack->top - 1, preempted ? NODE_PREEMPTED : 0);
 }
 
+void stack_add_probe(struct stack *stack, u64 to_ns)
+{
+	if (to_ns <= stack->now_ns || stack->top->kind == NODE_GAP)
+		return;
+	frame_open_other(stack, NODE_PROBE, -1, 0, 0);
+	stack->now_ns = to_ns;
+	frames_close_above(stack, stack->top - 1, 0);
+}
+
 void stack_name_waker(struct stack *stack, const struct trace_waker *waker)
 {
 	if (stack->log && stack->log->len &&

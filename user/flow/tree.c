@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds the call of a request that holds a node. */
+/* Finds what a capture says of a node. */
 #include "flow/tree.h"
+
+#include "trace/trace.h"
 
 const struct trace_window *tree_window_of(const struct tree *tree, const struct node *node)
 {
@@ -11,4 +13,21 @@ const struct trace_window *tree_window_of(const struct tree *tree, const struct 
 	size_t before = vec_partition(&calls, call, tree->nodes + call->first <= node);
 
 	return before && node->kind != NODE_QUEUED ? calls.at[before - 1].window : tree->window;
+}
+
+const struct trace_window *tree_call_of(const struct tree *tree, const struct node *node)
+{
+	if (tree->is_focused || node->depth || node->kind != NODE_CALL)
+		return NULL;
+	return tree->calls_len || node == tree->nodes ? tree_window_of(tree, node) : NULL;
+}
+
+const struct trace_watched *tree_watched_of(const struct tree *tree, const struct node *node)
+{
+	const struct trace_window *window =
+		node->kind == NODE_CALL && node->detail > 0 ? tree_window_of(tree, node) : NULL;
+
+	return window && (size_t)node->detail <= window->watched_len ?
+		       &window->watched[node->detail - 1] :
+		       NULL;
 }

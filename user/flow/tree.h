@@ -8,10 +8,11 @@
 struct function;
 struct trace_thread;
 struct trace_waker;
+struct trace_watched;
 struct trace_window;
 
 enum node_kind {
-	NODE_CALL,
+	NODE_CALL, /* `detail` is 0, or counts from 1 among the watched calls of its window */
 	NODE_INTERRUPT, /* an interrupt or a fault; `detail` is its vector, or -1 */
 	NODE_SIGNAL, /* the handler is its child */
 	NODE_SYSCALL, /* in the kernel, traced or not; `detail` is the call's number, or -1 */
@@ -20,6 +21,7 @@ enum node_kind {
 	NODE_GAP, /* `detail` is the cause, as in a STEP_GAP */
 	NODE_EVENT, /* takes no time; `event` indexes the tree's events */
 	NODE_QUEUED, /* a root: no thread was working on the request */
+	NODE_PROBE, /* ptsnap's own time, which is there only until the tree is reshaped */
 };
 
 enum absence_cause {
@@ -91,6 +93,7 @@ struct tree {
 		u64 samples;
 	};
 	u64 gaps;
+	u64 probe_ns; /* see struct shape */
 	u64 resolution_ns; /* shorter times are estimates; 0 if the trace has no time at all */
 
 	const struct node *nodes; /* in preorder; there may be several roots */
@@ -98,7 +101,12 @@ struct tree {
 	const struct step *events;
 	const struct tree_call *calls; /* of a request */
 	size_t calls_len;
+	bool is_focused; /* its roots are not those of its window, or of its calls */
 };
 
 /* The window whose trace @node comes from: one of a request's calls, or else the tree's own. */
 const struct trace_window *tree_window_of(const struct tree *tree, const struct node *node);
+/* The window or the call of a request that @node is the whole of, or NULL. */
+const struct trace_window *tree_call_of(const struct tree *tree, const struct node *node);
+/* NULL unless @node is a watched call. */
+const struct trace_watched *tree_watched_of(const struct tree *tree, const struct node *node);

@@ -9,12 +9,15 @@
 #include "flow/request.h"
 #include "flow/run.h"
 #include "flow/sampled.h"
+#include "flow/watched.h"
+#include "trace/query.h"
 
 #define SHARED_NAMES 16
 
 struct walk {
 	struct run *run;
-	bool kernel, sampled;
+	bool kernel, sampled, shows_probes;
+	bool is_in_probe; /* the last step began one */
 	VEC(const struct trace_window *)
 	selected, parts; /* the second hold the trace of the first */
 	struct decoder_input input;
@@ -55,6 +58,7 @@ static void open_window(struct walk *walk, const struct trace_window *window)
 	struct trace_caller caller = { 0 };
 
 	walk->window = window;
+	walk->is_in_probe = false;
 	walk->end_ns = note_window_trace_end_ns(note);
 	parking_fini(&walk->parking);
 	stack_restart(&walk->stack, window->thread, note->start_ns);
@@ -80,12 +84,29 @@ static bool ends_by_time(const struct note_window *note)
 	       note->start == START_LOOK_BACK || (note->flags & WINDOW_CUT);
 }
 
+/* As stack_feed(), with a node for the time of each probe. */
+static size_t feed_with_probes(struct walk *walk, struct step *steps, size_t len)
+{
+	for (size_t i = 0; i < len; i++) {
+		if (!walk->stack.ended && ((steps[i].flags & STEP_AFTER_PROBE) ||
+					   (walk->is_in_probe && steps[i].kind == STEP_BEGIN)))
+			stack_add_probe(&walk->stack, steps[i].time_ns);
+		if (steps[i].kind != STEP_EVENT)
+			walk->is_in_probe =
+				steps[i].kind == STEP_END && (steps[i].flags & STEP_PROBE);
+		if (!stack_feed(&walk->stack, &steps[i], 1))
+			return i;
+	}
+	return len;
+}
+
 static int feed(struct walk *walk, s32 cpu, struct step *steps, size_t len)
 {
 	const struct trace_window *window = walk->window;
 	struct run *run = walk->run;
 
-	len = stack_feed(&walk->stack, steps, len);
+	len = walk->shows_probes ? feed_with_probes(walk, steps, len) :
+				   stack_feed(&walk->stack, steps, len);
 	if (!len || !run->visit_steps)
 		return 0;
 	if (walk->stack.ended && walk->stack.omits_return)
@@ -166,6 +187,14 @@ static int read_stretch(struct walk *walk, const struct note_stretch *note)
 	}
 }
 
+/* Says that the time up to @until_ns is ours, if a probe is under way. */
+static void pass_probe(struct walk *walk, u64 until_ns)
+{
+	if (walk->shows_probes &&
+	    (walk->stack.ended || walk->is_in_probe || walk->filter.now.state))
+		stack_add_probe(&walk->stack, until_ns);
+}
+
 static void wait_after(struct walk *walk, size_t index)
 {
 	const struct trace_window *window = walk->window;
@@ -176,6 +205,7 @@ static void wait_after(struct walk *walk, size_t index)
 
 	if (!(note->flags & STRETCH_LEFT_CPU) || walk->stack.ended || note->end_ns > walk->end_ns)
 		return;
+	pass_probe(walk, note->end_ns);
 	if (note->flags & STRETCH_PARKED)
 		stack_park(&walk->stack, note->end_ns, MIN(back_ns, walk->end_ns));
 	else
@@ -203,8 +233,11 @@ static struct window_profile close_window(struct walk *walk)
 	enum window_end end = stack->ended ? stack->end : note->end;
 	bool is_unsure = note->flags & WINDOW_UNSURE_END;
 
-	if (!stack->ended || (end == END_RETURN && note->end == END_RETURN && !is_unsure))
+	if (!stack->ended || (end == END_RETURN && note->end == END_RETURN && !is_unsure)) {
+		if (!ends_by_time(note))
+			pass_probe(walk, walk->end_ns);
 		stack->now_ns = walk->end_ns;
+	}
 	if (!stack->ended && note->traced_ns)
 		stack_skip_untraced(stack, stack_floor(stack), note->end_ns);
 	if (end == END_RETURN && !stack->ended && stack->rooted) {
@@ -267,6 +300,8 @@ static int deliver(struct walk *walk, struct window_profile *result)
 
 	if (!err && (window->note.flags & WINDOW_UNVERIFIED))
 		mark_unverified((struct node *)tree.nodes, tree.nodes_len);
+	if (!err && !walk->sampled)
+		err = watched_mark_nodes(&tree);
 	err = err ?: run->visit_tree(run->context, &tree);
 	node_log_clear(&walk->log);
 	return err;
@@ -310,8 +345,7 @@ static int read_sampled(struct walk *walk, const struct trace_window *window,
 	const struct note_window *note = &window->note;
 	int err = sample_follower_run(&walk->samples, window);
 
-	if (walk->run->profile)
-		walk->run->profile->trace_bytes += window->samples_size;
+	walk->run->trace_bytes += window->samples_size;
 	*result = (struct window_profile){ window,
 					   note->start_ns,
 					   note->end_ns,
@@ -346,10 +380,11 @@ static int read_window(struct walk *walk, const struct trace_window *window)
 static int prepare_samples(struct walk *walk)
 {
 	const struct run *run = walk->run;
-	bool adds_up = run->profile || run->options->adds_up;
+	bool adds_up = run->options->adds_up;
 	int err = 0;
 
 	walk->samples.stack = &walk->stack;
+	walk->samples.path.shows_probes = walk->shows_probes;
 	walk->samples.period_ns = run->trace->period_ns;
 	for (size_t i = 0; !err && adds_up && i < walk->parts.len; i++)
 		err = sample_follower_pool(&walk->samples, walk->parts.at[i]);
@@ -381,8 +416,8 @@ static int read_selected(struct walk *walk)
 
 	for (size_t i = 0; !err && i < walk->selected.len; i++)
 		err = read_window(walk, walk->selected.at[i]);
-	if (!err && run->profile && !walk->sampled)
-		run->profile->trace_bytes = pipeline_bytes_read(walk->pipeline);
+	if (!err && !walk->sampled)
+		run->trace_bytes = pipeline_bytes_read(walk->pipeline);
 	return err;
 }
 
@@ -394,6 +429,7 @@ int run_windows(struct run *run)
 		.run = run,
 		.kernel = trace->kernel,
 		.sampled = trace->format == TRACE_SAMPLES,
+		.shows_probes = run->visit_tree && run->options->shape.drops_probes,
 		.stack = { .tallies = run->visit_tree ? NULL : &run->tallies,
 			   .log = run->visit_tree ? &walk.log : NULL,
 			   .parking = &walk.parking,
@@ -402,7 +438,7 @@ int run_windows(struct run *run)
 	};
 
 	vec_for_each(window, &trace->windows)
-		if (selection_has_window(run->options, &window->note) &&
+		if (selection_has_window(run->options, trace, window) &&
 		    select_window(&walk, window))
 			return -ENOMEM;
 	return stack_init(&walk.stack) ?: read_selected(&walk);

@@ -9,6 +9,7 @@ void window_notes_fini(struct window_notes *notes)
 	vec_fini(&notes->spans);
 	vec_fini(&notes->samples);
 	vec_fini(&notes->stretches);
+	vec_fini(&notes->watched);
 	vec_fini(&notes->wakers);
 	vec_fini(&notes->calls);
 	vec_fini(&notes->inner);
@@ -150,30 +151,31 @@ static int parse_window(struct window_notes *notes, struct reader body, struct t
 	TAKE_STRUCT(&body, sizes->window, note);
 	size_t stretches_size = window.stretches_len * sizeof(*window.stretches);
 	size_t callers_size = note->callers_len * sizeof(u64);
-	size_t name_at = callers_size + note->values_len * sizeof(struct note_value);
-	struct reader rest = reader_split(&body, callers_size + note->values_len * sizes->value +
-							 note->name_size);
+	struct reader callers = reader_split(&body, callers_size);
+	struct reader old_values = reader_split(&body, note->values_len * sizes->value);
+	struct reader name = reader_split(&body, note->name_size);
+	struct reader values = reader_split(&body, note->values_size);
+
 	if (body.failed || !window_is_valid(note))
 		return 0;
 
-	u8 *memory = trace_allocate(notes->trace, stretches_size + name_at + note->name_size + 1);
-	if (!memory)
+	size_t values_at = callers_size + note->name_size + 1;
+	u8 *memory = trace_allocate(notes->trace, stretches_size + values_at + note->values_size +
+							  note->values_len * OLD_VALUE_SIZE_MAX);
+	if (!memory || window_take_watched(notes->trace, &notes->watched, &window))
 		return -ENOMEM;
+
 	u8 *copy = memory + stretches_size;
-	struct note_value *values = (struct note_value *)(copy + callers_size);
-	reader_copy(&rest, copy, callers_size);
-	for (size_t i = 0; i < note->values_len; i++) {
-		TAKE_STRUCT(&rest, sizes->value, &values[i]);
-		values[i].name[sizeof(values->name) - 1] = '\0';
-		values[i].text[sizeof(values->text) - 1] = '\0';
-	}
-	reader_copy(&rest, copy + name_at, note->name_size);
+
+	reader_copy(&callers, copy, callers_size);
+	reader_copy(&name, copy + callers_size, note->name_size);
+	window.values =
+		window_copy_values(old_values, sizes->value, values, (char *)copy + values_at);
 	note->comm[sizeof(note->comm) - 1] = '\0';
 	note->number = notes->trace->windows.len + 1;
 	window.callers = copy;
 	window.callers_are_unwound = notes->start.version > 1;
-	window.values = values;
-	window.name = (const char *)copy + name_at;
+	window.name = (const char *)copy + callers_size;
 	window.stretches = (struct trace_stretch *)memory;
 	window.samples_size = notes->samples_size;
 	*out = window;
@@ -286,6 +288,9 @@ int window_notes_add(struct window_notes *notes, const struct perf_record *recor
 {
 	if (type == NOTE_STRETCHES)
 		return read_stretches(notes, body);
+	if (type == NOTE_WATCHED)
+		return window_add_watched(notes->trace, &notes->watched, notes->start.watched_size,
+					  body);
 	if (type == NOTE_STACK)
 		return read_stack(notes, record, body);
 	if (type != NOTE_WAKER && type != NOTE_CALL && type != NOTE_WINDOW)
@@ -298,7 +303,7 @@ int window_notes_add(struct window_notes *notes, const struct perf_record *recor
 	notes->spans.len = notes->samples.len = notes->stretches.len = 0;
 	notes->samples_size = 0;
 	if (type != NOTE_WAKER)
-		notes->wakers.len = 0;
+		notes->wakers.len = notes->watched.len = 0;
 	return err;
 }
 

@@ -2,7 +2,7 @@
 /* Puts a capture's windows together from their parts, which come before them. */
 #pragma once
 
-#include "trace/trace.h"
+#include "load/window_values.h"
 
 /* Set `trace` and, from the first note, `start`. Functions return 0 or -ENOMEM. */
 struct window_notes {
@@ -14,6 +14,7 @@ struct window_notes {
 	VEC(struct trace_sample) samples;
 	u64 samples_size; /* of their records */
 	VEC(struct note_stretch) stretches;
+	watched_vec watched;
 	VEC(struct trace_waker *) wakers; /* by number; NULL once a stretch has it */
 	VEC(struct trace_window) calls;
 

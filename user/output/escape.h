@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "output/short_name.h"
 #include "output/writer.h"
 
 enum escaping {
@@ -22,6 +23,14 @@ int append_escaped(byte_vec *to, const char *text, enum escaping escaping);
 static inline void put_text(struct writer *out, const char *text)
 {
 	put_escaped(out, text, ESCAPE_TEXT);
+}
+
+/* For that of a function. */
+static inline void put_name(struct writer *out, const char *name)
+{
+	char brief[SHORT_NAME_SIZE];
+
+	put_text(out, out->whole_names ? name : name_shorten(name, brief));
 }
 
 static inline void put_json_string(struct writer *out, const char *text)

@@ -27,6 +27,7 @@ enum note_type {
 	NOTE_WAKER,
 	NOTE_STACK,
 	NOTE_DURATIONS,
+	NOTE_WATCHED,
 };
 
 /* Starts every note. Readers skip the types that they do not know. */
@@ -60,8 +61,8 @@ struct note_start {
 	char gate[20];
 	struct note_sizes sizes;
 	u32 period_ns; /* between samples; 0 if the tracer is PT */
-	u16 waker_size, stack_size; /* as those in `sizes` */
-	u32 unused;
+	u16 waker_size, stack_size, watched_size; /* as those in `sizes` */
+	u16 unused;
 	u64 series; /* the same in all files that one `--rotate` may delete; or 0 */
 	char host[72];
 };
@@ -156,8 +157,9 @@ enum window_start {
 
 /*
  * Follows the window's AUXTRACE records and its NOTE_STRETCHES, and makes the window whole. Then
- * come callers_len addresses (u64), values_len struct note_value, and the name with its NUL.
- * Trace outside [start_ns, end_ns] is not part of the window. A NOTE_CALL has the same form.
+ * come callers_len addresses (u64), values_len struct note_value, the name with its NUL, and
+ * values_size bytes as in values.h. Trace outside [start_ns, end_ns] is not part of the window. A
+ * NOTE_CALL has the same form.
  */
 struct note_window {
 	u64 number; /* 1, 2, 3... in the order of the file */
@@ -168,7 +170,7 @@ struct note_window {
 	char comm[16];
 	u8 start, end, flags, args_len;
 	u8 callers_len; /* return addresses, innermost first. Version 1 followed frame pointers */
-	u8 values_len;
+	u8 values_len; /* only before values_size came */
 	u16 name_size;
 	u64 traced_ns; /* if not 0, the trace stopped so long after start_ns, at the timeout */
 	u64 call_ns; /* the duration of the call from whose end it looks back, or 0 */
@@ -183,7 +185,9 @@ struct note_window {
 	u64 replaces; /* the number of an earlier window that no longer counts as kept, or 0 */
 	u64 counted_ns; /* its duration as NOTE_DURATIONS has it, without the time of its marks */
 	u8 is_typical; /* it was kept for being of about median duration */
-	u8 unused[7];
+	u8 unused;
+	u16 values_size;
+	u32 unwatched; /* calls that came after WATCHED_MAX others */
 };
 
 /* Where the trace starts, inside a trap. */
@@ -199,10 +203,26 @@ static inline u64 note_window_trace_end_ns(const struct note_window *note)
 		       note->end_ns;
 }
 
-/* The value of a `note` clause. */
+/* The value of a `note` clause, in captures that have no values_size. */
 struct note_value {
 	char name[32];
 	char text[64];
+};
+
+#define WATCHED_MAX 10000 /* in one window */
+
+/*
+ * A call of a watched function, in the next window or call of a request. They are in the order in
+ * which they began. values_size bytes follow, as in values.h.
+ */
+struct note_watched {
+	u64 start_ns, end_ns;
+	u64 vaddr; /* within its function */
+	u64 args[6], retval;
+	u32 depth; /* how many watched calls it is inside */
+	u16 values_size;
+	u8 end; /* END_RETURN, END_UNWOUND; or END_DETACH if the window ended first */
+	u8 is_unsure; /* no probe saw it end: end_ns is only the latest that it can have */
 };
 
 #define STRETCH_LOST_BEFORE 1 /* trace is missing before these bytes */
@@ -259,6 +279,8 @@ struct note_waker {
 #define SAMPLE_OFF_CPU 1 /* not a tick: the stack with which the thread left the CPU */
 #define SAMPLE_IN_SYSCALL 2
 #define SAMPLE_IN_FAULT 4
+#define SAMPLE_WATCHED 8 /* not a tick: the stack as the next watched call begins */
+#define SAMPLE_IN_PROBE 16 /* in the trap of one of our uprobes */
 
 /*
  * The raw data of a sample. Its call chain has an address within each frame's instruction, and

@@ -31,6 +31,11 @@ static void functions_fini(struct functions *functions)
 	vec_fini(&functions->ends);
 }
 
+static bool is_watch(const struct functions *functions)
+{
+	return functions->use->hook.role == HOOK_WATCH;
+}
+
 static int walk(struct functions *functions, struct place entry)
 {
 	if (place_is(functions->walked, entry))
@@ -50,7 +55,7 @@ static int find_calls(struct functions *functions, struct place entry)
 	functions->searched = entry;
 	functions->calls.len = 0;
 	if (!functions->planner->freedom.to_callers || !functions->use->until_return ||
-	    functions->entries.len > SEARCHED_FUNCTIONS_MAX ||
+	    is_watch(functions) || functions->entries.len > SEARCHED_FUNCTIONS_MAX ||
 	    !image_find_symbol(entry.binary->image, entry.vaddr, &function) ||
 	    strstr(function.name, ".part."))
 		return 0;
@@ -61,6 +66,8 @@ static int attach(struct functions *functions, struct spot spot, enum hook_role 
 {
 	struct hook hook = { .role = role, .flags = flags | hook_flags_at(spot.place) };
 
+	if (is_watch(functions))
+		hook = (struct hook){ HOOK_WATCH, .flags = hook.flags, .moment = role };
 	return planner_attach_site(functions->planner, functions->use->probe->span, spot, 0, &hook);
 }
 
@@ -100,14 +107,15 @@ static int plan_escapes(struct functions *functions, struct place entry, spot_ve
 	struct planner *planner = functions->planner;
 	const struct use *use = functions->use;
 	struct window_plan *window = &planner->plan->windows[use->hook.window];
-	int err = planner_add_hook(planner, use->probe->span, &returned, &window->returned_hook) ?:
-			  callers_find(&planner->binaries, entry, &return_addresses);
+	int err = callers_find(&planner->binaries, entry, &return_addresses) ?:
+			  attach_each(functions, &return_addresses, HOOK_RETURNED, 0);
 
-	planner->leaves_indirectly = true;
 	vec_for_each(place, &return_addresses)
 		err = err ?: vec_push(ends, (struct spot){ *place, { SITE_AFTER_RETURN } });
-	return err								   ?:
-		       attach_each(functions, &return_addresses, HOOK_RETURNED, 0) ?:
+	if (err || is_watch(functions))
+		return err;
+	planner->leaves_indirectly = true;
+	return planner_add_hook(planner, use->probe->span, &returned, &window->returned_hook) ?:
 		       plan_guesses(functions, entry);
 }
 
@@ -164,19 +172,21 @@ static int plan_ends(struct functions *functions, struct place entry, spot_vec *
 	enum hook_role role = HOOK_RETURN;
 	int err = walk(functions, entry) ?: choose_ends(functions, entry, ends, &role);
 
-	functions->planner->returns_in_user_space = true;
+	functions->planner->watches_user_space |= is_watch(functions);
+	functions->planner->returns_in_user_space |= !is_watch(functions);
 	vec_for_each(end, ends)
 		err = err ?: attach(functions, *end, role, 0);
 	return err || !functions->exits.escapes ? err : plan_escapes(functions, entry, ends);
 }
 
-/* The registers that hold the arguments in @values. */
+/* The registers that hold the arguments in @values. Go has three more for its parameters. */
 static u32 live_registers(const struct hook *hook, u32 values)
 {
-	u32 live = 0;
+	bool by_name = values & USES_FIELD;
+	u32 live = by_name && (hook->flags & HOOK_GO) ? 1 << PT_R9 | 1 << PT_R10 | 1 << PT_R11 : 0;
 
 	for (int i = 0; i < MAX_ARGS; i++)
-		live |= (values >> i & 1) << hook->args[i].reg;
+		live |= (by_name || (values >> i & 1)) << hook->args[i].reg;
 	return live;
 }
 
@@ -197,7 +207,8 @@ static bool may_move_entry(const struct functions *functions, const struct hook 
 static int find_cheap_starts(struct functions *functions, struct place entry, struct place start,
 			     const struct hook *hook, spot_vec *starts)
 {
-	u32 kept = live_registers(hook, -1) | (hook->flags & HOOK_GO ? 1 << PT_R14 : 0);
+	u32 kept = live_registers(hook, USES_ARGS | functions->use->values) |
+		   (hook->flags & HOOK_GO ? 1 << PT_R14 : 0);
 	struct spot spot = { entry };
 
 	if (!may_move_entry(functions, hook) || site_is_emulated(start))
@@ -241,19 +252,19 @@ static int attach_starts(struct functions *functions, struct place entry, const 
 {
 	struct planner *planner = functions->planner;
 	const struct use *use = functions->use;
-	struct probe_values values = { 0 };
+	struct probe_types types;
+	int err = 0;
 
-	if (use->values & (USES_ARGS | USES_RETVAL)) {
-		types_from_dwarf(entry, hook, &values.signature);
-		types_from_code(entry, hook, use->values, &values.signature);
-	}
-
-	int err =
-		plan_part(planner, use, &functions->entries, entry, *starts->at, &values.is_part) ?:
-			planner_set_routine(planner, use, &values, hook);
-
+	probe_types_init(&types, planner, entry);
+	probe_types_add_function(&types, use, hook);
+	if (!is_watch(functions))
+		err = plan_part(planner, use, &functions->entries, entry, *starts->at, &types.values.is_part) ?:
+			      planner_set_routine(planner, use, &types.values, hook);
 	vec_for_each(start, starts)
-		err = err ?: planner_attach_site(planner, use->probe->span, *start, 0, hook);
+		err = err								      ?:
+			      planner_attach_site(planner, use->probe->span, *start, 0, hook) ?:
+			      probe_types_add_forms(&types,
+						    start->place.vaddr + start->site.distance);
 	return err;
 }
 

@@ -87,6 +87,13 @@ int planner_attach(struct planner *planner, struct text_range span, enum attach_
 	return find_attachment(planner, span, kind, name, hook, &attachment);
 }
 
+int planner_attach_many(struct planner *planner, const struct use *use, enum attach_kind kind,
+			const struct hook *hook, struct attachment **out)
+{
+	planner->plan->needs_kernel = true;
+	return find_attachment(planner, use->probe->span, kind, "of `watch`", hook, out);
+}
+
 static int add_file(struct plan *plan, const struct binary *binary)
 {
 	vec_for_each(file, &plan->files)

@@ -88,8 +88,14 @@ int kernel_symbols_read(struct kernel_symbols *kernel)
 
 void kernel_symbols_fini(struct kernel_symbols *kernel)
 {
+	struct btf *module;
+
 	vec_fini(&kernel->text);
 	vec_fini(&kernel->functions);
+	for (size_t cursor = 0; (module = table_next(&kernel->module_btfs, &cursor));)
+		btf__free(module);
+	table_fini(&kernel->module_btfs);
+	table_fini(&kernel->btf_functions);
 	btf__free(TAKE(kernel->btf));
 }
 

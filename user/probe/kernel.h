@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/sysfile.h"
+#include "base/table.h"
 #include "script/codegen.h"
 #include "symbols/kernel.h"
 
@@ -13,6 +14,9 @@ struct kernel_symbols {
 	byte_vec text;
 	VEC(struct kernel_function) functions;
 	struct btf *btf; /* loaded when a type is first needed */
+	struct table module_btfs; /* by a hash of the name */
+	struct table
+		btf_functions; /* by the same: the first id of that name, and below it the last */
 };
 
 /* Reads /proc/kallsyms, once. Reports nothing. */

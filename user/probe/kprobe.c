@@ -8,6 +8,7 @@
 #include "probe/types.h"
 
 #define FUNCTIONS_MAX 128
+#define WATCHED_FUNCTIONS_MAX 2048
 
 typedef VEC(const struct kernel_function *) function_vec;
 
@@ -52,6 +53,7 @@ static int find_functions(struct planner *planner, const struct use *use, enum n
 {
 	SCOPED(byte_vec_fini) byte_vec traceable = { 0 };
 	const char *pattern = use->probe->name, *refusal = NULL;
+	u32 max = use->hook.role == HOOK_WATCH ? WATCHED_FUNCTIONS_MAX : FUNCTIONS_MAX;
 	bool as_glob = is_glob(pattern);
 
 	if (as_glob && sysfile_read_all(planner->binaries.target->tracefs_fd,
@@ -66,11 +68,11 @@ static int find_functions(struct planner *planner, const struct use *use, enum n
 		refusal = reason ?: refusal;
 		if (reason || !is_traceable(&traceable, function->name))
 			continue;
-		if (found->len == FUNCTIONS_MAX)
+		if (found->len == max)
 			return use_fail(
 				planner, use,
-				"this matches more than %d kernel functions: narrow the pattern",
-				FUNCTIONS_MAX);
+				"this matches more than %u kernel functions: narrow the pattern",
+				max);
 		if (vec_push(found, function))
 			return -ENOMEM;
 	}
@@ -85,7 +87,7 @@ static int plan_one(struct planner *planner, const struct use *use, const functi
 	struct hook hook = use->hook, returned = { .role = HOOK_RETURNED };
 	struct text_range span = use->probe->span;
 	const char *name = function->name;
-	struct probe_values values = { 0 };
+	struct probe_types types;
 	char address[24];
 
 	/* The kernel takes no name that several functions have. */
@@ -95,20 +97,50 @@ static int plan_one(struct planner *planner, const struct use *use, const functi
 		    !strcmp((*other)->name, function->name))
 			name = address;
 
-	if (use->values & (USES_ARGS | USES_RETVAL))
-		types_from_btf(&planner->kernel, function, &values.signature);
+	hook_set_call_args(&hook);
+	probe_types_init(&types, planner, (struct place){ 0 });
+	probe_types_add_kernel_function(&types, function, &hook);
 
-	int err = planner_set_routine(planner, use, &values, &hook);
+	int err = planner_set_routine(planner, use, &types.values, &hook);
 	if (err)
 		return err;
 
 	if (use->probe->kind == PROBE_KRETPROBE)
 		return planner_attach(planner, span, ATTACH_KRETPROBE, name, &hook);
-	hook_set_call_args(&hook);
-	err = planner_attach(planner, span, ATTACH_KPROBE, name, &hook);
+	err = planner_attach(planner, span, ATTACH_KPROBE, name, &hook) ?:
+		      probe_types_add_forms(&types, function->vaddr);
 	if (!err && use->until_return)
 		err = planner_attach(planner, span, ATTACH_KRETPROBE, name, &returned);
 	return err;
+}
+
+static int add_watched(struct planner *planner, const struct use *use, enum attach_kind kind,
+		       const struct hook *hook, u64 vaddr)
+{
+	struct attachment *attachment;
+	int err = planner_attach_many(planner, use, kind, hook, &attachment);
+
+	if (err)
+		return err;
+	vec_for_each(known, &attachment->vaddrs)
+		if (*known == vaddr)
+			return 0;
+	return vec_push(&attachment->vaddrs, vaddr);
+}
+
+/* To set and remove a kprobe for each of hundreds of functions would take minutes. */
+static int plan_watch(struct planner *planner, const struct use *use,
+		      const struct kernel_function *function)
+{
+	struct hook entry = use->hook, end = { HOOK_WATCH, .moment = HOOK_RETURNED };
+	struct probe_types types;
+
+	hook_set_call_args(&entry);
+	probe_types_init(&types, planner, (struct place){ 0 });
+	probe_types_add_kernel_function(&types, function, &entry);
+	return add_watched(planner, use, ATTACH_KERNEL_ENTRIES, &entry, function->vaddr)       ?:
+		       add_watched(planner, use, ATTACH_KERNEL_RETURNS, &end, function->vaddr) ?:
+		       probe_types_add_forms(&types, function->vaddr);
 }
 
 /* The kernel's code cannot be read here, to tell a direct call of a part from one by its head. */
@@ -128,13 +160,14 @@ int plan_kprobe(struct planner *planner, const struct use *use)
 	if (err && err != -ENOMEM)
 		return fail_errno(err, "cannot read /proc/kallsyms");
 	err = err ?: find_functions(planner, use, MATCH_CLONE, &found);
-	if (!err && found.len)
+	if (!err && found.len && !is_glob(use->probe->name))
 		warn_of_parts(planner, use->probe->name);
 	if (!err && !found.len)
 		err = find_functions(planner, use, MATCH_PART, &found);
 	if (!err && !found.len)
 		return report_missing(planner, use);
 	for (size_t i = 0; !err && i < found.len; i++)
-		err = plan_one(planner, use, &found, found.at[i]);
+		err = use->hook.role == HOOK_WATCH ? plan_watch(planner, use, found.at[i]) :
+						     plan_one(planner, use, &found, found.at[i]);
 	return err;
 }

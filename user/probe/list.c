@@ -9,15 +9,28 @@
 #include "base/diag.h"
 #include "probe/kernel.h"
 #include "probe/name.h"
+#include "probe/types.h"
 #include "probe/usdt.h"
 #include "script/script.h"
+
+/* To read the types of more functions would take long, and their lines would be hard to scan. */
+#define TYPED_MAX 100
+#define COMMENT "  # "
 
 struct listing {
 	const struct probe *probe;
 	const struct plan_target *target;
 	probe_list *lines;
 	struct suggestions near;
+	bool has_match;
 };
+
+typedef VEC(const struct symbol *) symbol_refs;
+
+static void symbol_refs_fini(symbol_refs *symbols)
+{
+	vec_fini(symbols);
+}
 
 PRINTF(2, 3) static int add_line(struct listing *listing, const char *format, ...)
 {
@@ -59,10 +72,22 @@ static bool is_listed(struct listing *listing, const char *symbol)
 
 	if (name_match(pattern, false, symbol) ||
 	    (is_glob(pattern) && name_match(pattern, true, symbol)))
-		return true;
-	if (!listing->lines->len)
+		return listing->has_match = true;
+	if (!listing->has_match)
 		suggestions_offer(&listing->near, symbol);
 	return false;
+}
+
+/* Ends the last line with @prototype. */
+static int add_prototype(struct listing *listing, const struct prototype *prototype)
+{
+	if (!prototype->is_known)
+		return 0;
+
+	AUTO(free) char *text = prototype_spell(prototype);
+	AUTO(free) char *line = listing->lines->at[--listing->lines->len];
+
+	return text ? add_line(listing, "%s" COMMENT "%s", line, text) : -ENOMEM;
 }
 
 static int list_function(struct listing *listing, const struct binary *binary, const char *symbol)
@@ -86,8 +111,10 @@ static int list_function(struct listing *listing, const struct binary *binary, c
 			name, in_name);
 }
 
-static int list_functions(struct listing *listing, const struct binary *binary)
+static int list_functions(struct listing *listing, struct binary *binary)
 {
+	SCOPED(symbol_refs_fini) symbol_refs found = { 0 };
+	struct prototype prototype;
 	size_t len;
 	const struct symbol *symbols = image_symbols(binary->image, &len);
 	int err = 0;
@@ -95,11 +122,20 @@ static int list_functions(struct listing *listing, const struct binary *binary)
 	for (size_t i = 0; !err && i < len; i++)
 		if (!(symbols[i].flags & SYMBOL_PLT) && !symbol_whole_name_len(&symbols[i]) &&
 		    is_listed(listing, symbols[i].name))
-			err = list_function(listing, binary, symbols[i].name);
+			err = vec_push(&found, &symbols[i]);
+	vec_for_each(symbol, &found) {
+		prototype.is_known = false;
+		if (found.len <= TYPED_MAX)
+			prototype_of_function((struct place){ binary, (*symbol)->vaddr },
+					      &prototype);
+		err = err						      ?:
+			      list_function(listing, binary, (*symbol)->name) ?:
+			      add_prototype(listing, &prototype);
+	}
 	return err;
 }
 
-static int list_usdt(struct listing *listing, const struct binary *binary)
+static int list_usdt(struct listing *listing, struct binary *binary)
 {
 	const char *quote = quote_for(binary->path, " :,;{}");
 	struct usdt_note note;
@@ -147,13 +183,21 @@ static int list_kernel(struct listing *listing)
 	SCOPED(kernel_symbols_fini) struct kernel_symbols kernel = { 0 };
 	const char *kind = listing->probe->kind == PROBE_KRETPROBE ? "kretprobe" : "kprobe";
 	int err = kernel_symbols_read(&kernel);
+	struct prototype prototype;
+	size_t len = 0;
 
 	if (err && err != -ENOMEM)
 		return fail_errno(err, "cannot read /proc/kallsyms");
 	vec_for_each(function, &kernel.functions)
-		if (!err && is_listed(listing, function->name) &&
-		    !kernel_function_refusal(function))
-			err = add_line(listing, "%s:%s", kind, function->name);
+		if (is_listed(listing, function->name) && !kernel_function_refusal(function))
+			kernel.functions.at[len++] = *function;
+	for (const struct kernel_function *function = kernel.functions.at;
+	     !err && len && function < kernel.functions.at + len; function++) {
+		err = add_line(listing, "%s:%s", kind, function->name);
+		if (!err && len <= TYPED_MAX &&
+		    kernel_next_prototype(&kernel, function, &(u32){ 0 }, &prototype))
+			err = add_prototype(listing, &prototype);
+	}
 	return err;
 }
 
@@ -230,6 +274,14 @@ static int compare_lines(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* A clone may have no prototype, or another. */
+static bool is_same_probe(const char *a, const char *b)
+{
+	size_t len = (strstr(a, COMMENT) ?: a + strlen(a)) - a;
+
+	return !strncmp(a, b, len) && (!b[len] || !strncmp(b + len, COMMENT, strlen(COMMENT)));
+}
+
 int probe_list_find(const char *pattern, const char *binary, const struct plan_target *target,
 		    probe_list *found)
 {
@@ -252,10 +304,9 @@ int probe_list_find(const char *pattern, const char *binary, const struct plan_t
 	}
 	qsort(found->at, found->len, sizeof(*found->at), compare_lines);
 	for (size_t i = 1; i < found->len; i++) {
-		if (strcmp(found->at[i], found->at[len - 1]) != 0)
-			found->at[len++] = found->at[i];
-		else
-			free(found->at[i]);
+		if (is_same_probe(found->at[len - 1], found->at[i]))
+			free(found->at[--len]);
+		found->at[len++] = found->at[i];
 	}
 	found->len = len;
 	return 0;

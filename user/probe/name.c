@@ -9,32 +9,6 @@
 #define NAME_MAX_LEN 4096
 #define ANONYMOUS "(anonymous namespace)::"
 
-bool is_glob(const char *pattern)
-{
-	return strpbrk(pattern, "*?");
-}
-
-bool glob_matches(const char *pattern, const char *text)
-{
-	const char *after_star = NULL, *retry = NULL;
-
-	while (*text) {
-		if (*pattern == '*') {
-			after_star = ++pattern;
-			retry = text;
-		} else if (*pattern == '?' || *pattern == *text) {
-			pattern++;
-			text++;
-		} else if (after_star) {
-			pattern = after_star;
-			text = ++retry;
-		} else {
-			return false;
-		}
-	}
-	return !pattern[strspn(pattern, "*")];
-}
-
 enum name_match name_cut_suffixes(char *name)
 {
 	static const struct {
@@ -236,21 +210,22 @@ bool name_sieve_passes(const struct name_sieve *sieve, const char *symbol)
 	return true;
 }
 
-const char *name_last_part(const char *name)
-{
-	const char *last = name;
-	int depth = 0;
-
-	for (const char *c = name; *c; c++) {
-		depth += !!strchr("(<[", *c) - !!strchr(")>]", *c);
-		if (!depth && (*c == ':' || *c == '.') && c[1])
-			last = c + 1;
-	}
-	return last;
-}
-
 bool name_answers(const char *pattern, const char *symbol)
 {
 	return name_match(pattern, false, symbol) ||
 	       (is_glob(pattern) && name_match(pattern, true, symbol));
+}
+
+void suggestions_offer(struct suggestions *suggestions, const char *symbol)
+{
+	AUTO(free) char *demangled = symbol_demangle(symbol, false);
+	const char *whole = demangled ?: symbol;
+	size_t len = strcspn(whole, "@");
+	char name[SUGGESTION_SIZE];
+
+	if (len >= sizeof(name) || strstr(whole, ".cold"))
+		return;
+	*(char *)mempcpy(name, whole, len) = '\0';
+	name_cut_details(name);
+	suggestions_add(suggestions, name);
 }

@@ -2,7 +2,8 @@
 /* Matching the names that users write with those of symbols, and suggesting near ones. */
 #pragma once
 
-#include "base/base.h"
+#include "base/glob.h"
+#include "base/suggest.h"
 
 enum name_match {
 	MATCH_NONE,
@@ -11,10 +12,6 @@ enum name_match {
 	MATCH_CLONE, /* a specialised copy, whose arguments may differ */
 	MATCH_WHOLE,
 };
-
-/* Only * and ? are special, as brackets occur in names. */
-bool is_glob(const char *pattern);
-bool glob_matches(const char *pattern, const char *text);
 
 /*
  * How @symbol, as a symbol table has it, answers to @pattern. Versions, template arguments, ABI
@@ -29,24 +26,8 @@ enum name_match name_cut_suffixes(char *name);
 void name_cut_details(char *name);
 /* The name and parameter types of a mangled @symbol, to be freed; else NULL. */
 char *name_signature(const char *symbol);
-/* The name without its scopes: "run" of "app::Server::run" or of "main.(*Server).run". */
-const char *name_last_part(const char *name);
-
-#define SUGGESTIONS_MAX 5
-
-/* The names nearest to `wanted`. Zero the rest. */
-struct suggestions {
-	const char *wanted;
-	struct suggestion {
-		char name[200];
-		u32 distance;
-	} best[SUGGESTIONS_MAX];
-	u32 len;
-};
-
+/* Adds @symbol, as users write it. */
 void suggestions_offer(struct suggestions *suggestions, const char *symbol);
-/* Prints a hint with them, or returns false if there are none. */
-bool suggestions_report(const struct suggestions *suggestions);
 
 #define SIEVE_WORDS_MAX 8
 

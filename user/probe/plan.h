@@ -4,8 +4,8 @@
 
 #include <sys/stat.h>
 
-#include "base/vec.h"
-#include "rules.h"
+#include "base/table.h"
+#include "types/form.h"
 
 struct script;
 
@@ -14,6 +14,8 @@ enum attach_kind {
 	ATTACH_KPROBE,
 	ATTACH_KRETPROBE,
 	ATTACH_TRACEPOINT,
+	ATTACH_KERNEL_ENTRIES, /* of many functions at once */
+	ATTACH_KERNEL_RETURNS,
 	ATTACH_SIGNAL,
 	ATTACH_MANUAL,
 };
@@ -37,6 +39,7 @@ struct attachment {
 	enum attach_kind kind;
 	u32 hook;
 	VEC(struct uprobe_site) sites;
+	VEC(u64) vaddrs; /* of those kernel functions */
 	char *name; /* the kernel function or its 0xADDRESS, or GROUP/NAME of the tracepoint */
 	u64 cookie; /* of a tracepoint's first attachment: the hooks of them all. Else 0 */
 };
@@ -54,15 +57,27 @@ struct outline {
 	u32 fewest[PRICES], most[PRICES];
 };
 
+struct call_forms {
+	struct form parameters, result;
+};
+
 struct plan {
 	struct rules rules;
 	struct window_plan windows[MAX_SCRIPT_WINDOWS];
 	VEC(struct attachment) attachments; /* in the order in which to attach them */
 	VEC(struct probed_file) files;
 	VEC(struct outline) outlines;
+	struct form note_forms[MAX_JUDGINGS][MAX_NOTES];
+	struct table forms; /* of struct call_forms, by plan_forms_key() */
 	bool sees_wakers;
 	bool needs_kernel; /* a window opens or closes on a kernel probe */
 };
+
+/* @inode is 0 for the kernel. @vaddr, in the file's own terms, is where a call is seen to begin. */
+static inline u64 plan_forms_key(u64 inode, u64 vaddr)
+{
+	return hash_bytes(HASH_START, &inode, sizeof(inode)) + vaddr;
+}
 
 /* The script's window that rule @index is for. */
 static inline const struct window_plan *plan_window_of(const struct plan *plan, u32 index)

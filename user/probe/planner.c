@@ -31,6 +31,9 @@ static int plan_probe(struct planner *planner, const struct use *use)
 	case PROBE_SIGNAL:
 		return plan_signal(planner, use);
 	case PROBE_MANUAL:
+		if (use->is_typed)
+			return use_fail(planner, use,
+					"'manual' has no types: give it a window of its own");
 		return planner_attach(planner, use->probe->span, ATTACH_MANUAL, NULL, &use->hook);
 	default:
 		return plan_function(planner, use);
@@ -74,6 +77,9 @@ static int plan_window(struct planner *planner, u32 index)
 			    .hook = { HOOK_OPEN, index },
 			    .values = values_of(window->keep),
 			    .until_return = window->closes_on_return };
+	struct use watch = { .window = window,
+			     .hook = { HOOK_WATCH, index, .moment = HOOK_OPEN },
+			     .until_return = true };
 
 	plan->name = strdup(window->name);
 	if (!plan->name)
@@ -86,27 +92,32 @@ static int plan_window(struct planner *planner, u32 index)
 	close.values = open.values & USES_RETVAL;
 	if (!window->closes_on_return)
 		open.values &= ~USES_RETVAL;
-	planner->open_fields.len = 0;
+	open.is_typed = open.values & USES_TYPES;
+	planner->closers = 0;
 	planner->leaves_indirectly = false;
 	planner->window_signature = (struct signature){ 0 };
+	codegen_window(&planner->codegen);
 
-	int err = plan_event(planner, &window->open, open) ?:
-			  plan_event(planner, &window->close, close);
+	int err = plan_event(planner, &window->close, close) ?:
+			  plan_event(planner, &window->open, open);
 
 	for (const struct event *join = window->joins; !err && join; join = join->next)
 		err = plan_event(planner, join,
 				 (struct use){ .window = window, .hook = { HOOK_JOIN, index } });
-
-	struct probe_values values = { &planner->open_fields, planner->window_signature };
-
-	err = err ?: codegen_window(&planner->codegen, &values);
+	err = err ?: plan_event(planner, &window->watch, watch);
+	if (!err && !open.is_typed)
+		err = codegen_judging(
+			&planner->codegen, index,
+			&(struct probe_values){ .signature = planner->window_signature },
+			&planner->plan->rules.windows[index].judging);
 	planner->plan->rules.windows[index].leaves_indirectly = planner->leaves_indirectly;
 	return err;
 }
 
 /*
  * At one place, `on` blocks run first, then what closes windows, then what opens them. A call may
- * begin and return at one place, and the instruction itself comes last.
+ * begin and return at one place, and the instruction itself comes last. A watched call lies inside
+ * its window.
  */
 static int attach_rank(const struct plan *plan, const struct attachment *attachment)
 {
@@ -115,7 +126,11 @@ static int attach_rank(const struct plan *plan, const struct attachment *attachm
 		[HOOK_LONGJMP] = 1, [HOOK_PARK] = 1,   [HOOK_READY] = 1,    [HOOK_OPEN] = 2,
 		[HOOK_JOIN] = 3,    [HOOK_RETURN] = 4, [HOOK_RESUME] = 5,   [HOOK_FINISH] = 6
 	};
-	int rank = ranks[plan->rules.hooks[attachment->hook].role] * MAX_HOOKS + attachment->hook;
+	const struct hook *hook = &plan->rules.hooks[attachment->hook];
+	int step = hook->role != HOOK_WATCH  ? 3 * ranks[hook->role] :
+		   hook->moment == HOOK_OPEN ? 3 * ranks[HOOK_JOIN] + 1 :
+					       3 * ranks[hook->moment] - 1;
+	int rank = step * MAX_HOOKS + attachment->hook;
 
 	/* The kernel runs the handlers of a uprobe or kprobe from the newest to the oldest. */
 	return attachment->kind <= ATTACH_KRETPROBE ? -rank : rank;
@@ -176,18 +191,18 @@ static struct freedom freedom_of(const struct script *script)
 		for (const struct event *join = window->joins; join; join = join->next)
 			values |= values_of(join->predicate) | values_of(join->key);
 		values |= values_of(window->open.predicate) | values_of(window->open.key) |
-			  (window_find_use(window, USES_MEMORY) ? USES_MEMORY : 0);
+			  (window_find_use(window, USES_MEMORY | USES_FIELD) ? USES_MEMORY : 0);
 	}
 	return (struct freedom){ !has_addresses, !has_addresses && !has_ends,
 				 !has_addresses && !has_ends && !script->actions,
-				 !(values & USES_MEMORY) };
+				 !(values & (USES_MEMORY | USES_FIELD)) };
 }
 
 static void planner_fini(struct planner *planner)
 {
 	binaries_fini(&planner->binaries);
 	kernel_symbols_fini(&planner->kernel);
-	vec_fini(&planner->open_fields);
+	codegen_fini(&planner->codegen);
 	vec_fini(&planner->examined);
 }
 
@@ -198,7 +213,9 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 		return -ENOMEM;
 
 	SCOPED(planner_fini)
-	struct planner planner = { script, plan, { script, &plan->rules }, { .target = target } };
+	struct planner planner = {
+		script, plan, { script, &plan->rules, plan->note_forms }, { .target = target }
+	};
 	int err = 0;
 
 	plan->sees_wakers = !target->ignores_wakers;
@@ -210,7 +227,7 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 	for (u32 i = 0; !err && i < script->windows_len; i++)
 		err = plan_window(&planner, i);
 	codegen_calls(&planner.codegen);
-	if (!err && planner.returns_in_user_space)
+	if (!err && (planner.returns_in_user_space || planner.watches_user_space))
 		err = plan_unwinders(&planner);
 	if (!err && planner.returns_in_user_space)
 		err = plan_switchers(&planner);
@@ -228,12 +245,28 @@ int plan_new(const struct script *script, const struct plan_target *target, stru
 	return err;
 }
 
+static void free_forms(struct plan *plan)
+{
+	struct call_forms *forms;
+
+	for (size_t cursor = 0; (forms = table_next(&plan->forms, &cursor));) {
+		form_fini(&forms->parameters);
+		form_fini(&forms->result);
+	}
+	table_fini_owned(&plan->forms);
+	for (u32 i = 0; i < plan->rules.judgings_len; i++)
+		for (u32 note = 0; note < MAX_NOTES; note++)
+			form_fini(&plan->note_forms[i][note]);
+}
+
 void plan_free(struct plan *plan)
 {
+	free_forms(plan);
 	vec_for_each(attachment, &plan->attachments) {
 		vec_for_each(site, &attachment->sites)
 			free(site->path);
 		vec_fini(&attachment->sites);
+		vec_fini(&attachment->vaddrs);
 		free(attachment->name);
 	}
 	vec_fini(&plan->attachments);

@@ -28,13 +28,15 @@ struct planner {
 	struct codegen codegen;
 	struct binaries binaries;
 	struct kernel_symbols kernel;
-	field_vec open_fields; /* of the current window's first opening tracepoint */
+	struct parameter closing_result; /* of the current window's kretprobes, */
+	u32 closers; /* if there is just one */
 	struct signature window_signature; /* of all the current window's probes */
 	struct variant variants[VARIANTS_MAX]; /* of the current event */
 	u32 variants_len;
 	VEC(const struct probe *) examined; /* for warnings */
 	struct freedom freedom;
 	bool returns_in_user_space; /* some window does */
+	bool watches_user_space; /* some window does */
 	bool opens_in_go; /* some window does */
 	bool leaves_indirectly; /* a function of the current window may */
 	const struct binary *guessed; /* the last binary for which guesses were planned */
@@ -49,6 +51,7 @@ struct use {
 	u32 values; /* the USES_ bits of all that is computed from a hit */
 	u32 own_values; /* those of the predicate, the key and the statements */
 	bool until_return;
+	bool is_typed; /* its window computes with types, and so has a judging for each probe */
 };
 
 #define use_fail(planner, use, ...) script_fail((planner)->script, (use)->probe->span, __VA_ARGS__)
@@ -58,6 +61,9 @@ int planner_attach(struct planner *planner, struct text_range span, enum attach_
 		   const char *name, const struct hook *hook);
 int planner_attach_site(struct planner *planner, struct text_range span, struct spot spot,
 			u64 semaphore_vaddr, const struct hook *hook);
+/* Gives the attachment of @hook to many kernel functions, to add their addresses to. */
+int planner_attach_many(struct planner *planner, const struct use *use, enum attach_kind kind,
+			const struct hook *hook, struct attachment **out);
 /* Leaves the price of each instruction with one of its hooks, once they are all in order. */
 int plan_settle_sites(struct plan *plan);
 /* Gives the index of a hook equal to @hook. */
@@ -68,7 +74,7 @@ u8 hook_flags_at(struct place place);
 /* Sets the arguments of @hook for the entry of a function, by its flags. */
 void hook_set_call_args(struct hook *hook);
 
-/* routine.c: sets the routine of @hook, for a probe that has @values. */
+/* routine.c: sets the routines of @hook, for a probe that has @values. */
 int planner_set_routine(struct planner *planner, const struct use *use,
 			const struct probe_values *values, struct hook *hook);
 

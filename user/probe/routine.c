@@ -13,7 +13,7 @@ static struct signature signature_of_uses(const struct signature *signature, u32
 	return used;
 }
 
-/* `keep` and the notes have one routine each, whichever probes opened and closed the window. */
+/* Without types, `keep` and the notes have one routine each, whichever probes the window had. */
 static void add_to_window(struct planner *planner, const struct use *use,
 			  const struct signature *signature)
 {
@@ -49,6 +49,20 @@ static int generate(struct planner *planner, const struct use *use,
 				  codegen_key(&planner->codegen, use->key, values, &hook->key);
 }
 
+/* The probes that close the window have been planned, and may say what `retval` is. */
+static int add_judging(struct planner *planner, const struct use *use, struct probe_values values,
+		       struct hook *hook)
+{
+	if (!use->window->closes_on_return) {
+		values.signature.values[SIGNATURE_RESULT] =
+			planner->window_signature.values[SIGNATURE_RESULT];
+		values.result = planner->closers == 1 && planner->closing_result.type.ops ?
+					&planner->closing_result :
+					NULL;
+	}
+	return codegen_judging(&planner->codegen, hook->window, &values, &hook->judging);
+}
+
 int planner_set_routine(struct planner *planner, const struct use *use,
 			const struct probe_values *probe, struct hook *hook)
 {
@@ -56,7 +70,16 @@ int planner_set_routine(struct planner *planner, const struct use *use,
 
 	if (use->window && use->hook.role != HOOK_JOIN)
 		add_to_window(planner, use, &probe->signature);
-	if (use->own_values & USES_FIELD)
+	if (use->hook.role == HOOK_CLOSE) {
+		planner->closing_result = probe->result ? *probe->result : (struct parameter){ 0 };
+		planner->closers++;
+	}
+
+	int err = use->window && use->is_typed ? add_judging(planner, use, values, hook) : 0;
+
+	if (err)
+		return err;
+	if (use->own_values & USES_TYPES)
 		return generate(planner, use, probe, hook);
 	values.signature = signature_of_uses(&probe->signature, use->own_values);
 	/* The last two places are for routines that suit any type. */
@@ -71,8 +94,7 @@ int planner_set_routine(struct planner *planner, const struct use *use,
 		return 0;
 	}
 
-	int err = generate(planner, use, &values, hook);
-
+	err = generate(planner, use, &values, hook);
 	planner->variants[planner->variants_len++] =
 		(struct variant){ values.signature, values.is_part, hook->routine, hook->key };
 	return err;

@@ -92,6 +92,10 @@ static bool parse_field(char *line, bool of_syscall, struct field *field)
 	else if (field->kind == FIELD_INTEGER && of_syscall && field->size == 8 && name > type)
 		snprintf(field->syscall_type, sizeof(field->syscall_type), "%.*s",
 			 (int)(name - type - 1), type);
+	const char *tag = strstr(type, "struct "), *star = strchr(type, '*');
+
+	if (tag && star && star == strrchr(type, '*'))
+		sscanf(tag, "struct %63[a-zA-Z0-9_]", field->pointee);
 	field->is_text = strstr(type, "char") && (field->kind >= FIELD_ARRAY || strchr(type, '*'));
 
 	/*

@@ -14,49 +14,6 @@ struct search {
 	bool found, reported;
 };
 
-static const struct field *field_named(const field_vec *fields, const char *name)
-{
-	vec_for_each(field, fields)
-		if (!strcmp(field->name, name))
-			return field;
-	return NULL;
-}
-
-/* The first field in @expr that @a and @b do not lay out alike. */
-static const struct expr *find_difference(const struct expr *expr, const field_vec *a,
-					  const field_vec *b)
-{
-	if (!expr)
-		return NULL;
-	if (expr->kind != EXPR_FIELD)
-		return find_difference(expr->condition, a, b)	 ?:
-			       find_difference(expr->left, a, b) ?:
-								   find_difference(expr->right, a, b);
-
-	const struct field *one = field_named(a, expr->text), *other = field_named(b, expr->text);
-
-	if (!one || !other)
-		return one == other ? NULL : expr;
-	return one->offset == other->offset && one->size == other->size ? NULL : expr;
-}
-
-/* A window's notes have one routine each, whichever tracepoint opened it. */
-static int share_fields(struct planner *planner, const struct use *use, const field_vec *fields)
-{
-	if (!planner->open_fields.len)
-		return vec_append(&planner->open_fields, fields->at, fields->len);
-	for (u32 i = 0; i < use->window->notes_len; i++) {
-		const struct expr *field =
-			find_difference(use->window->notes[i].value, &planner->open_fields, fields);
-
-		if (field)
-			return script_fail(planner->script, field->span,
-					   "this field differs between the window's tracepoints: "
-					   "give each its own window");
-	}
-	return 0;
-}
-
 /* The record has a whole register for each argument of a system call, and calls it unsigned. */
 static void narrow_syscall_fields(struct kernel_symbols *kernel, field_vec *fields)
 {
@@ -77,6 +34,7 @@ static int plan_one(struct planner *planner, const struct use *use, const char *
 {
 	SCOPED(field_vec_fini) field_vec fields = { 0 };
 	struct hook hook = use->hook;
+	struct probe_types types;
 	char path[512];
 	int err = 0;
 
@@ -86,10 +44,9 @@ static int plan_one(struct planner *planner, const struct use *use, const char *
 	if (err && err != -ENOMEM)
 		return fail_errno(err, "cannot read the format of tracepoint %s:%s", group, name);
 	narrow_syscall_fields(&planner->kernel, &fields);
-	if (!err && hook.role == HOOK_OPEN)
-		err = share_fields(planner, use, &fields);
-	if (!err)
-		err = planner_set_routine(planner, use, &(struct probe_values){ &fields }, &hook);
+	probe_types_init(&types, planner, (struct place){ 0 });
+	types.values.fields = &fields;
+	err = err ?: planner_set_routine(planner, use, &types.values, &hook);
 	return err ?: planner_attach(planner, use->probe->span, ATTACH_TRACEPOINT, path, &hook);
 }
 

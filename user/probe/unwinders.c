@@ -11,6 +11,19 @@ static bool is_unwinder(const char *symbol, const char *name)
 	return *symbol == *name && !strcmp(symbol, name);
 }
 
+static int attach(struct planner *planner, struct spot spot, struct hook hook)
+{
+	struct hook watch = { HOOK_WATCH, .flags = hook.flags, .moment = hook.role };
+	struct text_range nowhere = { 0 };
+	int err = planner->returns_in_user_space ?
+			  planner_attach_site(planner, nowhere, spot, 0, &hook) :
+			  0;
+
+	return err || !planner->watches_user_space ?
+		       err :
+		       planner_attach_site(planner, nowhere, spot, 0, &watch);
+}
+
 static int plan_unwinder(struct planner *planner, struct binary *binary,
 			 const struct symbol *symbol)
 {
@@ -38,8 +51,7 @@ static int plan_unwinder(struct planner *planner, struct binary *binary,
 		if (((hook.flags & HOOK_GO) && spot_at_stack_check(&spot)) ||
 		    ((hook.role == HOOK_CATCH || !hook.flags) &&
 		     site_settle(&spot.place, 1 << PT_DI)))
-			return planner_attach_site(planner, (struct text_range){ 0 }, spot, 0,
-						   &hook);
+			return attach(planner, spot, hook);
 	}
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "probe/name.h"
-#include "probe/planner.h"
+#include "probe/types.h"
 
 #define NT_STAPSDT 3
 
@@ -109,9 +109,10 @@ static int plan_note(struct planner *planner, const struct use *use, struct bina
 	struct place site = { binary, note->vaddr };
 	const char *text = note->arguments;
 	struct instruction instruction;
-	struct probe_values values = { 0 };
 	struct hook hook = use->hook;
+	struct probe_types types;
 
+	probe_types_init(&types, planner, site);
 	hook.flags = binary_is_32bit(binary) ? HOOK_32BIT : 0;
 	for (int i = 0; i < MAX_ARGS; i++) {
 		int len = strcspn(text, " ");
@@ -125,7 +126,7 @@ static int plan_note(struct planner *planner, const struct use *use, struct bina
 				     use_fail(planner, use, "%s:%s has no arg%d", note->provider,
 					      note->name, i);
 		/* The hook extends the argument itself, so all 64 bits are part of it. */
-		values.signature.values[i].readings =
+		types.values.signature.values[i].readings =
 			declared_type(hook.args[i].size, hook.args[i].is_signed).readings;
 		text += len + strspn(text + len, " ");
 	}
@@ -133,7 +134,7 @@ static int plan_note(struct planner *planner, const struct use *use, struct bina
 	    instruction.info.mnemonic != ZYDIS_MNEMONIC_NOP || !site_settle(&site, 0))
 		return use_fail(planner, use, "the note of %s:%s does not point at a probe site",
 				note->provider, note->name);
-	return planner_set_routine(planner, use, &values, &hook) ?:
+	return planner_set_routine(planner, use, &types.values, &hook) ?:
 		       planner_attach_site(planner, use->probe->span, (struct spot){ site },
 					   note->semaphore_vaddr, &hook);
 }

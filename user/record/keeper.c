@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "drain/requests.h"
+#include "drain/watches.h"
 
 #define CLOCK_TRIES 3
 
@@ -120,7 +121,9 @@ static int save_parts(struct keeper *keeper, const struct open_window *window,
 	if (keeper->waits && window->absences.len)
 		err = waits_read(keeper->waits, keeper->horizon_ns) ?:
 			      waits_save(keeper->waits, window, kept, keeper->journal->notes);
-	err = err ?: notes_thread(keeper->journal->notes, &kept->note);
+	err = err							?:
+		      notes_thread(keeper->journal->notes, &kept->note) ?:
+		      values_save(&keeper->values, window, kept, keeper->journal->notes);
 
 	s64 size = err || kept->note.start == START_REQUEST ?
 			   err :
@@ -139,17 +142,17 @@ static int write_calls(struct keeper *keeper, struct open_window *request, struc
 {
 	request_settle(keeper->plan, request);
 	vec_for_each(call, &request->calls) {
-		struct window_details details;
+		struct kept_window kept;
 
 		if (!request_holds(keeper->plan, request, *call))
 			break;
-		request_describe_call(keeper->plan, request, *call, &details);
+		request_describe_call(keeper->plan, request, *call, &kept);
 
-		int err = save_parts(keeper, *call, &details.kept, &request->closing.head, held);
+		int err = save_parts(keeper, *call, &kept, &request->closing.head, held);
 		if (err)
 			return err;
 
-		notes_call(keeper->journal->notes, &details.kept);
+		notes_call(keeper->journal->notes, &kept);
 	}
 	return 0;
 }
@@ -159,8 +162,7 @@ static int write_window(struct keeper *keeper, struct open_window *window, enum 
 {
 	bool is_request = window_rule(&keeper->windows, window)->is_request;
 	struct notes *notes = keeper->journal->notes;
-	struct window_details details;
-	struct kept_window *kept = &details.kept;
+	struct kept_window described, *kept = &described;
 	u64 start_ns = 0, size = notes_file_size(notes);
 	int err = keeper->look_back ? look_back(keeper, window, &start_ns) :
 		  is_request	    ? write_calls(keeper, window, held) :
@@ -168,7 +170,7 @@ static int write_window(struct keeper *keeper, struct open_window *window, enum 
 
 	if (err)
 		return err;
-	(is_request ? request_describe : window_describe)(keeper->plan, window, &details);
+	(is_request ? request_describe : window_describe)(keeper->plan, window, kept);
 	kept->note.start_ns = start_ns ?: kept->note.start_ns;
 	kept->note.unix_ns = kept->note.start_ns + keeper->to_unix_ns;
 	kept->note.replaces = replaces;
@@ -262,6 +264,8 @@ static int take_mark(void *context, const struct long_mark *mark, u64 time_ns)
 {
 	struct keeper *keeper = context;
 
+	if (mark->head.type >= MARK_ENTER)
+		return watches_follow(&keeper->windows, mark, time_ns);
 	if (mark->head.type == MARK_MOVE)
 		return windows_move(&keeper->windows, mark, time_ns);
 	return (mark->head.type == MARK_OPEN ? open_window : close_window)(keeper, mark, time_ns);
@@ -307,11 +311,13 @@ void keeper_init(struct keeper *keeper)
 	keeper->sink =
 		(struct drain_sink){ take_stretch, take_mark, take_record, take_callers, keeper };
 	keeper->windows.plan = keeper->plan;
+	keeper->values = (struct value_writer){ keeper->plan, keeper->code };
 }
 
 void keeper_fini(struct keeper *keeper)
 {
 	windows_fini(&keeper->windows);
+	value_writer_fini(&keeper->values);
 }
 
 struct note_counts keeper_counts(const struct keeper *keeper)

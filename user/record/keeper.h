@@ -5,6 +5,7 @@
 #include "drain/look_back.h"
 #include "record/journal.h"
 #include "record/returns.h"
+#include "record/values.h"
 #include "waits/waits.h"
 
 /* The windows, kept or not, whose end needs a word of explanation. */
@@ -29,6 +30,7 @@ struct keeper {
 
 	struct drain_sink sink;
 	struct windows windows;
+	struct value_writer values;
 	bool is_frozen; /* a look-back has been copied, and the trace may wait to be armed again */
 	u64 to_unix_ns; /* from the tracer's clock to the wall clock */
 	u64 horizon_ns; /* no window that is still to be written began earlier */

@@ -3,30 +3,25 @@
 #include "report/heading.h"
 
 #include "base/wall_time.h"
+#include "report/call.h"
 #include "report/clock.h"
 #include "report/labels.h"
 
-/* A probe saves every argument register, and most functions use only the first few. */
-#define ARGS_SHOWN 2
-
-static void put_call(struct writer *out, const struct trace_window *window)
+/* A window may be called anything, and have many functions, so parameters follow their own. */
+static void put_callee(struct writer *out, const struct trace_window *window)
 {
 	const struct note_window *note = &window->note;
+	const char *name = window->name;
 
-	put_str(out, "window ");
-	put_decimal(out, note->number);
-	put_str(out, "  ");
-	put_text(out, window->name);
-	for (int i = 0; i < MIN(note->args_len, ARGS_SHOWN); i++) {
-		put_str(out, i ? ", " : "(");
-		put_address(out, note->args[i]);
+	if (values_find(window->values, VALUE_RESULT, "retval"))
+		name = space_function_at(window->thread->space, note->trigger_ns, note->probe_vaddr)
+			       ->name;
+	if (strncmp(name, window->name, strlen(window->name)) != 0 ||
+	    !strchr("<. ", name[strlen(window->name)])) {
+		put_name(out, window->name);
+		put_str(out, ": ");
 	}
-	if (note->args_len)
-		put_str(out, note->args_len > ARGS_SHOWN ? ", …)" : ")");
-	if (note->flags & WINDOW_HAS_RETVAL) {
-		put_str(out, " = ");
-		put_address(out, note->retval);
-	}
+	put_name(out, name);
 }
 
 static void put_warnings(struct writer *out, const struct tree *tree)
@@ -42,6 +37,11 @@ static void put_warnings(struct writer *out, const struct tree *tree)
 		put_str(out, "  ambiguous match");
 	if (tree->window && (tree->window->note.flags & WINDOW_UNVERIFIED))
 		put_str(out, "  unverified code");
+	if (tree->window && window_unwatched(tree->window)) {
+		put_str(out, "  ");
+		put_grouped(out, window_unwatched(tree->window));
+		put_str(out, " more calls not watched");
+	}
 	if (tree->gaps) {
 		put_str(out, "  ");
 		put_grouped(out, tree->gaps);
@@ -62,10 +62,15 @@ static void put_thread(struct writer *out, const struct tree *tree)
 void put_heading(struct writer *out, struct trace *trace, const struct tree *tree)
 {
 	put_style(out, STYLE_BOLD);
-	if (tree->window)
-		put_call(out, tree->window);
-	else
+	if (tree->window) {
+		put_str(out, "window ");
+		put_decimal(out, tree->window->note.number);
+		put_str(out, "  ");
+		put_callee(out, tree->window);
+		put_call(out, call_of_window(tree->window), true);
+	} else {
 		put_str(out, "thread");
+	}
 	put_style(out, STYLE_PLAIN);
 	put_str(out, "  ");
 	put_thread(out, tree);
@@ -112,7 +117,7 @@ void put_window_context(struct writer *out, const struct trace *trace,
 		put_style(out, STYLE_DIM);
 		for (size_t i = 0; i < len; i++) {
 			put_str(out, i ? " < " : "  called from ");
-			put_text(out, callers[i].function->name);
+			put_name(out, callers[i].function->name);
 		}
 		put_style(out, STYLE_PLAIN);
 		put_char(out, '\n');
@@ -122,11 +127,32 @@ void put_window_context(struct writer *out, const struct trace *trace,
 		put_duration(out, window->note.call_ns);
 		put_char(out, '\n');
 	}
-	for (size_t i = 0; i < window->note.values_len; i++) {
-		put_str(out, "  ");
-		put_text(out, window->values[i].name);
-		put_str(out, " = ");
-		put_text(out, window->values[i].text);
+	if (put_notes(out, window, "  ", "\n  "))
 		put_char(out, '\n');
+}
+
+bool put_notes(struct writer *out, const struct trace_window *window, const char *before,
+	       const char *between)
+{
+	struct values rest = window->values;
+	bool has_any = false;
+
+	for (struct value note; values_next(&rest, VALUE_NOTE, &note); has_any = true) {
+		put_str(out, has_any ? between : before);
+		put_text(out, note.name);
+		put_str(out, " = ");
+		put_text(out, note.text);
 	}
+	return has_any;
+}
+
+u64 window_unwatched(const struct trace_window *window)
+{
+	size_t len;
+	const struct trace_window *parts = window_parts(window, &len);
+	u64 count = 0;
+
+	for (size_t i = 0; i < len; i++)
+		count += parts[i].note.unwatched;
+	return count;
 }

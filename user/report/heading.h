@@ -13,3 +13,8 @@ void put_heading(struct writer *out, struct trace *trace, const struct tree *tre
 /* The lines under it: a window's callers and notes. */
 void put_window_context(struct writer *out, const struct trace *trace,
 			const struct trace_window *window);
+/* "NAME = TEXT" for each note. Returns whether there are any. */
+bool put_notes(struct writer *out, const struct trace_window *window, const char *before,
+	       const char *between);
+/* The calls of watched functions that came past the limit. */
+u64 window_unwatched(const struct trace_window *window);

@@ -80,8 +80,11 @@ static void describe(char *text, const struct node *node, s32 detail)
 static struct label *label_new(struct labels *labels, enum node_kind kind, const char *name)
 {
 	SCOPED(byte_vec_fini) byte_vec text = { 0 };
+	char brief[SHORT_NAME_SIZE];
 
-	if (append_escaped(&text, name, labels->escaping) || vec_push(&text, '\0'))
+	if (append_escaped(&text, labels->shortens ? name_shorten(name, brief) : name,
+			   labels->escaping) ||
+	    vec_push(&text, '\0'))
 		return NULL;
 
 	struct label *label = calloc(1, sizeof(*label) + text.len + LABEL_PADDING);
@@ -157,6 +160,7 @@ const char *node_kind_name(enum node_kind kind)
 		[NODE_SIGNAL] = "signal",   [NODE_SYSCALL] = "syscall",
 		[NODE_OFF_CPU] = "off_cpu", [NODE_GAP] = "gap",
 		[NODE_EVENT] = "event",	    [NODE_QUEUED] = "queued",
+		[NODE_PROBE] = "probe",
 	};
 
 	return names[kind];

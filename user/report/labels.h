@@ -21,6 +21,7 @@ struct label {
 /* Set `escaping` and zero the rest. */
 struct labels {
 	enum escaping escaping;
+	bool shortens; /* the owner may set it */
 	VEC(struct label *) by_function;
 	struct table by_detail;
 	bool merges_names; /* functions of one name share a label; the owner may set it */

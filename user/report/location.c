@@ -8,18 +8,20 @@
 void location_at(const struct trace_thread *thread, u64 time_ns, u64 vaddr, struct location *out)
 {
 	out->len = 0;
-	if (thread && vaddr)
-		out->len = space_source_at(thread->space, time_ns, vaddr, out->frames,
-					   LOCATION_FRAMES_MAX);
+	out->name = NULL;
+	if (!thread || !vaddr)
+		return;
+	out->len = space_source_at(thread->space, time_ns, vaddr, out->frames, LOCATION_FRAMES_MAX);
+	if (!out->len)
+		out->name = space_name_at(thread->space, time_ns, vaddr, &out->offset);
 }
 
 void location_of_node(const struct tree *tree, const struct node *node, struct location *out)
 {
 	const struct trace_window *window = tree_window_of(tree, node);
-	bool is_root = window && (window->is_call ? !node->depth : node == tree->nodes);
 	u64 vaddr = node->site_vaddr;
 
-	if (!vaddr && is_root && node->kind == NODE_CALL && !(node->flags & NODE_GUESSED))
+	if (!vaddr && tree_call_of(tree, node) && !(node->flags & NODE_GUESSED))
 		vaddr = window->note.probe_vaddr;
 	location_at(window ? window->thread : tree->thread,
 		    tree->resolution_ns ? node->start_ns : 0, vaddr, out);
@@ -27,6 +29,11 @@ void location_of_node(const struct tree *tree, const struct node *node, struct l
 
 void put_location(struct writer *out, const struct location *location)
 {
+	if (location->name) {
+		put_name(out, location->name);
+		put_char(out, '+');
+		put_address(out, location->offset);
+	}
 	for (size_t i = 0; i < location->len; i++) {
 		const struct source_frame *frame = &location->frames[i];
 
@@ -37,7 +44,7 @@ void put_location(struct writer *out, const struct location *location)
 		put_decimal(out, frame->line);
 		if (i + 1 < location->len && frame->function) {
 			put_str(out, " in ");
-			put_text(out, frame->function);
+			put_name(out, frame->function);
 		}
 	}
 }

@@ -12,13 +12,15 @@
 struct location {
 	struct source_frame frames[LOCATION_FRAMES_MAX];
 	size_t len;
+	const char *name; /* if it is empty: a function or a file, or NULL if neither is known */
+	u64 offset; /* in that */
 };
 
 void location_at(const struct trace_thread *thread, u64 time_ns, u64 vaddr, struct location *out);
 /* Where @node was called from. For the root of a window, where the window opened. */
 void location_of_node(const struct tree *tree, const struct node *node, struct location *out);
 
-/* "list.h:12 in list_next, inlined at main.c:40" */
+/* "list.h:12 in list_next, inlined at main.c:40", or else "main+0x1f" */
 void put_location(struct writer *out, const struct location *location);
 /* An array of objects. */
 void put_location_json(struct writer *out, const struct location *location);

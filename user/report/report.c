@@ -4,13 +4,26 @@
 
 #include "base/diag.h"
 #include "load/load.h"
+#include "trace/query.h"
 
 int report_check_selection(const struct report *report)
 {
 	const struct trace *trace = report->trace;
+	const struct selection *selection = &report->selection;
 
-	if (!report->selection.is_wall_clock || *trace->host)
-		return 0;
+	if (selection->by_instructions && trace_is_sampled(trace)) {
+		diag("--by-instructions needs PT: this capture holds samples, which count none");
+		diag_hint("record with --tracer=pt, which `ptsnap-lab` has on any machine");
+		return -ENOTSUP;
+	}
+
+	/* One of many captures need not have the notes of the others. */
+	int err = selection->where ? report_check_capture(report) ?:
+				     (report->more_len ? 0 : query_check(selection->where, trace)) :
+				     0;
+
+	if (err || !selection->is_wall_clock || *trace->host)
+		return err;
 	diag("%s has no times of the wall clock", trace->file->name);
 	diag_hint("give --time seconds on the trace's own clock, as `ptsnap show --json` has them");
 	return -EINVAL;

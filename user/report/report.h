@@ -38,6 +38,7 @@ static inline struct selection window_selection(const struct report *report, u64
 {
 	return (struct selection){ .first_window = number,
 				   .last_window = number,
+				   .shape = report->selection.shape,
 				   .jobs = report->selection.jobs };
 }
 

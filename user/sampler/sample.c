@@ -13,6 +13,8 @@ static struct note_sample describe(const struct stack_record *record)
 	bool is_tick = record->kind == STACK_TICK || record->kind == STACK_WITNESS;
 	struct note_sample note = { -1, is_tick ? 0 : SAMPLE_OFF_CPU };
 
+	if (record->kind == STACK_WATCHED)
+		note.flags = SAMPLE_WATCHED;
 	if (record->kind == STACK_PARKED || record->kind == STACK_UNPARKED)
 		return note;
 	if (has_user && syscall >= 0) {
@@ -46,6 +48,9 @@ static size_t count_own_frames(const struct stack_record *record, const u64 *fra
 {
 	size_t own = 0;
 
+	/* A reader knows the frames of a probe. */
+	if (record->kind == STACK_WATCHED)
+		return 0;
 	for (size_t i = 0; i < record->kernel_len; i++) {
 		const struct symbol *symbol = kernel_names_find(kernel, frames[i] - 1);
 
@@ -81,6 +86,26 @@ static bool is_at_edge(const struct stack_record *record, u64 root)
 	return !root || root - record->regs[PT_SP] + sizeof(u64) <= 2 * sizeof(u64);
 }
 
+/* In its trap, the instruction pointer is first just past the breakpoint, and then on it. */
+static bool is_in_probe(const struct stack_record *record, u64 time_ns, struct unwinder *unwinder)
+{
+	struct traced_process *process = processes_find(unwinder->processes, record->pid);
+
+	for (int back = 0; process && record->kind == STACK_TICK && back <= 1; back++) {
+		if (record->code[CODE_BEFORE_IP - back] != BREAKPOINT)
+			continue;
+
+		u64 vaddr = record->regs[PT_IP] - back;
+		struct code_at at = code_files_locate(unwinder->files, process, time_ns, vaddr);
+
+		for (size_t i = 0; at.file && i < at.file->probe_offsets.len; i++)
+			if (at.file->probe_offsets.at[i] ==
+			    vaddr - at.mapping->vaddr + at.mapping->offset)
+				return true;
+	}
+	return false;
+}
+
 int sample_append(byte_vec *bytes, const struct stack_record *record, u64 time_ns,
 		  struct unwinder *unwinder, struct kernel_names *kernel)
 {
@@ -96,6 +121,7 @@ int sample_append(byte_vec *bytes, const struct stack_record *record, u64 time_n
 	*sample = (struct sample){ record->time_ns, describe(record), to - frames,
 				   unwinder->frames.len,
 				   .complete = unwinder->complete || !record->parts[0].blocks };
+	sample->note.flags |= is_in_probe(record, time_ns, unwinder) * SAMPLE_IN_PROBE;
 	for (size_t i = 0; i < MAX_WINDOWS; i++) {
 		sample->root_depths[i] = unwinder_depth_of(unwinder, record->roots[i]);
 		sample->at_edges |= is_at_edge(record, record->roots[i]) << i;

@@ -53,12 +53,13 @@ static int save_sample(struct saving *saving, const struct sample *sample,
 
 	u64 size = notes_file_size(saving->notes);
 
-	notes_sample(saving->notes, &window->note,
-		     &(struct kept_sample){
-			     MIN(MAX(sample->time_ns, stretch->start_ns), stretch->end_ns),
-			     stretch->cpu,
-			     sample->note.flags & SAMPLE_OFF_CPU ? 0 : saving->period_ns,
-			     sample->note, chain, len });
+	notes_sample(
+		saving->notes, &window->note,
+		&(struct kept_sample){
+			MIN(MAX(sample->time_ns, stretch->start_ns), stretch->end_ns), stretch->cpu,
+			sample->note.flags & (SAMPLE_OFF_CPU | SAMPLE_WATCHED) ? 0 :
+										 saving->period_ns,
+			sample->note, chain, len });
 	saving->size += notes_file_size(saving->notes) - size;
 	return 0;
 }

@@ -127,7 +127,7 @@ static bool is_of_window(const struct item *item)
 	return item->record.header.type == RECORD_AUXTRACE ||
 	       (item->record.header.type == PERF_RECORD_SAMPLE && !type) || type == NOTE_WINDOW ||
 	       type == NOTE_CALL || type == NOTE_STRETCHES || type == NOTE_WAKER ||
-	       type == NOTE_STACK;
+	       type == NOTE_STACK || type == NOTE_WATCHED;
 }
 
 static bool is_needed_code(const struct compaction *compaction, const struct item *item)

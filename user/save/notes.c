@@ -100,6 +100,7 @@ static void put_start(struct notes *notes)
 	origin->start.sizes = NOTE_SIZES;
 	origin->start.waker_size = sizeof(struct note_waker);
 	origin->start.stack_size = sizeof(struct note_stack);
+	origin->start.watched_size = sizeof(struct note_watched);
 	gethostname(origin->start.host, sizeof(origin->start.host) - 1);
 	PUT_NOTE(notes, 0, NOTE_START, PART(origin->start));
 }
@@ -324,10 +325,10 @@ static void put_window(struct notes *notes, enum note_type type, const struct ke
 	snprintf(name, sizeof(name), "%s", window->name);
 	note.number = notes->windows_len + 1;
 	note.name_size = strlen(name) + 1;
+	note.values_size = window->values.size;
 	PUT_NOTE(notes, note.pid, type, PART(note),
 		 { (void *)window->callers, note.callers_len * sizeof(u64) },
-		 { (void *)window->values, note.values_len * sizeof(struct note_value) },
-		 { name, note.name_size });
+		 { name, note.name_size }, { (void *)window->values.at, note.values_size });
 	notes->wakers_len = 0;
 }
 
@@ -340,6 +341,12 @@ u64 notes_window(struct notes *notes, const struct kept_window *window)
 void notes_call(struct notes *notes, const struct kept_window *call)
 {
 	put_window(notes, NOTE_CALL, call);
+}
+
+void notes_watched(struct notes *notes, struct note_watched call, struct values values)
+{
+	call.values_size = values.size;
+	PUT_NOTE(notes, 0, NOTE_WATCHED, PART(call), { (void *)values.at, values.size });
 }
 
 void notes_stack(struct notes *notes, struct note_stack stack, const u64 *chain)

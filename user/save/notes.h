@@ -5,6 +5,7 @@
 #include "base/vec.h"
 #include "buckets.h"
 #include "perfdata/note.h"
+#include "perfdata/values.h"
 
 struct notes;
 
@@ -22,11 +23,11 @@ struct capture_origin {
 
 /* A window, ready to be written. `bytes` holds its stretches' trace, one after another. */
 struct kept_window {
-	struct note_window note; /* but for its number and name_size */
+	struct note_window note; /* but for its number and its sizes */
 	u32 index; /* among the script's windows */
 	const char *name;
 	const u64 *callers;
-	const struct note_value *values;
+	struct values values;
 	struct note_stretch *stretches;
 	size_t stretches_len;
 	const u8 *bytes;
@@ -73,6 +74,7 @@ void notes_sample(struct notes *notes, const struct note_window *window,
 u64 notes_window(struct notes *notes, const struct kept_window *window);
 /* Writes one of the calls of the next window, which is a request. */
 void notes_call(struct notes *notes, const struct kept_window *call);
+void notes_watched(struct notes *notes, struct note_watched call, struct values values);
 void notes_stack(struct notes *notes, struct note_stack stack, const u64 *chain);
 /* Follows the stacks of its story. Returns the number by which stretches name it. */
 u32 notes_waker(struct notes *notes, const struct note_waker *waker, const u64 *callers,

@@ -2,6 +2,8 @@
 /* Checks that a window's clauses go together, and that each value exists where it is used. */
 #include "script/parser.h"
 
+#define USES_PARAMETERS (USES_ARGS | USES_FIELD)
+
 static u32 values_at(const struct probe *probe)
 {
 	switch (probe->kind) {
@@ -13,8 +15,10 @@ static u32 values_at(const struct probe *probe)
 		return 3; /* the number and the fault address */
 	case PROBE_MANUAL:
 		return 0;
-	default:
+	case PROBE_USDT:
 		return USES_ARGS;
+	default:
+		return USES_PARAMETERS;
 	}
 }
 
@@ -30,9 +34,9 @@ static u32 values_of(const struct event *event)
 
 static int check_uses(const struct script *script, const struct expr *expr, u32 available)
 {
-	const struct expr *value = expr_find_use(expr, ~(available | USES_MEMORY));
+	const struct expr *value = expr_find_use(expr, ~(available | USES_MEMORY | USES_TYPES));
 	const char *reason = "functions and USDT probes have arg0 to arg5, signals have arg0 and "
-			     "arg1, and tracepoints have args.FIELD";
+			     "arg1, and tracepoints have args.NAME";
 
 	if (!value)
 		return 0;
@@ -41,8 +45,8 @@ static int check_uses(const struct script *script, const struct expr *expr, u32 
 	else if (value->uses & USES_DURATION)
 		reason = "it is known only as a window closes: use it in 'keep' or 'note'";
 	else if (value->uses & USES_FIELD)
-		reason = "fields are known only as their tracepoint fires; an 'on' block can save "
-			 "one in a @variable";
+		reason = "functions have parameters, and tracepoints have fields as they fire; an "
+			 "'on' block can save one in a @variable";
 	return script_fail(script, value->span, "there is no %.*s here: %s",
 			   RANGE_TEXT(script, value->span), reason);
 }
@@ -97,7 +101,7 @@ static int check_clauses(const struct script *script, const struct script_window
 		{ CLAUSE_OPEN, CLAUSE_AT },	  { CLAUSE_AT, CLAUSE_CLOSE },
 		{ CLAUSE_AT, CLAUSE_FOR },	  { CLAUSE_OPEN, CLAUSE_BEFORE },
 		{ CLAUSE_OPEN, CLAUSE_AFTER },	  { CLAUSE_CLOSE, CLAUSE_FOR },
-		{ CLAUSE_SLOWEST, CLAUSE_COUNT },
+		{ CLAUSE_SLOWEST, CLAUSE_COUNT }, { CLAUSE_AT, CLAUSE_WATCH },
 	};
 	bool looks_back = window_has(window, CLAUSE_AT);
 
@@ -119,6 +123,11 @@ static int check_clauses(const struct script *script, const struct script_window
 	if (looks_back != window_has(&script->windows[0], CLAUSE_AT))
 		return script_fail(script, window->given[looks_back ? CLAUSE_AT : CLAUSE_OPEN],
 				   "a script cannot mix 'at' windows with 'open' windows");
+	for (const struct probe *probe = window->watch.probes; probe; probe = probe->next)
+		if (!probe_is_function(probe))
+			return script_fail(
+				script, probe->span,
+				"'watch' shows calls, and this is a moment: watch a function");
 	return check_ranking(script, window) ?: check_returns(script, window);
 }
 
@@ -157,7 +166,8 @@ static int check_join(const struct script *script, const struct script_window *w
 			return script_fail(
 				script, probe->span,
 				"'join' adds a call, and this is a moment: join a function");
-	return check_key(script, window, join) ?: check_uses(script, join->predicate, USES_ARGS);
+	return check_key(script, window, join) ?:
+						 check_uses(script, join->predicate, USES_PARAMETERS);
 }
 
 static int check_request(const struct script *script, const struct script_window *window)
@@ -177,7 +187,8 @@ static int check_request(const struct script *script, const struct script_window
 static int check_values(const struct script *script, const struct script_window *window)
 {
 	u32 at_open = values_of(&window->open), at_probe = values_of(&window->close);
-	u32 at_close = (at_open & USES_ARGS) | USES_DURATION |
+	u32 at_close = (at_open == USES_PARAMETERS ? at_open : at_open & USES_ARGS) |
+		       USES_DURATION |
 		       (window->closes_on_return ? USES_RETVAL : at_probe & USES_RETVAL);
 	int err = check_manual(script, &window->open, false)			?:
 			  check_manual(script, &window->close, false)		?:

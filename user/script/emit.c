@@ -81,25 +81,9 @@ static void emit_register(struct emitter *emitter, const struct expr *value, enu
 		     register_op(value, reading_size(reading), reading_is_signed(reading)));
 }
 
-static const struct field *find_field(struct emitter *emitter, const struct expr *expr)
-{
-	static const struct field unknown;
-	const struct field *field = field_of(emitter, expr);
-	const field_vec *fields = emitter->values->fields;
-	char names[512] = " none";
-
-	if (field)
-		return field;
-	for (size_t i = 0, len = 0; fields && i < fields->len && len < sizeof(names); i++)
-		len += snprintf(names + len, sizeof(names) - len, " %s", fields->at[i].name);
-	emitter_fail(emitter, expr->span, "the tracepoint has no field '%s'; it has:%s", expr->text,
-		     names);
-	return &unknown;
-}
-
 static void emit_field(struct emitter *emitter, const struct expr *expr)
 {
-	const struct field *field = find_field(emitter, expr);
+	const struct field *field = field_of(emitter, expr);
 
 	if (field->kind == FIELD_INTEGER) {
 		emit(emitter, 1,
@@ -141,7 +125,7 @@ static void emit_match(struct emitter *emitter, const struct expr *expr)
 		emit(emitter, 1, (struct op){ .code = OP_COMM_IS, .index = index });
 		return;
 	}
-	if (string->kind == EXPR_FIELD && !find_field(emitter, string)->is_text)
+	if (string->kind == EXPR_FIELD && !field_of(emitter, string)->is_text)
 		emitter_fail(emitter, string->span, "this field is not a string");
 	emit_expr(emitter, string, AS_ADDRESS);
 	emit(emitter, 0, (struct op){ .code = OP_STR_IS, .index = index });
@@ -282,5 +266,7 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, enum usage usag
 		return emit_match(emitter, expr);
 	case EXPR_CHOICE:
 		return emit_choice(emitter, expr, inner);
+	default: /* binding leaves none of the others */
+		break;
 	}
 }

@@ -39,6 +39,12 @@ static inline u32 value_index(const struct expr *value)
 	return value->op == OP_RETVAL ? SIGNATURE_RESULT : value->value;
 }
 
+/*
+ * bind.c: gives what @expr means at this probe, in nodes that need no types. Only a note may be a
+ * string, or a number that is not whole.
+ */
+const struct expr *emitter_bind(struct emitter *emitter, const struct expr *expr, bool is_note);
+
 /* readings.c */
 u16 value_readings(const struct emitter *emitter, u32 index);
 /* How the argument, result or field @value is read here. */
@@ -66,6 +72,12 @@ u32 emit_jump(struct emitter *emitter, enum op_code code);
 /* Makes the jump at @index go to the next op. */
 void emit_landing(struct emitter *emitter, u32 index);
 void emit_expr(struct emitter *emitter, const struct expr *expr, enum usage usage);
+
+/* routines.c: a routine is what is emitted between the first two. */
+u32 routine_begin(struct emitter *emitter, struct text_range span);
+int routine_end(struct emitter *emitter, u32 start, u32 *routine);
+/* Settles each value of @expr that is in doubt, with a warning. */
+void choose_readings(struct emitter *emitter, const struct expr *expr, enum usage usage);
 
 /* verdict.c: these take a boolean. The first gives 1 if it holds under any reading, else 0. */
 void emit_possible(struct emitter *emitter, const struct expr *expr);

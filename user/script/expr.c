@@ -5,6 +5,8 @@
 
 /* Later passes recurse over the tree. */
 #define HEIGHT_MAX 256
+/* A node may be in a tree many times over. */
+#define WEIGHT_MAX (1 << 16)
 
 static const struct type signed_type = { .size = 8, .is_signed = true };
 static const struct type unsigned_type = { .size = 8 };
@@ -22,9 +24,10 @@ struct expr *expr_new(struct parser *parser, struct expr model)
 			continue;
 		model.uses |= children[i]->uses;
 		model.height = MAX(model.height, children[i]->height + 1);
+		model.weight += children[i]->weight + 1;
 		model.span = span_join(model.span, children[i]->span);
 	}
-	if (model.height > HEIGHT_MAX)
+	if (model.height > HEIGHT_MAX || model.weight > WEIGHT_MAX)
 		parser_fail(parser, model.span, "this expression is too long");
 
 	struct expr *expr = parser->err ? NULL : parser_alloc(parser, sizeof(*expr));
@@ -48,9 +51,19 @@ static bool is_string(const struct expr *expr)
 	return expr->kind == EXPR_STRING || expr->kind == EXPR_COMM || expr->kind == EXPR_STR;
 }
 
+struct expr *expr_known(struct parser *parser, struct expr *expr)
+{
+	if (expr->kind == EXPR_NAME && !parser->in_query)
+		parser_fail(parser, expr->span,
+			    "unknown value '%.*s' (use arg0 to arg5, args.NAME, retval, duration, "
+			    "pid, tid, cpu, comm, str(), $global or @per_thread)",
+			    RANGE_TEXT(parser->script, expr->span));
+	return expr;
+}
+
 struct expr *expr_integer(struct parser *parser, struct expr *expr)
 {
-	if (is_string(expr))
+	if (is_string(expr_known(parser, expr)))
 		parser_fail(parser, expr->span,
 			    "a string can only be compared with a \"literal\", by == or !=");
 	return expr;
@@ -108,21 +121,53 @@ static bool fold(enum op_code op, u64 left, u64 right, s64 *out)
 	}
 }
 
+/* Compares a word at a time, as the machine's own comparison needs a NUL. */
+static struct expr *match_counted(struct parser *parser, struct expr *string, struct expr *literal)
+{
+	u32 len = strlen(literal->text);
+	struct expr *equal =
+		expr_binary(parser, OP_EQ, string->right, expr_number(parser, literal->span, len));
+
+	for (u32 at = 0; at < len; at += sizeof(u64)) {
+		u32 size = MIN(len - at, sizeof(u64));
+		u64 word = 0;
+
+		memcpy(&word, literal->text + at, size);
+		equal = expr_and(parser, equal,
+				 expr_binary(parser, OP_EQ,
+					     expr_bytes(parser, string->left, at, size, false),
+					     expr_number(parser, literal->span, word)));
+	}
+	if (string->value)
+		return equal;
+
+	struct expr *has_room =
+		expr_binary(parser, OP_GT, string->right, expr_number(parser, literal->span, len));
+	struct expr *ended = expr_string(parser, string->left, NULL, false);
+
+	return expr_or(parser,
+		       expr_and(parser, has_room, expr_binary(parser, OP_EQ, ended, literal)),
+		       equal);
+}
+
 static struct expr *match(struct parser *parser, enum op_code op, struct expr *string,
 			  struct expr *literal)
 {
 	if (string->kind == EXPR_COMM && strlen(literal->text) > 15)
 		parser_fail(parser, literal->span,
 			    "the kernel cuts comm to 15 bytes: write \"%.15s\"", literal->text);
-	if (string->kind != EXPR_COMM && string->kind != EXPR_STR && string->kind != EXPR_FIELD)
+	if (expr_known(parser, string)->kind != EXPR_COMM && string->kind != EXPR_STR &&
+	    string->kind != EXPR_FIELD)
 		parser_fail(parser, string->span,
-			    "only comm, str(ADDRESS) and args.FIELD are strings");
+			    "this is a number: write str() around the address of a string");
 
-	struct expr *equal = expr_new(parser, (struct expr){ .kind = EXPR_MATCH,
-							     .span = string->span,
-							     .is_boolean = true,
-							     .left = string,
-							     .right = literal });
+	struct expr *equal = string->kind == EXPR_STR && string->right ?
+				     match_counted(parser, string, literal) :
+				     expr_new(parser, (struct expr){ .kind = EXPR_MATCH,
+								     .span = string->span,
+								     .is_boolean = true,
+								     .left = string,
+								     .right = literal });
 
 	return op == OP_EQ ? equal : expr_unary(parser, equal->span, OP_NOT, equal);
 }
@@ -186,9 +231,32 @@ static struct expr *offset_pointer(struct parser *parser, enum op_code op, struc
 	return sum;
 }
 
+/* A word may be an enumerator only beside what the program has given a type. */
+static void check_name(struct parser *parser, struct expr *expr, const struct expr *other)
+{
+	if (other->kind != EXPR_REGISTER &&
+	    (other->kind == EXPR_STR || !(other->uses & USES_TYPES)))
+		expr_known(parser, expr);
+}
+
+static struct expr *defer(struct parser *parser, enum op_code op, struct expr *left,
+			  struct expr *right)
+{
+	check_name(parser, left, right);
+	check_name(parser, right, left);
+	return expr_new(parser, (struct expr){ .kind = EXPR_BINARY,
+					       .op = op,
+					       .span = left->span,
+					       .is_boolean = op_compares(op) || op == OP_STR_IS,
+					       .left = left,
+					       .right = right });
+}
+
 struct expr *expr_binary(struct parser *parser, enum op_code op, struct expr *left,
 			 struct expr *right)
 {
+	if ((left->uses | right->uses) & USES_TYPES)
+		return defer(parser, op, left, right);
 	if ((op == OP_EQ || op == OP_NE) && right->kind == EXPR_STRING)
 		return match(parser, op, left, right);
 	if ((op == OP_EQ || op == OP_NE) && left->kind == EXPR_STRING)
@@ -245,6 +313,52 @@ struct expr *expr_load(struct parser *parser, struct text_range span, struct exp
 		model.type.indirections--;
 	}
 	return expr_new(parser, model);
+}
+
+struct expr *expr_index(struct parser *parser, struct expr *pointer, struct expr *index)
+{
+	if (!pointer->type.indirections || ((pointer->uses | index->uses) & USES_TYPES))
+		return expr_new(parser, (struct expr){ .kind = EXPR_INDEX,
+						       .span = pointer->span,
+						       .uses = USES_TYPES | USES_MEMORY,
+						       .left = expr_integer(parser, pointer),
+						       .right = index });
+
+	struct expr *address = expr_binary(parser, OP_ADD, pointer, index);
+
+	return expr_load(parser, address->span, address);
+}
+
+struct expr *expr_cast(struct parser *parser, struct type type, struct expr *of)
+{
+	return expr_new(parser, (struct expr){ .kind = EXPR_CAST,
+					       .span = of->span,
+					       .type = type,
+					       .left = expr_integer(parser, of) });
+}
+
+struct expr *expr_bytes(struct parser *parser, struct expr *address, u64 offset, u32 size,
+			bool is_signed)
+{
+	if (address->type.indirections || !type_is_unsigned(address->type))
+		address = expr_cast(parser, unsigned_type, address);
+	if (offset)
+		address = arithmetic(parser, OP_ADD, address,
+				     expr_number(parser, address->span, offset));
+	return expr_new(parser, (struct expr){ .kind = EXPR_LOAD,
+					       .span = address->span,
+					       .type = { .size = size, .is_signed = is_signed },
+					       .left = address });
+}
+
+struct expr *expr_string(struct parser *parser, struct expr *address, struct expr *length,
+			 bool is_counted)
+{
+	return expr_new(parser, (struct expr){ .kind = EXPR_STR,
+					       .span = address->span,
+					       .value = is_counted,
+					       .left = address,
+					       .right = length });
 }
 
 const struct expr *expr_find_use(const struct expr *expr, u32 uses)

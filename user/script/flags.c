@@ -178,6 +178,10 @@ static void put_limits(const struct window_flags *flags, FILE *out)
 	put_clause(out, "every", flags->every);
 	put_clause(out, "count", flags->count);
 	put_clause(out, "timeout", flags->timeout);
+	vec_for_each(note, &flags->notes)
+		put_clause(out, "note", *note);
+	vec_for_each(watch, &flags->watches)
+		put_clause(out, "watch", *watch);
 }
 
 static int put_script(const struct window_flags *flags, FILE *out)
@@ -190,7 +194,8 @@ static int put_script(const struct window_flags *flags, FILE *out)
 		fprintf(out, "%s\n", flags->script);
 	if (flags->script || flags->file) {
 		if (!flags->keep && !flags->slower_than && !flags->skip && !flags->every &&
-		    !flags->count && !flags->timeout && !flags->slowest && !flags->typical)
+		    !flags->count && !flags->timeout && !flags->slowest && !flags->typical &&
+		    !flags->notes.len && !flags->watches.len)
 			return 0;
 		fputs("all {\n", out);
 	} else {

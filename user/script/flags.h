@@ -2,7 +2,7 @@
 /* The window flags of `ptsnap record`, which are shorthand for a script. */
 #pragma once
 
-#include "base/base.h"
+#include "base/vec.h"
 
 /* Each as the user wrote it, or NULL. */
 struct window_flags {
@@ -10,6 +10,7 @@ struct window_flags {
 	const char *keep, *slower_than, *slowest, *typical, *count, *skip, *every, *timeout;
 	const char *script; /* -e */
 	const char *file; /* -f; "-" is standard input */
+	VEC(const char *) notes, watches;
 };
 
 /*

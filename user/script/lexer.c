@@ -16,7 +16,7 @@ void *parser_alloc(struct parser *parser, size_t size)
 {
 	AUTO(free) void *memory = calloc(1, size);
 
-	if (memory && !vec_push(&parser->script->allocations, memory))
+	if (memory && !vec_push(parser->allocations, memory))
 		return TAKE(memory);
 	parser_stop(parser, -ENOMEM);
 	return NULL;
@@ -144,8 +144,9 @@ static void lex_quoted(struct parser *parser)
 {
 	const char *text = parser->script->text;
 	struct token *token = &parser->token;
-	u32 at = token->span.start, len = 0;
-	char quote = text[at++], value[MAX_STRING] = "";
+	u32 at = token->span.start, len = 0,
+	    max = parser->in_query ? NOTE_TEXT_MAX : MAX_STRING - 1;
+	char quote = text[at++], value[NOTE_TEXT_MAX + 1] = "";
 
 	while (text[at] != quote) {
 		struct text_range here = { at, 2 };
@@ -157,9 +158,9 @@ static void lex_quoted(struct parser *parser)
 
 		if (c < 0 || (!c && quote == '"'))
 			return parser_fail(parser, here, "this escape cannot be used here");
-		if (len == MAX_STRING - 1)
-			return parser_fail(parser, token->span, "a string holds %d bytes at most",
-					   MAX_STRING - 1);
+		if (len == max)
+			return parser_fail(parser, token->span, "a string holds %u bytes at most",
+					   max);
 		value[len++] = c;
 	}
 	token->span.len = at + 1 - token->span.start;

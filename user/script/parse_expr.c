@@ -6,79 +6,18 @@
 
 #define DEPTH_MAX 100
 
-/* && and || have no op of their own. */
+/* && and || have no op of their own. Only a query has ~, which matches a pattern. */
 static const struct binary_operator {
 	const char *text;
 	int precedence;
 	enum op_code op;
 } operators[] = {
-	{ "||", 1 },	     { "&&", 2 },	  { "|", 3, OP_OR },  { "^", 4, OP_XOR },
-	{ "&", 5, OP_AND },  { "==", 6, OP_EQ },  { "!=", 6, OP_NE }, { "<", 7, OP_LT },
-	{ "<=", 7, OP_LE },  { ">", 7, OP_GT },	  { ">=", 7, OP_GE }, { "<<", 8, OP_SHL },
-	{ ">>", 8, OP_SHR }, { "+", 9, OP_ADD },  { "-", 9, OP_SUB }, { "*", 10, OP_MUL },
-	{ "/", 10, OP_DIV }, { "%", 10, OP_MOD },
+	{ "||", 1 },	     { "&&", 2 },	  { "|", 3, OP_OR },	 { "^", 4, OP_XOR },
+	{ "&", 5, OP_AND },  { "==", 6, OP_EQ },  { "!=", 6, OP_NE },	 { "<", 7, OP_LT },
+	{ "<=", 7, OP_LE },  { ">", 7, OP_GT },	  { ">=", 7, OP_GE },	 { "<<", 8, OP_SHL },
+	{ ">>", 8, OP_SHR }, { "+", 9, OP_ADD },  { "-", 9, OP_SUB },	 { "*", 10, OP_MUL },
+	{ "/", 10, OP_DIV }, { "%", 10, OP_MOD }, { "~", 6, OP_STR_IS },
 };
-
-static bool accept_sized_type(struct parser *parser, struct type *type)
-{
-	static const struct {
-		const char *prefix, *suffix;
-	} spellings[] = { { "u", "" }, { "uint", "" }, { "uint", "_t" }, { "s", "" },
-			  { "i", "" }, { "int", "" },  { "int", "_t" } };
-	char name[16];
-
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-		for (int size = 1; size <= 8; size *= 2) {
-			snprintf(name, sizeof(name), "%s%d%s", spellings[i].prefix, 8 * size,
-				 spellings[i].suffix);
-			if (token_accept(parser, name)) {
-				*type = (struct type){ .size = size, .is_signed = *name != 'u' };
-				return true;
-			}
-		}
-	}
-	return false;
-}
-
-static bool accept_c_type(struct parser *parser, struct type *type)
-{
-	/* A size of 0 leaves that to the other words. */
-	static const struct {
-		const char *name;
-		u8 size;
-		bool is_unsigned;
-	} words[] = { { "unsigned", 0, true }, { "signed" },	 { "int" },
-		      { "char", 1 },	       { "short", 2 },	 { "long", 8 },
-		      { "size_t", 8, true },   { "ssize_t", 8 }, { "bool", 1, true },
-		      { "void", 1, true } };
-	bool found = false;
-
-	*type = (struct type){ .size = 4, .is_signed = true };
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		while (token_accept(parser, words[i].name)) {
-			type->size = words[i].size ?: type->size;
-			type->is_signed &= !words[i].is_unsigned;
-			found = true;
-		}
-	}
-	if (found)
-		token_accept(parser, "int");
-	return found;
-}
-
-static bool accept_type(struct parser *parser, struct type *type)
-{
-	token_accept(parser, "const");
-	if (token_is(parser, "struct"))
-		parser_fail(parser, parser->token.span,
-			    "structs are not known: read a member as *(u32 *)(arg0 + OFFSET)");
-	if (parser->token.kind != TOKEN_WORD ||
-	    (!accept_sized_type(parser, type) && !accept_c_type(parser, type)))
-		return false;
-	while (type->indirections < 8 && token_accept(parser, "*"))
-		type->indirections++;
-	return true;
-}
 
 /* Parses up to @closer, before which '/' can only divide. */
 static struct expr *parse_enclosed(struct parser *parser, const char *closer)
@@ -127,19 +66,45 @@ static struct expr *parse_variable(struct parser *parser, bool is_set)
 					       .value = i });
 }
 
-static struct expr *parse_field(struct parser *parser, struct text_range span)
+/* Completes @model with the name after a '.' or a '->'. */
+static struct expr *parse_field(struct parser *parser, struct expr model)
 {
-	if (!token_accept(parser, "->"))
-		token_expect(parser, ".");
 	if (parser->token.kind != TOKEN_WORD)
 		token_unexpected(parser, "the name of a field");
-
-	struct expr model = { .kind = EXPR_FIELD, .uses = USES_FIELD };
-
-	model.span = span_join(span, parser->token.span);
-	model.text = parser_copy(parser, parser->token.span);
+	model.text_span = parser->token.span;
+	model.span = span_join(model.span, model.text_span);
+	model.text = parser_copy(parser, model.text_span);
 	lexer_next(parser);
 	return expr_new(parser, model);
+}
+
+static struct expr *parse_str(struct parser *parser, struct text_range span)
+{
+	bool in_predicate = parser->in_predicate;
+
+	token_expect(parser, "(");
+	parser->in_predicate = false;
+
+	struct expr *address = expr_integer(parser, parse_expr(parser));
+	struct expr *length =
+		token_accept(parser, ",") ? expr_integer(parser, parse_expr(parser)) : NULL;
+	struct expr *string = expr_string(parser, address, length, false);
+
+	parser->in_predicate = in_predicate;
+	string->span = span_join(span, string->span);
+	token_expect(parser, ")");
+	return string;
+}
+
+static struct expr *parse_name(struct parser *parser)
+{
+	struct text_range span = parse_scoped_name(parser, false);
+	struct expr *name = expr_new(parser, (struct expr){ .kind = EXPR_NAME,
+							    .span = span,
+							    .uses = USES_TYPES,
+							    .text = parser_copy(parser, span) });
+
+	return token_is(parser, "(") ? expr_known(parser, name) : name;
 }
 
 static struct expr *parse_word(struct parser *parser)
@@ -159,6 +124,8 @@ static struct expr *parse_word(struct parser *parser)
 	};
 	struct expr model = { .span = parser->token.span };
 
+	if (parser->in_query && !token_is(parser, "duration"))
+		return parse_name(parser);
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
 		if (token_accept(parser, values[i].name)) {
 			model.kind = values[i].kind;
@@ -177,17 +144,15 @@ static struct expr *parse_word(struct parser *parser)
 			return expr_new(parser, model);
 		}
 	}
-	if (token_accept(parser, "args"))
-		return parse_field(parser, model.span);
-	if (!token_accept(parser, "str"))
-		parser_fail(parser, model.span,
-			    "unknown value '%.*s' (use arg0 to arg5, args.FIELD, retval, duration, "
-			    "pid, tid, cpu, comm, str(), $global or @per_thread)",
-			    RANGE_TEXT(parser->script, model.span));
-	token_expect(parser, "(");
-	model.kind = EXPR_STR;
-	model.left = expr_integer(parser, parse_enclosed(parser, ")"));
-	return expr_new(parser, model);
+	if (token_accept(parser, "str"))
+		return parse_str(parser, model.span);
+	if (!token_accept(parser, "args"))
+		return parse_name(parser);
+	if (!token_accept(parser, "->"))
+		token_expect(parser, ".");
+	model.kind = EXPR_FIELD;
+	model.uses = USES_FIELD | USES_TYPES;
+	return parse_field(parser, model);
 }
 
 static struct expr *parse_primary(struct parser *parser)
@@ -218,16 +183,20 @@ static struct expr *parse_primary(struct parser *parser)
 	}
 }
 
-static struct expr *parse_indexes(struct parser *parser, struct expr *expr)
+static struct expr *parse_suffixes(struct parser *parser, struct expr *expr)
 {
-	while (token_accept(parser, "[")) {
-		if (!expr->type.indirections)
-			parser_fail(parser, expr->span,
-				    "cast this to a pointer first, as in ((u32 *)arg0)[1]");
-		expr = expr_binary(parser, OP_ADD, expr, parse_enclosed(parser, "]"));
-		expr = expr_load(parser, expr->span, expr);
+	for (;;) {
+		if (token_accept(parser, "["))
+			expr = expr_index(parser, expr, parse_enclosed(parser, "]"));
+		else if (token_accept(parser, "->") || token_accept(parser, "."))
+			expr = parse_field(parser,
+					   (struct expr){ .kind = EXPR_MEMBER,
+							  .span = expr->span,
+							  .uses = USES_TYPES | USES_MEMORY,
+							  .left = expr_integer(parser, expr) });
+		else
+			return expr;
 	}
-	return expr;
 }
 
 /* Calls @parse one level deeper, so that no script can exhaust the stack. */
@@ -260,10 +229,18 @@ static struct expr *parse_unary(struct parser *parser)
 		return expr_integer(parser, parse_nested(parser, parse_unary));
 	if (token_accept(parser, "*"))
 		return expr_load(parser, span, parse_nested(parser, parse_unary));
+	if (token_accept(parser, "&"))
+		return expr_new(
+			parser,
+			(struct expr){
+				.kind = EXPR_ADDRESS,
+				.span = span,
+				.uses = USES_TYPES,
+				.left = expr_integer(parser, parse_nested(parser, parse_unary)) });
 	if (!token_accept(parser, "("))
-		return parse_indexes(parser, parse_primary(parser));
-	if (!accept_type(parser, &cast.type))
-		return parse_indexes(parser, parse_enclosed(parser, ")"));
+		return parse_suffixes(parser, parse_primary(parser));
+	if (!accept_cast_type(parser, &cast))
+		return parse_suffixes(parser, parse_enclosed(parser, ")"));
 	token_expect(parser, ")");
 	cast.left = expr_integer(parser, parse_nested(parser, parse_unary));
 	return expr_new(parser, cast);
@@ -291,6 +268,7 @@ static struct expr *parse_binary(struct parser *parser, int precedence)
 			if (token_is(parser, operators[i].text))
 				found = &operators[i];
 		if (!found || found->precedence < precedence ||
+		    (found->op == OP_STR_IS && !parser->in_query) ||
 		    (found->op == OP_DIV && ends_predicate(parser)))
 			return left;
 		if (last && op_compares(found->op) && last->precedence == found->precedence)

@@ -27,11 +27,13 @@ struct token {
 
 struct parser {
 	struct script *script;
+	allocation_vec *allocations; /* that own the nodes */
 	struct token token;
 	u32 previous_end; /* of the token before */
 	u32 depth;
 	bool in_predicate; /* and outside brackets, so that '/' may end it */
 	bool in_pattern; /* of `ptsnap list`, which may leave out a group and glob a signal */
+	bool in_query;
 	int err;
 	struct expr placeholder;
 };
@@ -41,7 +43,7 @@ struct parser {
 
 /* lexer.c */
 void parser_stop(struct parser *parser, int err);
-/* Zeroed memory that the script owns, or NULL. */
+/* Zeroed memory, or NULL. */
 void *parser_alloc(struct parser *parser, size_t size);
 const char *parser_copy(struct parser *parser, struct text_range span);
 /* Fails if a character in @span only looks like a blank or like ASCII. */
@@ -60,7 +62,9 @@ void token_unexpected(struct parser *parser, const char *what);
 /* expr.c: these make nodes, work out their types and fold constants. None returns NULL. */
 struct expr *expr_new(struct parser *parser, struct expr model);
 struct expr *expr_number(struct parser *parser, struct text_range span, s64 value);
-/* Fails if @expr is a string. */
+/* Fails if @expr is a bare word, which means something only beside a value that has a type. */
+struct expr *expr_known(struct parser *parser, struct expr *expr);
+/* The same, and if it is a string. */
 struct expr *expr_integer(struct parser *parser, struct expr *expr);
 struct expr *expr_boolean(struct parser *parser, struct expr *expr);
 struct expr *expr_unary(struct parser *parser, struct text_range span, enum op_code op,
@@ -72,6 +76,19 @@ struct expr *expr_choice(struct parser *parser, struct expr *condition, struct e
 struct expr *expr_and(struct parser *parser, struct expr *left, struct expr *right);
 struct expr *expr_or(struct parser *parser, struct expr *left, struct expr *right);
 struct expr *expr_load(struct parser *parser, struct text_range span, struct expr *address);
+struct expr *expr_index(struct parser *parser, struct expr *pointer, struct expr *index);
+struct expr *expr_cast(struct parser *parser, struct type type, struct expr *of);
+/* The @size bytes, 1 to 8, at @offset from @address. */
+struct expr *expr_bytes(struct parser *parser, struct expr *address, u64 offset, u32 size,
+			bool is_signed);
+/* @length may be NULL. With @is_counted, a NUL does not end the string. */
+struct expr *expr_string(struct parser *parser, struct expr *address, struct expr *length,
+			 bool is_counted);
+
+/* parse_type.c: after a '(', reads the type of a cast into @cast, if there is one. */
+bool accept_cast_type(struct parser *parser, struct expr *cast);
+/* Reads the current word, and those that `::` joins to it; with @dots, also those after a '.'. */
+struct text_range parse_scoped_name(struct parser *parser, bool dots);
 
 /* parse_expr.c */
 struct expr *parse_expr(struct parser *parser);
@@ -80,6 +97,9 @@ struct expr *parse_statement(struct parser *parser);
 /* parse_probe.c: these read what follows the current token: one probe, or all and a predicate. */
 struct probe *parse_probe(struct parser *parser, bool may_start_line);
 void parse_event(struct parser *parser, struct event *event);
+
+/* parse_blocks.c */
+void parse_blocks(struct parser *parser);
 
 /* durations.c */
 int check_durations(const struct script *script, const struct script_window *window);

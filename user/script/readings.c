@@ -7,12 +7,7 @@
 
 const struct field *field_of(const struct emitter *emitter, const struct expr *expr)
 {
-	const field_vec *fields = emitter->values->fields;
-
-	for (size_t i = 0; fields && i < fields->len; i++)
-		if (!strcmp(fields->at[i].name, expr->text))
-			return &fields->at[i];
-	return NULL;
+	return field_named(emitter->values->fields, expr->text);
 }
 
 u16 value_readings(const struct emitter *emitter, u32 index)
@@ -110,6 +105,8 @@ u32 values_in_doubt(const struct emitter *emitter, const struct expr *expr, enum
 	if (expr->kind == EXPR_STORE && expr->left->kind == EXPR_REGISTER &&
 	    value_readings(emitter, value_index(expr->left)) == readings_of_size(8))
 		return 0;
+	if (expr->kind == EXPR_STR)
+		return values_in_doubt(emitter, expr->left, AS_ADDRESS);
 	if (expr->kind == EXPR_REGISTER) {
 		u32 index = value_index(expr);
 

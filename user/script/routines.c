@@ -5,7 +5,7 @@
 /* Of how many requests of one name a thread can be inside calls at once. */
 #define CALL_DEPTH_MAX 3
 
-static u32 routine_begin(struct emitter *emitter, struct text_range span)
+u32 routine_begin(struct emitter *emitter, struct text_range span)
 {
 	struct rules *rules = emitter->codegen->rules;
 
@@ -15,16 +15,50 @@ static u32 routine_begin(struct emitter *emitter, struct text_range span)
 	return rules->ops_len;
 }
 
-static int routine_end(struct emitter *emitter, u32 start, u32 *routine)
+static bool routines_equal(const struct op *ops, u32 a, u32 b)
 {
+	for (u32 i = 0;; i++) {
+		struct op op = ops[b + i];
+
+		if (op.code == OP_JUMP || op.code == OP_JUMP_IF_ZERO)
+			op.index += a - b;
+		if (memcmp(&op, &ops[a + i], sizeof(op)) != 0)
+			return false;
+		if (op.code == OP_END)
+			return true;
+	}
+}
+
+/* Functions whose types differ often still read the same bytes, and then share a routine. */
+int routine_end(struct emitter *emitter, u32 start, u32 *routine)
+{
+	struct codegen *codegen = emitter->codegen;
+
 	emit(emitter, 0, (struct op){ .code = OP_END });
-	if (!emitter->err)
-		*routine = start;
-	return emitter->err;
+	emitter->depth = 0;
+	if (emitter->err)
+		return emitter->err;
+	vec_for_each(known, &codegen->routines) {
+		if (routines_equal(codegen->rules->ops, *known, start)) {
+			memset(&codegen->rules->ops[start], 0,
+			       (codegen->rules->ops_len - start) * sizeof(struct op));
+			codegen->rules->ops_len = start;
+			*routine = *known;
+			return 0;
+		}
+	}
+	*routine = start;
+	return emitter->err = vec_push(&codegen->routines, start);
+}
+
+void codegen_fini(struct codegen *codegen)
+{
+	allocations_fini(&codegen->nodes);
+	vec_fini(&codegen->routines);
 }
 
 /* A variable, or a note that computes, holds one number, whatever the doubts. */
-static void choose_readings(struct emitter *emitter, const struct expr *expr, enum usage usage)
+void choose_readings(struct emitter *emitter, const struct expr *expr, enum usage usage)
 {
 	u32 doubts = values_in_doubt(emitter, expr, usage);
 
@@ -44,7 +78,9 @@ static void choose_readings(struct emitter *emitter, const struct expr *expr, en
 
 static void emit_statements(struct emitter *emitter, const struct expr *statements)
 {
-	for (const struct expr *statement = statements; statement; statement = statement->next) {
+	for (; statements; statements = statements->next) {
+		const struct expr *statement = emitter_bind(emitter, statements, false);
+
 		emitter->span = statement->span;
 		warn_of_unsigned(emitter, statement);
 		choose_readings(emitter, statement, AS_NUMBER);
@@ -104,6 +140,7 @@ int codegen_hook(struct codegen *codegen, const struct expr *predicate,
 	u32 start = routine_begin(&emitter, first ? first->span : (struct text_range){ 0 });
 	u32 is_marked = values->is_part ? emit_part_guard(&emitter) : 0;
 
+	predicate = emitter_bind(&emitter, predicate, false);
 	warn_of_unsigned(&emitter, predicate);
 	if (statements)
 		emit_action(&emitter, predicate, statements);
@@ -123,6 +160,7 @@ int codegen_key(struct codegen *codegen, const struct expr *key, const struct pr
 	struct emitter emitter = { codegen, values };
 	u32 start = routine_begin(&emitter, key->span);
 
+	key = emitter_bind(&emitter, key, false);
 	choose_readings(&emitter, key, AS_BITS);
 	emit_expr(&emitter, key, AS_BITS);
 	return routine_end(&emitter, start, routine);
@@ -146,7 +184,6 @@ int codegen_part(struct codegen *codegen, struct text_range span, u32 *leaving, 
 		emit(&emitter, 0, part_mark_op(codegen, OP_SET_LOCAL));
 		routine_end(&emitter, start, &codegen->leaving);
 
-		emitter.depth = 0;
 		start = routine_begin(&emitter, span);
 		emit(&emitter, 1, part_mark_op(codegen, OP_LOCAL));
 		emit(&emitter, 0, (struct op){ .code = OP_SHR, .immediate = 1, .imm = 1 });
@@ -157,59 +194,6 @@ int codegen_part(struct codegen *codegen, struct text_range span, u32 *leaving, 
 	*leaving = codegen->leaving;
 	*arriving = codegen->arriving;
 	return emitter.err;
-}
-
-static int codegen_keep(struct codegen *codegen, const struct expr *keep,
-			const struct probe_values *values, u32 *routine)
-{
-	struct emitter emitter = { codegen, values, .may_lack_retval = true };
-	u32 start = routine_begin(&emitter, keep->span);
-
-	warn_of_unsigned(&emitter, keep);
-	emit_verdict(&emitter, keep);
-	return routine_end(&emitter, start, routine);
-}
-
-static void emit_ambiguous_note(struct emitter *emitter, const struct expr *value,
-				struct note_rule *note)
-{
-	u16 readings = value_readings(emitter, value_index(value));
-	u32 size = reading_size(__builtin_ctz(readings));
-
-	note->kind = NOTE_IS_AMBIGUOUS;
-	note->size = readings == readings_of_size(size) ? size : 0;
-	emit(emitter, 1, (struct op){ value->op, note->size, .index = value->value });
-}
-
-static enum note_kind note_kind_of(const struct emitter *emitter, const struct expr *value)
-{
-	const struct field *field = value->kind == EXPR_FIELD ? field_of(emitter, value) : NULL;
-
-	if (value->kind == EXPR_COMM)
-		return NOTE_IS_COMM;
-	if (value->kind == EXPR_STR || (field && field->is_text))
-		return NOTE_IS_STRING;
-	return expr_range(emitter, value, AS_NUMBER) == RANGE_UNSIGNED ? NOTE_IS_UNSIGNED :
-									 NOTE_IS_SIGNED;
-}
-
-static int codegen_note(struct codegen *codegen, const struct expr *value,
-			const struct probe_values *values, struct note_rule *note)
-{
-	struct emitter emitter = { codegen, values };
-	u32 start = routine_begin(&emitter, value->span);
-
-	note->at_close = (value->uses & (USES_RETVAL | USES_DURATION)) != 0;
-	note->uses_retval = (value->uses & USES_RETVAL) != 0;
-	warn_of_unsigned(&emitter, value);
-	if (value->kind == EXPR_REGISTER && values_in_doubt(&emitter, value, AS_NUMBER)) {
-		emit_ambiguous_note(&emitter, value, note);
-	} else {
-		choose_readings(&emitter, value, AS_NUMBER);
-		note->kind = note_kind_of(&emitter, value);
-		emit_expr(&emitter, value, AS_NUMBER);
-	}
-	return routine_end(&emitter, start, &note->routine);
 }
 
 static u64 timeout_of(const struct script_window *window)
@@ -224,7 +208,7 @@ static u64 timeout_of(const struct script_window *window)
 	return window->closes_on_return ? INT64_MAX : 0;
 }
 
-int codegen_window(struct codegen *codegen, const struct probe_values *values)
+void codegen_window(struct codegen *codegen)
 {
 	u32 index = codegen->rules->windows_len++;
 	const struct script_window *window = &codegen->script->windows[index];
@@ -246,14 +230,9 @@ int codegen_window(struct codegen *codegen, const struct probe_values *values)
 		.has_close = has_close,
 		.awaits_end = has_close && (window_is_ranked(window) ||
 					    window_find_use(window, USES_DURATION | USES_RETVAL)),
+		.has_keep = window->keep != NULL,
 		.notes_len = window->notes_len,
 	};
-
-	int err = window->keep ? codegen_keep(codegen, window->keep, values, &rule->keep) : 0;
-
-	for (u32 i = 0; !err && i < window->notes_len; i++)
-		err = codegen_note(codegen, window->notes[i].value, values, &rule->notes[i]);
-	return err;
 }
 
 void codegen_calls(struct codegen *codegen)

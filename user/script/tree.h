@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "rules.h"
+#include "types/prototype.h"
 
 /* Bytes of the script's text. */
 struct text_range {
@@ -24,14 +24,20 @@ enum expr_kind {
 	EXPR_VALUE, /* another value that `op` pushes */
 	EXPR_FIELD, /* args.`text` */
 	EXPR_COMM,
-	EXPR_STR,
+	EXPR_STR, /* at `left`, of `right` bytes at most; of just so many if `value` is 1 */
 	EXPR_LOAD,
-	EXPR_CAST,
+	EXPR_CAST, /* to `type`; or with `text`, to that type of the program and its `indirections`
+		    */
 	EXPR_UNARY,
 	EXPR_BINARY,
 	EXPR_MATCH, /* whether the string `left` equals the literal `right` */
 	EXPR_CHOICE, /* condition ? left : right, which && and || become too */
 	EXPR_STORE, /* `op` applied to variable `value` and `left` */
+	/* These need types, and are gone once an expression is bound. */
+	EXPR_NAME, /* `text`: an enumerator, or in a query a note */
+	EXPR_MEMBER, /* `text` of `left` */
+	EXPR_INDEX,
+	EXPR_ADDRESS,
 };
 
 /* What an expression needs from the place where it runs. Bit N stands for argN. */
@@ -40,6 +46,8 @@ enum expr_kind {
 #define USES_RETVAL (2U << MAX_ARGS)
 #define USES_DURATION (4U << MAX_ARGS)
 #define USES_MEMORY (8U << MAX_ARGS)
+#define USES_TYPES (16U << MAX_ARGS) /* its nodes are as they were written, until it is bound */
+#define USES_OPENING (32U << MAX_ARGS) /* a register or a word of the stack that is not saved */
 
 struct expr {
 	enum expr_kind kind;
@@ -48,9 +56,12 @@ struct expr {
 	struct type type;
 	bool is_boolean; /* it gives 0 or 1 */
 	bool is_time; /* it counts nanoseconds */
-	u32 uses, height;
+	u32 uses, height, weight;
 	s64 value;
 	const char *text;
+	struct text_range text_span;
+	enum type_keyword keyword; /* of a cast */
+	const struct datatype *shown; /* as what a note that has been bound is printed, or NULL */
 	struct expr *condition, *left, *right;
 	struct expr *next; /* statement */
 };
@@ -96,6 +107,7 @@ enum clause {
 	CLAUSE_AT,
 	CLAUSE_KEEP,
 	CLAUSE_NOTE,
+	CLAUSE_WATCH,
 	CLAUSE_FOR,
 	CLAUSE_BEFORE,
 	CLAUSE_AFTER,
@@ -122,10 +134,12 @@ struct script_window {
 	u64 numbers[CLAUSES]; /* of those that take a time, a count or a percentile */
 	struct event open, close; /* `at` is in `open` */
 	struct event *joins;
+	struct event watch; /* only its probes */
 	bool closes_on_return; /* also an `at` window that uses the call's duration or retval */
 	struct expr *keep;
-	struct {
+	struct script_note {
 		const char *name;
+		struct text_range span; /* of the name */
 		struct expr *value;
 	} notes[MAX_NOTES];
 	u32 notes_len;
@@ -139,6 +153,8 @@ struct variables {
 	u32 len;
 };
 
+typedef VEC(void *) allocation_vec;
+
 struct script {
 	char *name, *text; /* a NUL follows the text */
 	u32 len;
@@ -146,7 +162,8 @@ struct script {
 	u32 windows_len;
 	struct action *actions;
 	struct variables globals, locals;
-	VEC(void *) allocations;
+	struct expr *query; /* of script_parse_query() */
+	allocation_vec allocations;
 };
 
 static inline bool window_has(const struct script_window *window, enum clause clause)
@@ -226,6 +243,10 @@ void script_report(const struct script *script, struct text_range span, const ch
 
 /* Parses one probe, which is a pattern for `ptsnap list`. The script, with no windows, owns it. */
 int script_parse_pattern(const char *text, struct script **out, const struct probe **probe);
+
+/* Parses a condition on the windows of a capture, in which any word names a value of theirs. */
+int script_parse_query(const char *name, const char *text, struct script **out);
+void allocations_fini(allocation_vec *allocations);
 
 /* Checks what the grammar cannot: that clauses go together, and that values exist where used. */
 int script_check(const struct script *script);

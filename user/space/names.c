@@ -100,6 +100,7 @@ static struct function *function_get(const struct origin *origin, const struct s
 	function->start = symbol->vaddr;
 	function->end = symbol->vaddr + symbol->size;
 	function->image = origin->object;
+	function->file = basename(origin->object->name);
 	function->is_generated = !origin->object->image && !is_kernel_vaddr(symbol->vaddr);
 	function->roles = symbol->flags & SYMBOL_PLT ?
 				  ROLE_HIDDEN :
@@ -142,6 +143,7 @@ static int place_unnamed(struct catalog *catalog, struct object *object, u64 vad
 			return -ENOMEM;
 		object->unnamed->roles = ROLE_UNNAMED | (place->is_probe_page ? ROLE_HIDDEN : 0);
 		object->unnamed->image = object;
+		object->unnamed->file = basename(object->name);
 		object->unnamed->is_generated = !object->image && !is_kernel_vaddr(vaddr);
 	}
 	place->function = object->unnamed;

@@ -232,6 +232,22 @@ static const struct object *elf_of(struct space *space, u64 time_ns, u64 vaddr, 
 	return mapping->object;
 }
 
+const char *space_name_at(struct space *space, u64 time_ns, u64 vaddr, u64 *offset)
+{
+	const struct function *function = space_function_at(space, time_ns, vaddr);
+	const struct object *elf = elf_of(space, time_ns, vaddr, offset);
+	struct code_place place = { 0 };
+
+	if ((function->roles & ROLE_UNNAMED) || strstr(function->name, "+0x"))
+		return elf ? function->file : NULL;
+	space = space_of(space, is_kernel_vaddr(vaddr));
+	pthread_mutex_lock(&space->owner->lock);
+	locate_locked(&(struct view){ space, space_generation_at(space, time_ns) }, vaddr, &place);
+	pthread_mutex_unlock(&space->owner->lock);
+	*offset = vaddr - place.start_vaddr;
+	return function->name;
+}
+
 const struct build_id *space_build_id_at(struct space *space, u64 time_ns, u64 vaddr)
 {
 	const struct object *elf = elf_of(space, time_ns, vaddr, &(u64){ 0 });

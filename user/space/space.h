@@ -49,6 +49,8 @@ int space_map(struct space *space, u64 time_ns, u64 vaddr, u64 size, struct obje
 
 /* Never NULL. */
 const struct function *space_function_at(struct space *space, u64 time_ns, u64 vaddr);
+/* The function that holds @vaddr or, if no symbol does, the file; NULL if neither is known. */
+const char *space_name_at(struct space *space, u64 time_ns, u64 vaddr, u64 *offset);
 /* That of the ELF file at @vaddr, or NULL. */
 const struct build_id *space_build_id_at(struct space *space, u64 time_ns, u64 vaddr);
 /* image_source() for the instruction at @vaddr. */

@@ -227,6 +227,11 @@ bool image_dwarf_unit(const struct image *image, u64 vaddr, Dwarf_Die *unit)
 	return true;
 }
 
+Dwarf *image_shared_dwarf(const struct image *image)
+{
+	return image->debug_info->shared.dwarf;
+}
+
 struct package *image_dwarf_package(const struct image *image)
 {
 	return image->debug_info->package;

@@ -16,6 +16,8 @@ u64 image_dwarf_size(struct image *image, bool *is_compressed);
 
 /* Finds the compilation unit that holds @vaddr. */
 bool image_dwarf_unit(const struct image *image, u64 vaddr, Dwarf_Die *unit);
+/* What dwz has moved to another file, or NULL. */
+Dwarf *image_shared_dwarf(const struct image *image);
 /* Its .dwp file, or NULL. */
 struct package *image_dwarf_package(const struct image *image);
 /* The entry under which the functions of @unit are: with -gsplit-dwarf, that is in another file. */

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Explains why one window took longer than another. */
+#include <stdio.h>
+
 #include "analysis/comparison.h"
 #include "analysis/parting.h"
+#include "analysis/pick.h"
 #include "base/diag.h"
 #include "report/clock.h"
+#include "report/heading.h"
 #include "report/location.h"
 #include "text/text.h"
 #include "text/wakers.h"
@@ -36,7 +40,6 @@ static int add_tree(void *context, const struct tree *tree)
 	*kept = *tree;
 	kept->nodes = NULL;
 	kept->events = NULL;
-	differ->clock = fidelity_of(differ->report->trace).clock;
 	return comparison_add(&differ->comparison, differ->loading, tree);
 }
 
@@ -45,9 +48,14 @@ static int load(struct differ *differ, enum side side)
 	struct selection selection = window_selection(differ->report, differ->numbers[side]);
 
 	differ->loading = side;
+	selection.shape.drops_probes = true;
+	selection.shape.counts_instructions = differ->report->selection.by_instructions;
 
 	int err = flow_trees(differ->report->trace, &selection, add_tree, differ);
 
+	if (!err && !differ->trees[side].window && selection.shape.focus)
+		return fail(-ENOENT, "window %" PRIu64 " has no call of %s", differ->numbers[side],
+			    selection.shape.focus);
 	if (!err && !differ->trees[side].window)
 		return fail(-ENOENT, "there is no window %" PRIu64, differ->numbers[side]);
 	return err;
@@ -70,12 +78,46 @@ static void put_summary(const struct differ *differ)
 	put_style(out, STYLE_BOLD);
 	put_format(out, "window %" PRIu64 " took ", differ->numbers[SIDE_SLOW]);
 	put_cost(out, differ->clock, duration_ns(differ, SIDE_SLOW));
-	put_str(out, ", ");
+	put_str(out, differ->report->selection.by_instructions ? " instructions, " : ", ");
 	put_cost(out, differ->clock, llabs(extra_ns(differ)));
 	put_format(out, " %s than window %" PRIu64 " (", extra_ns(differ) < 0 ? "less" : "more",
 		   differ->numbers[SIDE_TYPICAL]);
 	put_cost(out, differ->clock, duration_ns(differ, SIDE_TYPICAL));
 	put_char(out, ')');
+	put_style(out, STYLE_PLAIN);
+	put_char(out, '\n');
+}
+
+static void put_both_notes(const struct differ *differ)
+{
+	const struct trace_window *slow = differ->trees[SIDE_SLOW].window;
+	char lead[64];
+
+	for (enum side side = SIDES; side--;) {
+		snprintf(lead, sizeof(lead), "  window %" PRIu64 " has ", differ->numbers[side]);
+		if (put_notes(differ->out, differ->trees[side].window, lead, ", "))
+			put_char(differ->out, '\n');
+	}
+	if (windows_shared_notes(slow, slow) &&
+	    !windows_shared_notes(slow, differ->trees[SIDE_TYPICAL].window))
+		put_str(differ->out,
+			"  they have no note in common, and may be different kinds of work\n");
+}
+
+/* The time that the probes took is in no cause. */
+static void put_probes(const struct differ *differ)
+{
+	s64 ns = differ->trees[SIDE_SLOW].probe_ns - differ->trees[SIDE_TYPICAL].probe_ns;
+	char text[2 + NUMBER_SIZE] = { '~', ns < 0 ? '-' : '+' };
+	struct writer *out = differ->out;
+
+	if (llabs(ns) <= llabs(extra_ns(differ)) / 100)
+		return;
+	put_style(out, STYLE_DIM);
+	put_right(out, text + !differ->comparison.period_ns,
+		  print_cost(text + 2, differ->clock, llabs(ns)), COST_WIDTH + 1);
+	put_format(out, " %4.0f%%  [ptsnap's own probes, and no part of the program]",
+		   100.0 * ns / (extra_ns(differ) ?: 1));
 	put_style(out, STYLE_PLAIN);
 	put_char(out, '\n');
 }
@@ -144,7 +186,8 @@ static void put_reason(const struct differ *differ, const struct cause *cause)
 
 static int put_cause(struct differ *differ, const struct cause *cause, bool first)
 {
-	struct waker_printer wakers = { differ->out, &differ->comparison.labels, differ->clock };
+	struct waker_printer wakers = { differ->out, &differ->comparison.labels, differ->clock,
+					&differ->report->selection.shape };
 	const struct outline_entry *entry = &differ->comparison.outline.entries.at[cause->entry];
 	char text[2 + NUMBER_SIZE] = { '~', cause->extra_ns < 0 ? '-' : '+' };
 	struct writer *out = differ->out;
@@ -158,11 +201,11 @@ static int put_cause(struct differ *differ, const struct cause *cause, bool firs
 	put_reason(differ, cause);
 	put_char(out, '\n');
 
+	bool is_longer = cause->extra_ns > 0 && differ->clock != CLOCK_INSTRUCTIONS;
 	/* The waits under a cause that has only its own time are causes themselves. */
 	struct waker_chain chain = { &differ->comparison.outline, cause->entry,
-				     cause->kind<CAUSE_SELF, cause->extra_ns> 0 ?
-					     (u64)cause->extra_ns / 2 :
-					     UINT64_MAX,
+				     cause->kind < CAUSE_SELF,
+				     is_longer ? (u64)cause->extra_ns / 2 : UINT64_MAX,
 				     DETAIL_INDENT + 2 };
 	/* Another thread's work is the true cause, and comes first. */
 	int err = put_waker_chain(&wakers, chain, true);
@@ -199,7 +242,7 @@ static void put_place(const struct differ *differ, enum side side, u64 vaddr)
 	struct location location;
 
 	location_at(tree->thread, tree->start_ns, vaddr, &location);
-	if (location.len)
+	if (location.len || location.name)
 		put_location(differ->out, &location);
 	else
 		put_address(differ->out, vaddr);
@@ -209,7 +252,7 @@ static void put_branch(const struct differ *differ, const struct parting *partin
 {
 	struct writer *out = differ->out;
 
-	put_text(out, parting->function->name);
+	put_name(out, parting->function->name);
 	put_str(out, " at ");
 	put_style(out, STYLE_BOLD);
 	put_place(differ, SIDE_SLOW, parting->ways[SIDE_SLOW].from_vaddr);
@@ -281,19 +324,24 @@ int report_diff(const struct report *report, u64 typical, u64 slow)
 	SCOPED(differ_fini)
 	struct differ differ = { .report = report,
 				 .out = report->out,
+				 .clock = report->selection.by_instructions ?
+						  CLOCK_INSTRUCTIONS :
+						  fidelity_of(report->trace).clock,
 				 .numbers = { typical, slow } };
 
-	comparison_init(&differ.comparison);
+	comparison_init(&differ.comparison, !report->out->whole_names);
 
 	int err = load(&differ, SIDE_TYPICAL) ?: load(&differ, SIDE_SLOW);
 	if (err)
 		return err;
 
 	put_summary(&differ);
+	put_both_notes(&differ);
 	for (size_t rank = 0; !err && ranked_cause(&differ, rank); rank++)
 		err = put_cause(&differ, ranked_cause(&differ, rank), rank == 0);
 	if (err)
 		return err;
+	put_probes(&differ);
 	if (!differ.comparison.period_ns)
 		err = put_partings(&differ);
 	else if (!ranked_cause(&differ, 0))
@@ -305,6 +353,7 @@ int report_diff(const struct report *report, u64 typical, u64 slow)
 			put_format(differ.out,
 				   "note: window %" PRIu64 " has gaps, so calls may be missing\n",
 				   differ.numbers[side]);
-	put_clock_note(differ.out, fidelity_of(report->trace));
+	if (!report->selection.by_instructions)
+		put_clock_note(differ.out, fidelity_of(report->trace));
 	return err;
 }

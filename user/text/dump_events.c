@@ -51,7 +51,7 @@ static void put_line_end(struct lister *lister)
 	put_str(lister->out, lister->json ? "}\n" : "\n");
 }
 
-static inline int put_name(struct lister *lister, const struct function *function)
+static inline int put_function(struct lister *lister, const struct function *function)
 {
 	if (unlikely(!function)) {
 		put_str(lister->out, "[unknown]");
@@ -72,7 +72,7 @@ static inline int put_place(struct lister *lister, u64 vaddr, const struct funct
 
 	out->at = print_hex(writer_reserve(out, NUMBER_SIZE), vaddr);
 	*out->at++ = ' ';
-	return put_name(lister, vaddr ? function : NULL);
+	return put_function(lister, vaddr ? function : NULL);
 }
 
 static int put_place_json(struct lister *lister, const char *key, u64 vaddr,
@@ -88,7 +88,7 @@ static int put_place_json(struct lister *lister, const char *key, u64 vaddr,
 	put_str(out, key);
 	put_str(out, "_function\": \"");
 
-	int err = put_name(lister, vaddr ? function : NULL);
+	int err = put_function(lister, vaddr ? function : NULL);
 
 	put_char(out, '"');
 	return err;

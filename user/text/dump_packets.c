@@ -4,6 +4,7 @@
 #include "output/number.h"
 #include "pt/packet.h"
 #include "text/text.h"
+#include "trace/query.h"
 
 #define PACKET_TEXT_SIZE 96
 #define CHUNK_SIZE 4096
@@ -150,7 +151,8 @@ int report_packets(const struct report *report)
 		size_t len;
 		const struct trace_window *parts = window_parts(window, &len);
 
-		for (size_t i = 0; i < len && selection_has_window(selection, &window->note); i++)
+		for (size_t i = 0;
+		     i < len && selection_has_window(selection, report->trace, window); i++)
 			put_window(&lister, &parts[i]);
 	}
 	return report->out->err;

@@ -105,7 +105,7 @@ static void put_spread(struct writer *out, const struct summary *summary,
 {
 	put_char(out, '\n');
 	put_style(out, STYLE_BOLD);
-	put_text(out, spread->name);
+	put_name(out, spread->name);
 	put_style(out, STYLE_PLAIN);
 	put_str(out, ": ");
 	put_grouped(out, spread->known + spread->unknown);
@@ -134,17 +134,16 @@ static void put_spread(struct writer *out, const struct summary *summary,
 
 static bool is_all_kept(const struct summary *summary, const struct trace_durations *all)
 {
-	u64 count = histogram_count(&all->histogram) + all->histogram.unknown;
+	u64 count = histogram_count(&all->histogram) + all->histogram.unknown, kept = 0;
 
 	if (!summary->counts.discarded && !summary->counts.lost)
 		return true;
 	for (struct latencies group = { 0 }; latencies_next(&summary->windows, &group);)
-		if (group.name == all->name)
-			return group.len >= count;
-	return false;
+		kept += group.name == all->name ? group.len : 0;
+	return kept && kept >= count;
 }
 
-void put_latencies(struct writer *out, const struct summary *summary)
+int put_latencies(struct writer *out, const struct summary *summary, u64 top)
 {
 	struct spread spread;
 
@@ -153,10 +152,13 @@ void put_latencies(struct writer *out, const struct summary *summary)
 		if (!is_all_kept(summary, durations))
 			put_spread(out, summary, &spread, " in all, kept or not");
 	}
+	if (summary->by)
+		return put_latencies_by_value(out, summary, top);
 	for (struct latencies group = { 0 }; latencies_next(&summary->windows, &group);) {
 		spread = spread_of_kept(&group);
 		put_spread(out, summary, &spread, summary->counts.discarded ? " kept" : "");
 	}
+	return 0;
 }
 
 static void put_window_json(struct writer *out, const struct summary *summary, const char *role,
@@ -176,6 +178,8 @@ static void put_spread_json(struct writer *out, const struct summary *summary,
 
 	put_str(out, "{\"name\": ");
 	put_json_string(out, spread->name);
+	if (summary->by && spread->median)
+		put_json_text(out, "value", spread->median->value);
 	put_json_number(out, "count", spread->known);
 	put_json_number(out, "unknown", spread->unknown);
 	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {

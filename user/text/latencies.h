@@ -4,6 +4,9 @@
 
 #include "analysis/summary.h"
 
-void put_latencies(struct writer *out, const struct summary *summary);
+/* Lists the @top values of each name, or all for 0. Returns 0 or -ENOMEM. */
+int put_latencies(struct writer *out, const struct summary *summary, u64 top);
 /* Writes the fields `all_latencies` and `latencies`, after a comma. */
 void put_latencies_json(struct writer *out, const struct summary *summary);
+/* by_value.c: the part for a summary that has `by`. */
+int put_latencies_by_value(struct writer *out, const struct summary *summary, u64 top);

@@ -3,26 +3,29 @@
 #include "text/live.h"
 
 #include "load/load.h"
-#include "text/text.h"
 
-static int print_new_windows(const struct live *live)
+static int print_new_windows(struct live *live)
 {
+	const struct live_options *given = live->options;
 	struct writer out;
 
-	int err = writer_open(&out, NULL, live->json ? 0 : WRITER_COLOUR);
+	int err = writer_open(&out, NULL, given->json ? 0 : WRITER_COLOUR);
 	if (err)
 		return err;
 
-	/* One job: the other CPUs belong to the traced program. */
-	struct report report = { live->trace,
-				 { .first_window = live->printed + 1, .jobs = 1 },
-				 &out };
-	struct show_options options = { .filter = ALL_NODES, .follows_others = live->has_printed };
+	struct report report = { live->trace, given->selection, &out };
+	struct show_options options = given->show;
 
-	err = live->json ? report_tree_json(&report, &options) : report_tree(&report, &options);
+	out.whole_names = given->whole_names;
+	options.follows_others = live->has_printed;
+	report.selection.first_window = live->printed + 1;
+	/* The other CPUs belong to the traced program. */
+	report.selection.jobs = 1;
+	err = given->json ? report_tree_json(&report, &options) : report_tree(&report, &options);
 
 	int close_err = writer_close(&out);
 
+	live->has_printed |= out.used;
 	return err ?: close_err;
 }
 
@@ -40,7 +43,6 @@ int live_print(struct live *live, const char *path)
 
 	err = print_new_windows(live);
 	live->printed = last;
-	live->has_printed = true;
 	return err;
 }
 

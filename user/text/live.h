@@ -2,11 +2,17 @@
 /* Shows windows while they are being recorded. */
 #pragma once
 
-#include "base/base.h"
+#include "text/text.h"
 
-/* Set `json`, and zero the rest. One thread at a time may use it. */
+struct live_options {
+	bool json, whole_names;
+	struct show_options show;
+	struct selection selection; /* only its query and its shape */
+};
+
+/* Set `options`, and zero the rest. One thread at a time may use it. */
 struct live {
-	bool json;
+	const struct live_options *options;
 	struct trace *trace;
 	u64 printed; /* the number of the last window printed */
 	bool has_printed; /* from any file */

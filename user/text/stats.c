@@ -4,13 +4,17 @@
 #include "output/escape.h"
 #include "text/latencies.h"
 #include "text/text.h"
+#include "trace/query.h"
 
 #define CALLS_WIDTH 13
+#define INSNS_WIDTH 15
 
 static u64 sort_key(const struct function_sums *function, enum stats_order order)
 {
 	if (order == ORDER_CALLS)
 		return function->calls;
+	if (order == ORDER_INSTRUCTIONS)
+		return function->self_insns;
 	return order == ORDER_TOTAL ? function->total_ns : function->self_ns;
 }
 
@@ -19,7 +23,7 @@ static int compare_functions(const void *left, const void *right, void *first_or
 {
 	const struct function_sums *a = left, *b = right;
 	const enum stats_order orders[] = { *(enum stats_order *)first_order, ORDER_SELF,
-					    ORDER_TOTAL, ORDER_CALLS };
+					    ORDER_TOTAL, ORDER_CALLS, ORDER_INSTRUCTIONS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
 		if (sort_key(a, orders[i]) != sort_key(b, orders[i]))
@@ -38,12 +42,22 @@ static int measure(const struct report *report, const struct stats_options *opti
 {
 	enum stats_order order = options->order;
 
-	int err = summary_init(summary, report);
+	summary->by = options->by;
+
+	int err = options->by ? report_check_capture(report) : 0;
+
+	/* One of many captures need not have the notes of the others. */
+	if (!err && options->by && !report->more_len)
+		err = trace_check_field(report->trace, "--by", options->by);
+	err = err ?: summary_init(summary, report);
 	if (err)
 		return err;
 
-	if (order == ORDER_CALLS && is_sampled(summary)) {
-		diag("--sort=calls needs PT: this capture holds samples, which do not count calls");
+	if (order >= ORDER_CALLS && is_sampled(summary)) {
+		const char *what = order == ORDER_CALLS ? "calls" : "instructions";
+
+		diag("--sort=%s needs PT: this capture holds samples, which do not count %s", what,
+		     what);
 		diag_hint("sort by `self` or `total`, or record with --tracer=pt");
 		return -ENOTSUP;
 	}
@@ -119,23 +133,28 @@ static void put_functions(struct writer *out, const struct summary *summary, siz
 {
 	enum trace_clock clock = summary->fidelity.clock;
 	bool sampled = is_sampled(summary), has_estimate = false;
+	/* Without a clock, the times are those already. */
+	bool has_insns = !sampled && clock != CLOCK_INSTRUCTIONS;
 
 	put_style(out, STYLE_BOLD);
-	put_format(out, "\n%*s %*s %*s  function", CALLS_WIDTH, sampled ? "samples" : "calls",
-		   COST_WIDTH, "total", COST_WIDTH, "self");
+	put_format(out, "\n%*s %*s %*s%*s  function", CALLS_WIDTH, sampled ? "samples" : "calls",
+		   COST_WIDTH, "total", COST_WIDTH, "self", has_insns ? INSNS_WIDTH : 0,
+		   has_insns ? "instructions" : "");
 	put_style(out, STYLE_PLAIN);
 	put_char(out, '\n');
 	for (size_t i = 0; i < listed; i++) {
 		const struct function_sums *row = &summary->functions.at[i];
 		u64 resolution_ns = summary->fidelity.resolution_ns * MAX(row->calls, 1);
 
-		put_count(out, sampled ? row->samples : row->calls, CALLS_WIDTH);
+		put_count(out, sampled ? row->total_insns : row->calls, CALLS_WIDTH);
 		put_char(out, ' ');
 		put_cost_cell(out, clock, row->total_ns, sampled || row->total_ns < resolution_ns);
 		put_char(out, ' ');
 		put_cost_cell(out, clock, row->self_ns, sampled || row->self_ns < resolution_ns);
+		if (has_insns)
+			put_count(out, row->self_insns, INSNS_WIDTH);
 		put_str(out, "  ");
-		put_text(out, row->name);
+		put_name(out, row->name);
 		put_char(out, '\n');
 		has_estimate |= row->self_ns < resolution_ns;
 	}
@@ -158,10 +177,10 @@ int report_stats(const struct report *report, const struct stats_options *option
 	if (listed)
 		put_clock_note(report->out, summary.fidelity);
 	put_totals(report->out, &summary);
-	put_latencies(report->out, &summary);
-	if (listed)
+	err = put_latencies(report->out, &summary, options->top);
+	if (!err && listed)
 		put_functions(report->out, &summary, listed);
-	return 0;
+	return err;
 }
 
 static void put_totals_json(struct writer *out, const struct summary *summary)
@@ -217,12 +236,14 @@ int report_stats_json(const struct report *report, const struct stats_options *o
 		put_json_string(out, row->name);
 		if (is_sampled(&summary)) {
 			put_str(out, ", \"calls\": null");
-			put_json_number(out, "samples", row->samples);
+			put_json_number(out, "samples", row->total_insns);
 		} else {
 			put_json_number(out, "calls", row->calls);
 		}
 		put_json_number(out, "total_ns", row->total_ns);
 		put_json_number(out, "self_ns", row->self_ns);
+		put_json_known(out, "total_instructions", row->total_insns, !is_sampled(&summary));
+		put_json_known(out, "self_instructions", row->self_insns, !is_sampled(&summary));
 		put_char(out, '}');
 	}
 	put_str(out, "]}\n");

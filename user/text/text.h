@@ -8,17 +8,21 @@ struct show_options {
 	struct node_filter filter;
 	bool source;
 	bool no_fold;
+	enum { SHORT_ON_TERMINAL, SHORT_ALWAYS, SHORT_NEVER } brevity;
 	bool follows_others; /* earlier windows, and so the notes, have been printed */
 };
 
 int report_tree(const struct report *report, const struct show_options *options);
 int report_tree_json(const struct report *report, const struct show_options *options);
+/* A line for each window, slowest first. */
+int report_window_list(const struct report *report, const struct node_filter *filter);
 
-enum stats_order { ORDER_SELF, ORDER_TOTAL, ORDER_CALLS };
+enum stats_order { ORDER_SELF, ORDER_TOTAL, ORDER_CALLS, ORDER_INSTRUCTIONS };
 
 struct stats_options {
 	enum stats_order order;
 	u64 top; /* functions to list; 0 for all */
+	const char *by; /* a field of the windows, or NULL */
 };
 
 int report_stats(const struct report *report, const struct stats_options *options);

@@ -4,6 +4,7 @@
  * such as a signal. Nodes with no function inside are listed apart, in `events`, so that a reader
  * who counts calls is not surprised by an interrupt.
  */
+#include "report/call.h"
 #include "report/clock.h"
 #include "report/event.h"
 #include "report/heading.h"
@@ -18,6 +19,8 @@ struct printer {
 	const struct report *report;
 	const struct show_options *options;
 	struct labels labels;
+	const struct trace_window *searched; /* the last, for the next */
+	const struct trace_watched *first_error;
 };
 
 static void printer_fini(struct printer *printer)
@@ -28,13 +31,6 @@ static void printer_fini(struct printer *printer)
 static void node_vec_fini(node_vec *nodes)
 {
 	vec_fini(nodes);
-}
-
-static void put_hex_string(struct writer *out, u64 value)
-{
-	put_char(out, '"');
-	put_address(out, value);
-	put_char(out, '"');
 }
 
 static void put_callers(struct writer *out, const struct trace_window *window)
@@ -61,25 +57,13 @@ static void put_thread_fields(struct writer *out, u32 pid, u32 tid, const char *
 	put_json_string(out, comm);
 }
 
-static void put_call_fields(struct writer *out, const struct trace_window *window)
-{
-	put_str(out, ", \"args\": [");
-	for (size_t i = 0; i < MIN(window->note.args_len, ARRAY_SIZE(window->note.args)); i++) {
-		put_str(out, i ? ", " : "");
-		put_hex_string(out, window->note.args[i]);
-	}
-	put_str(out, "], \"retval\": ");
-	if (window->note.flags & WINDOW_HAS_RETVAL)
-		put_hex_string(out, window->note.retval);
-	else
-		put_str(out, "null");
-}
-
 static void put_window_fields(struct writer *out, const struct tree *tree)
 {
 	const struct trace_window *window = tree->window;
+	struct values rest = window->values;
+	const char *comma = "";
 
-	put_call_fields(out, window);
+	put_call_json(out, call_of_window(window));
 	put_str(out, ", \"end\": ");
 	put_json_string(out, window_end_name(tree->end));
 	if (window->note.start == START_LOOK_BACK)
@@ -92,12 +76,14 @@ static void put_window_fields(struct writer *out, const struct tree *tree)
 		put_str(out, ", \"ambiguous\": true");
 	if (window->note.is_typical)
 		put_str(out, ", \"typical\": true");
+	if (window_unwatched(window))
+		put_json_number(out, "unwatched", window_unwatched(window));
 	put_str(out, ", \"notes\": {");
-	for (size_t i = 0; i < window->note.values_len; i++) {
-		put_str(out, i ? ", " : "");
-		put_json_string(out, window->values[i].name);
+	for (struct value note; values_next(&rest, VALUE_NOTE, &note); comma = ", ") {
+		put_str(out, comma);
+		put_json_string(out, note.name);
 		put_str(out, ": ");
-		put_json_string(out, window->values[i].text);
+		put_json_string(out, note.text);
 	}
 	put_char(out, '}');
 	put_callers(out, window);
@@ -125,8 +111,9 @@ static void put_tree_fields(struct writer *out, struct trace *trace, const struc
 	if (tree->window)
 		put_window_fields(out, tree);
 	else
-		put_str(out, ", \"args\": [], \"retval\": null, \"end\": null, \"notes\": {}, "
-			     "\"callers\": []");
+		put_str(out,
+			", \"args\": [], \"retval\": null, \"values\": {}, \"end\": null, \"notes\": {}, "
+			"\"callers\": []");
 }
 
 static void put_flags(struct writer *out, u8 flags)
@@ -145,6 +132,21 @@ static void put_flags(struct writer *out, u8 flags)
 		put_str(out, ", \"continued\": true");
 	if (flags & NODE_CONTINUES)
 		put_str(out, ", \"continues\": true");
+}
+
+static void put_watched(struct printer *printer, const struct tree *tree, const struct node *node)
+{
+	const struct trace_watched *watched = tree_watched_of(tree, node);
+	const struct trace_window *window = tree_window_of(tree, node);
+	struct writer *out = printer->report->out;
+
+	if (!watched)
+		return;
+	if (printer->searched != window)
+		printer->first_error = window_first_error(printer->searched = window);
+	put_call_json(out, call_of_watched(watched));
+	if (watched == printer->first_error)
+		put_str(out, ", \"first_error\": true");
 }
 
 /* Leaves the node's object open. */
@@ -172,8 +174,11 @@ static int put_node_fields(struct printer *printer, const struct tree *tree,
 		const struct trace_window *call = tree_window_of(tree, node);
 
 		put_thread_fields(out, call->note.pid, call->note.tid, call->note.comm);
-		put_call_fields(out, call);
+		if (tree_call_of(tree, node))
+			put_call_json(out, call_of_window(call));
 	}
+	if (unlikely(node->kind == NODE_CALL && node->detail))
+		put_watched(printer, tree, node);
 	if (printer->options->source) {
 		struct location location;
 
@@ -255,8 +260,10 @@ static int put_waker(struct printer *printer, const struct trace_waker *waker)
 		put_callers(out, &waker->story);
 		whole.filter.max_depth = ALL_NODES.max_depth;
 		printer->options = &whole;
-		err = waker->story.stretches_len ? flow_story(waker, put_nodes, printer) :
-						   put_nodes(printer, &(struct tree){ 0 });
+		err = waker->story.stretches_len ?
+			      flow_story(waker, &printer->report->selection.shape, put_nodes,
+					 printer) :
+			      put_nodes(printer, &(struct tree){ 0 });
 		printer->options = options;
 	}
 	put_char(out, '}');

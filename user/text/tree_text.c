@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints call trees for people. */
-#include "analysis/outline.h"
+#include "analysis/digest.h"
+#include "report/call.h"
 #include "report/clock.h"
 #include "report/event.h"
 #include "report/heading.h"
@@ -8,19 +9,29 @@
 #include "text/text.h"
 #include "text/wakers.h"
 
+/* A tree with more rows is shortened. */
+#define SHORT_ROWS 30
+/* In a window with more watched calls, those too are added up. */
+#define PARTED_CALLS_MAX 200
+
 struct printer {
 	const struct report *report;
 	const struct show_options *options;
 	struct labels labels;
 	struct outline outline;
+	digest_vec digest;
 	enum trace_clock clock;
+	const struct tree *tree;
+	size_t watched_len; /* in that tree */
 	u64 trees;
 	bool has_estimate, explained_estimates, has_source;
+	bool shortens, has_shortened;
 };
 
 static void printer_fini(struct printer *printer)
 {
 	outline_fini(&printer->outline);
+	vec_fini(&printer->digest);
 	labels_fini(&printer->labels);
 }
 
@@ -73,7 +84,7 @@ static void put_remarks(struct printer *printer, const struct tree *tree,
 
 		location_of_node(tree, row->first, &location);
 		printer->has_source |= location.len > 0;
-		put_str(out, location.len ? "  at " : "");
+		put_str(out, location.len || location.name ? "  at " : "");
 		put_location(out, &location);
 	}
 }
@@ -90,6 +101,19 @@ static void put_thread_of(struct writer *out, const struct tree *tree,
 	put_str(out, "  on ");
 	put_text(out, call->comm);
 	put_format(out, "/%u", call->tid);
+}
+
+static void put_watched(struct printer *printer, const struct trace_watched *watched)
+{
+	struct writer *out = printer->report->out;
+
+	if (!watched)
+		return;
+	put_call(out, call_of_watched(watched), false);
+	if (watched != printer->outline.parted)
+		return;
+	put_style(out, STYLE_WARNING);
+	put_str(out, "  <- the first to return this error");
 }
 
 /* Leaves the line open. */
@@ -115,6 +139,8 @@ static inline void put_row(struct printer *printer, const struct tree *tree,
 	}
 	put_indent(out, row->depth);
 	put_label(out, row->label);
+	if (unlikely(printer->watched_len) && row->count == 1)
+		put_watched(printer, tree_watched_of(tree, row->first));
 	if (row->count > 1 && !(row->flags & NODE_ESTIMATED))
 		put_repeats(printer, tree, row);
 	if (unlikely(kind == NODE_EVENT || (row->flags & remarked) || printer->options->source))
@@ -129,9 +155,10 @@ static inline int end_row(struct printer *printer, u32 at, u32 depth)
 	struct writer *out = printer->report->out;
 
 	if (unlikely(at && printer->outline.entries.at[at].last_wait))
-		return put_waker_rows(
-			&(struct waker_printer){ out, &printer->labels, printer->clock },
-			&printer->outline, at, depth);
+		return put_waker_rows(&(struct waker_printer){ out, &printer->labels,
+							       printer->clock,
+							       &printer->report->selection.shape },
+				      &printer->outline, at, depth);
 	put_style(out, STYLE_PLAIN);
 	put_char(out, '\n');
 	return 0;
@@ -177,6 +204,56 @@ static int put_every_call(struct printer *printer, const struct tree *tree)
 	return 0;
 }
 
+static bool is_vital(void *context, const struct outline_entry *entry)
+{
+	const struct printer *printer = context;
+	const struct trace_watched *watched = tree_watched_of(printer->tree, entry->first);
+
+	return entry->label->kind == NODE_GAP ||
+	       (watched && (printer->watched_len <= SHORT_ROWS || entry->count > 1 ||
+			    watched == printer->outline.parted));
+}
+
+static void put_rest(struct printer *printer, const struct tree *tree,
+		     const struct digest_row *rest)
+{
+	struct writer *out = printer->report->out;
+
+	put_style(out, STYLE_DIM);
+	put_char(out, ' ');
+	put_cost_cell(out, printer->clock, rest->rest_ns, tree->sampled);
+	put_indent(out, rest->depth);
+	put_str(out, "… ");
+	put_grouped(out, rest->rest_len);
+	put_str(out, " more");
+	end_row(printer, 0, 0);
+}
+
+static int put_short(struct printer *printer, const struct tree *tree)
+{
+	struct outline *outline = &printer->outline;
+
+	outline_clear(outline);
+	outline->mode = tree->calls_len ? OUTLINE_ROOTS : OUTLINE_PATHS;
+	outline->parts_watched = printer->watched_len <= SHORT_ROWS;
+	printer->has_shortened = true;
+
+	int err = outline_add(outline, tree) ?:
+			  digest_fill(&printer->digest, outline, is_vital, printer);
+
+	for (size_t i = 0; !err && i < printer->digest.len; i++) {
+		const struct digest_row *row = &printer->digest.at[i];
+
+		if (!row->entry) {
+			put_rest(printer, tree, row);
+			continue;
+		}
+		put_row(printer, tree, &outline->entries.at[row->entry]);
+		err = end_row(printer, row->entry, row->depth);
+	}
+	return err;
+}
+
 static int put_folded(struct printer *printer, const struct tree *tree)
 {
 	struct outline *outline = &printer->outline;
@@ -186,8 +263,11 @@ static int put_folded(struct printer *printer, const struct tree *tree)
 	outline->mode = !tree->sampled	? OUTLINE_LOOPS :
 			tree->calls_len ? OUTLINE_ROOTS :
 					  OUTLINE_PATHS;
+	outline->parts_watched = printer->watched_len <= PARTED_CALLS_MAX;
 	if (outline_add(outline, tree))
 		return -ENOMEM;
+	if (printer->shortens && outline->entries.len > SHORT_ROWS + 1)
+		return put_short(printer, tree);
 	for (u32 at = outline_next(outline, 0, true); at;) {
 		const struct outline_entry *row = &outline->entries.at[at];
 		bool shown = node_filter_passes(&printer->options->filter, row->label->kind,
@@ -202,12 +282,37 @@ static int put_folded(struct printer *printer, const struct tree *tree)
 	return 0;
 }
 
+static void survey_watched(struct printer *printer, const struct tree *tree)
+{
+	size_t len = 0;
+	const struct trace_window *parts = tree->window ? window_parts(tree->window, &len) : NULL;
+
+	printer->tree = tree;
+	printer->watched_len = 0;
+	printer->outline.parted = NULL;
+	for (size_t i = 0; i < len; i++) {
+		printer->watched_len += parts[i].watched_len;
+		printer->outline.parted = window_first_error(&parts[i]) ?: printer->outline.parted;
+	}
+}
+
+/* A user who says which rows to show gets just those. */
+static bool is_short(const struct writer *out, const struct show_options *options)
+{
+	if (options->brevity != SHORT_ON_TERMINAL)
+		return options->brevity == SHORT_ALWAYS;
+	return out->terminal && options->filter.max_depth == ALL_NODES.max_depth &&
+	       !options->filter.min_duration_ns;
+}
+
 static int put_tree(void *context, const struct tree *tree)
 {
 	struct printer *printer = context;
 	struct trace *trace = printer->report->trace;
 	struct writer *out = printer->report->out;
+	bool has_shortened = printer->has_shortened;
 
+	survey_watched(printer, tree);
 	printer->clock = fidelity_of(trace).clock;
 	if (printer->trees++ || printer->options->follows_others)
 		put_char(out, '\n');
@@ -229,6 +334,12 @@ static int put_tree(void *context, const struct tree *tree)
 		put_resolution_note(out, tree->resolution_ns);
 		printer->explained_estimates = true;
 	}
+	if (printer->has_shortened && !has_shortened) {
+		put_style(out, STYLE_DIM);
+		put_str(out,
+			"note: only the hot path is open: --focus=FUNCTION opens another, and --full all");
+		end_row(printer, 0, 0);
+	}
 	return err ?: out->err;
 }
 
@@ -238,7 +349,8 @@ int report_tree(const struct report *report, const struct show_options *options)
 	struct printer printer = {
 		.report = report,
 		.options = options,
-		.labels = { .escaping = ESCAPE_TEXT },
+		.labels = { ESCAPE_TEXT, !report->out->whole_names },
+		.shortens = is_short(report->out, options),
 		.outline = { .labels = &printer.labels },
 		.explained_estimates = options->follows_others,
 	};

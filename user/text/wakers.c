@@ -120,7 +120,7 @@ static int put_work(const struct waker_printer *printer, const struct blame *bla
 int put_waker_rows(const struct waker_printer *printer, const struct outline *outline, u32 at,
 		   u32 depth)
 {
-	SCOPED(blame_fini) struct blame blame = { .work.labels = printer->labels };
+	SCOPED(blame_fini) struct blame blame = { printer->shape, .work.labels = printer->labels };
 	struct writer *out = printer->out;
 	int err = blame_find(&blame, outline, at, false);
 
@@ -138,7 +138,7 @@ int put_waker_rows(const struct waker_printer *printer, const struct outline *ou
 
 int put_waker_chain(const struct waker_printer *printer, struct waker_chain chain, bool has_work)
 {
-	SCOPED(blame_fini) struct blame blame = { .work.labels = printer->labels };
+	SCOPED(blame_fini) struct blame blame = { printer->shape, .work.labels = printer->labels };
 	struct writer *out = printer->out;
 	int err = blame_find(&blame, chain.outline, chain.at, chain.descend);
 	u32 first = blame_main_child(&blame, 0, 0);

@@ -9,6 +9,7 @@ struct waker_printer {
 	struct writer *out;
 	struct labels *labels;
 	enum trace_clock clock;
+	const struct shape *shape;
 };
 
 /* The indent of a tree's row, which follows its time. */

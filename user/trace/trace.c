@@ -75,17 +75,6 @@ void trace_fini(struct trace *trace)
 	perf_input_free(trace->file);
 }
 
-bool selection_has_window(const struct selection *selection, const struct note_window *window)
-{
-	u64 shift_ns = selection->is_wall_clock ? window->unix_ns - window->start_ns : 0;
-
-	return window->number >= selection->first_window &&
-	       window->number <= (selection->last_window ?: UINT64_MAX) &&
-	       window->end_ns + shift_ns >= selection->from_ns &&
-	       window->start_ns + shift_ns <= (selection->to_ns ?: UINT64_MAX) &&
-	       (!selection->has_tid || window->tid == selection->tid);
-}
-
 const char *trace_window_build_id(const struct trace_window *window,
 				  char text[2 * BUILD_ID_MAX + 1])
 {

@@ -10,8 +10,11 @@
 #include "etm/unit.h"
 #include "perfdata/capture_format.h"
 #include "perfdata/input.h"
+#include "perfdata/values.h"
 #include "pt/config.h"
 #include "threads/threads.h"
+
+struct script;
 
 enum trace_format { TRACE_INTEL_PT, TRACE_CORESIGHT, TRACE_SAMPLES };
 
@@ -47,6 +50,11 @@ struct trace_stretch {
 	const struct trace_waker *waker; /* of the time off CPU after it, or NULL */
 };
 
+struct trace_watched {
+	struct note_watched note; /* within its window, and within the call that it is inside */
+	struct values values;
+};
+
 /* A window of a capture. Its strings end with a NUL. */
 struct trace_window {
 	struct note_window note;
@@ -55,7 +63,9 @@ struct trace_window {
 	const struct trace_stretch *stretches;
 	size_t stretches_len;
 	u64 samples_size; /* the bytes that its samples take in the file */
-	const struct note_value *values; /* note.values_len of them */
+	struct values values;
+	const struct trace_watched *watched;
+	size_t watched_len;
 	const u8 *callers; /* private: use trace_window_callers() */
 	bool callers_are_unwound; /* a capture of version 1 followed frame pointers instead */
 	bool is_call; /* of a request */
@@ -112,6 +122,16 @@ struct trace {
 	VEC(void *) kept; /* memory to free with the trace */
 };
 
+/* What is done to each tree before anything sees it. A zeroed one leaves it as it is. */
+struct shape {
+	const char *focus; /* only the calls of this function, or of those of this pattern */
+	const char *const *hidden; /* patterns of functions that count as part of their callers */
+	size_t hidden_len;
+	/* With these two, only the durations of nodes mean anything, and not their times. */
+	bool drops_probes; /* our own time goes to the tree's probe_ns */
+	bool counts_instructions; /* each counts as a nanosecond */
+};
+
 /* The part of a trace that a command is about. A zeroed one selects everything. */
 struct selection {
 	u64 first_window, last_window; /* numbers, inclusive; 0 for no bound */
@@ -119,6 +139,9 @@ struct selection {
 	bool is_wall_clock; /* those two are; only windows have such times */
 	u32 tid; /* if has_tid */
 	bool has_tid;
+	const struct script *where; /* a query, or NULL */
+	bool by_instructions; /* windows are ranked by those, and not by their durations */
+	struct shape shape;
 	/*
 	 * The trees will only be added up. Windows too short for several samples then pool their
 	 * time on the CPU, which each sample has an equal share of; their own durations are not
@@ -130,8 +153,6 @@ struct selection {
 	void (*progress)(void *context, u64 done, u64 total);
 	void *progress_context;
 };
-
-bool selection_has_window(const struct selection *selection, const struct note_window *window);
 
 /* For loaders. The first two return memory that lasts as long as the trace, or NULL. */
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Suggests the names that a misspelt one may have meant. */
+#include "base/suggest.h"
+
 #include <ctype.h>
 #include <stdio.h>
 
 #include "base/diag.h"
-#include "probe/name.h"
-#include "symbols/image.h"
 
 #define COMPARED_MAX 128
 #define FAR UINT32_MAX
@@ -35,6 +35,19 @@ static u32 edit_distance(const char *a, const char *b, u32 limit)
 	return rows[a_len % 3][b_len] <= limit ? rows[a_len % 3][b_len] : FAR;
 }
 
+const char *name_last_part(const char *name)
+{
+	const char *last = name;
+	int depth = 0;
+
+	for (const char *c = name; *c; c++) {
+		depth += !!strchr("(<[", *c) - !!strchr(")>]", *c);
+		if (!depth && (*c == ':' || *c == '.') && c[1])
+			last = c + 1;
+	}
+	return last;
+}
+
 static u32 distance_to(const char *wanted, const char *name)
 {
 	const char *last = name_last_part(wanted);
@@ -48,18 +61,13 @@ static u32 distance_to(const char *wanted, const char *name)
 	return distance;
 }
 
-void suggestions_offer(struct suggestions *suggestions, const char *symbol)
+void suggestions_add(struct suggestions *suggestions, const char *name)
 {
-	AUTO(free) char *demangled = symbol_demangle(symbol, false);
-	const char *name = demangled ?: symbol;
 	struct suggestion *best = suggestions->best, offer;
-	size_t len = strcspn(name, "@");
 	u32 at = 0;
 
-	if (len >= sizeof(offer.name) || strstr(name, ".cold"))
+	if (snprintf(offer.name, sizeof(offer.name), "%s", name) >= (int)sizeof(offer.name))
 		return;
-	*(char *)mempcpy(offer.name, name, len) = '\0';
-	name_cut_details(offer.name);
 	offer.distance = distance_to(suggestions->wanted, offer.name);
 	for (; at < suggestions->len && best[at].distance <= offer.distance; at++)
 		if (!strcmp(best[at].name, offer.name))
