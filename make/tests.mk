@@ -12,7 +12,7 @@ TEST_JOBS ?= 2
 include $(sort $(wildcard tests/*/*.mk))
 -include $(wildcard $(BUILD)/tests/unit/*.d)
 
-.PHONY: test test-programs test-unit test-golden test-vm test-arm64 test-outside test-fleet check
+.PHONY: test test-programs test-unit test-golden test-vm test-arm64 test-outside test-fleet test-runtimes check
 .SECONDARY: $(UNIT_TESTS:=.o) $(UNIT_SUPPORT)
 
 test:
@@ -51,6 +51,13 @@ test-fleet: test-programs
 	test -d $(SQL_ENGINES) || micromamba create -y -q -p $(SQL_ENGINES) -c conda-forge duckdb-cli pyspark openjdk=17
 	PTSNAP_BUILD=$(abspath $(BUILD)) micromamba run -p $(SQL_ENGINES) \
 		bats --timing --print-output-on-failure tests/fleet
+
+RUNTIMES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptsnap/runtimes
+
+test-runtimes: all
+	test -d $(RUNTIMES) || micromamba create -y -q -p $(RUNTIMES) -c conda-forge python=3.13 openjdk=17
+	PTSNAP_BUILD=$(abspath $(BUILD)) micromamba run -p $(RUNTIMES) \
+		bats --timing --print-output-on-failure tests/runtimes
 
 $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D)

@@ -55,6 +55,7 @@ _ptsnap() {
 		--gate) _ptsnap_offer -W 'kfunc aux-action always' ;;
 		--tracer) _ptsnap_offer -W 'auto pt samples' ;;
 		--table) _ptsnap_offer -W 'windows calls' ;;
+		--sort) _ptsnap_offer -W 'self total calls instructions' ;;
 		mark) _ptsnap_offer -W 'open close' ;;
 		-p | --pid | open | close) _ptsnap_offer -W "$(cd /proc && echo [0-9]*)" ;;
 		esac

@@ -2,7 +2,7 @@
 # The seeds of perfdata_fuzz: the kept captures, and a made-up file of perf's.
 
 FUZZ_SEEDS_perfdata := $(wildcard tests/fixtures/*.data) $(BUILD)/tests/fuzz/perfdata_seed.data
-FUZZ_FLAGS_perfdata := -max_len=16384
+FUZZ_FLAGS_perfdata := -max_len=24576
 
 -include $(BUILD)/tests/fuzz/perfdata_seed.d
 

@@ -175,3 +175,11 @@ packet_counts() {
 		[[ $output == *'holds no processor trace'*'perf record -e intel_pt//u'* ]]
 	done
 }
+
+@test "kept captures have their notes, typed values and watched calls" {
+	for file in "${kept%/*}"/watched-v3{,-samples}.data; do
+		[ "$(ptsnap show --json "$file" | jq -c '[.notes.kind, .values.retval, [.calls[0].calls[] |
+			recurse(.calls[]) | select(.args) | [.name, .values.retval]]]')" = \
+			'["shapes","49",[["factorial","6"],["factorial","2"],["factorial","1"],["pass_on","41"],["last","41"],["give_up",null],["last","2"]]]' ]
+	done
+}

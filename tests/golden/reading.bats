@@ -196,3 +196,17 @@ on_terminal() {
 		[[ $output == *$'Examples:\n'"  ptsnap $command"* ]]
 	done
 }
+
+@test "long names are shortened in text, and whole in JSON or on request" {
+	local name whole
+
+	name=_Z4sortI$(printf '49%049d' 1 2 3 | tr 0 a)Evv whole=$(printf '%040d' 3 | tr 0 a)
+	objcopy --redefine-sym "leaf=$name" program "$BATS_TEST_TMPDIR/long"
+	set -- --raw trace.pt --image="$BATS_TEST_TMPDIR/long:0x1000:0x401000"
+	for command in show stats; do
+		run -0 ptsnap $command "$@"
+		[[ $output == *'sort<…>'* && $output != *"$whole"* ]]
+		[[ $(ptsnap $command --whole-names "$@") == *"$whole>"* ]]
+		[[ $(ptsnap $command --json "$@") == *"$whole>"* ]]
+	done
+}

@@ -88,3 +88,43 @@ typed() {
 	run -0 show_plan "${script//= -/= -(int)}" ./signs.bare
 	[[ $output != *'type of retval'* ]]
 }
+
+# refused PROGRAM PROBE CLAUSE TEXT...: planning fails as bad usage, and says each of those.
+refused() {
+	local text said status=0
+
+	said=$(show_plan "window { open $2; close return; $3 }" "../values/$1" 2>&1) || status=$?
+	((status == 2))
+	for text in "${@:4}"; do
+		[[ $said == *"$text"* ]] || { printf "no '%s' in:\n%s\n" "$text" "$said" && false; }
+	done
+}
+
+@test "a misspelt field, parameter, enumerator or type gets a suggestion or a remedy" {
+	refused typed.gcc serve 'note x = args.s->levle' "session has no field 'levle'" 'did you mean level?'
+	refused typed.gcc serve 'note x = args.s->uri.zzz' 'it has: len data'
+	refused typed.gcc serve 'note x = args.maks' "serve has no parameter 'maks'" 'did you mean mask?'
+	refused typed.gcc serve 'keep args.state == RUNING' 'did you mean RUNNING?'
+	refused typed.gcc serve 'keep arg1 == fd' 'a parameter is written args.fd'
+	refused typed.gcc serve 'note x = ((struct sesion *)arg0)->id' "there is no type 'sesion'"
+	refused typed_go main.spread 'note x = args.span.Form' 'did you mean From?'
+}
+
+@test "a value that cannot be read exactly is refused, with the cause" {
+	refused typed.gcc many 'note x = args.x' 'in a vector register'
+	refused typed.gcc many 'keep args.g > 0' 'known only as the call begins'
+	refused typed.gcc cloned 'note x = args.unused' 'optimised it away'
+	refused typed.gcc serve 'keep args.s->ratio > 1' 'BPF cannot compute with it'
+	refused typed.gcc serve 'note x = *args.s' 'choose one of its fields' 'it has: id ready level'
+	refused typed.gcc serve 'note x = args.s->cookie->id' 'leads to void'
+	refused typed.gcc serve 'keep args.fd == "3"' 'this is a number'
+	refused typed.gcc build 'note x = retval.at[1]' 'only the first register of a result'
+	refused typed_cxx.gcc shop::greet 'keep args.name > 3' 'compare it with a "literal"'
+	refused ../probes/signs.bare hash 'note x = args.key' 'the parameters of hash are not known' '-g'
+	refused ../probes/signs.bare hash 'note x = arg0->next' 'the type of arg0 is not known'
+}
+
+@test "list shows a function's prototype, also from a separate file" {
+	[[ $(ptsnap list serve ../values/typed.apart) == *":serve  # int (session *s, int fd, enum state state, _Bool again, char grade, unsigned int mask)" ]]
+	[[ $(ptsnap list hash ./signs.bare) == *:hash ]]
+}
