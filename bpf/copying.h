@@ -33,13 +33,24 @@ static __always_inline bool is_in_program(struct task_struct *task, __u64 start,
 	return start < task->mm->end_code && start + size > task->mm->start_code;
 }
 
+int is_in_library(__u64 start, __u64 size);
+
+/* Global, so that the verifier goes through the loop only once. */
+__noinline int is_in_library(__u64 start, __u64 size)
+{
+	for (int i = 0; i < PROBED_RANGES; i++) {
+		const struct probed_range *range = &shared.probed_ranges[i];
+
+		/* Both differences are negative if the two overlap. */
+		if ((__s64)((start - range->end) & (range->start - start - size)) < 0)
+			return true;
+	}
+	return false;
+}
+
 static __always_inline bool is_probed(struct task_struct *task, __u64 start, __u64 size)
 {
-	for (int i = 0; i < PROBED_RANGES; i++)
-		if (start < shared.probed_ranges[i].end &&
-		    start + size > shared.probed_ranges[i].start)
-			return true;
-	return is_in_program(task, start, size);
+	return is_in_library(start, size) || is_in_program(task, start, size);
 }
 
 /* A library that is being mapped causes a flush when the kernel writes breakpoints into it. */

@@ -370,10 +370,13 @@ static __always_inline void windows_close(void *ctx, struct hit *hit, struct thr
 	if (end == BY_GIVING_UP)
 		windows &= were_overdue;
 
-		/* Linux 6.1 refuses some of the shapes that the compiler gives this loop. */
-#pragma unroll
-	for (__u32 window = 0; window < MAX_WINDOWS; window++) {
-		if (window >= rules.windows_len || !((thread->open & windows) >> window & 1) ||
+#pragma nounroll
+	for (__u32 next = 0; next < rules.windows_len; next++) {
+		__u32 window = next;
+
+		/* Linux 6.1 refuses the shapes that the compiler would give this loop. */
+		barrier_var(window);
+		if (!((thread->open & windows) >> window & 1) ||
 		    (end == BY_DEADLINE && !window_is_due(thread, window)))
 			continue;
 		if (end == BY_DEADLINE && rule_of(window)->awaits_end)
