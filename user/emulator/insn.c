@@ -99,6 +99,8 @@ enum insn_kind insn_classify(const struct qemu_plugin_insn *insn)
 	case 0xc2:
 	case 0xc3:
 		return INSN_RETURN;
+	case INT3_OPCODE:
+		return INSN_INT3;
 	case 0xcf:
 		return INSN_IRET;
 	case 0xe8:

@@ -5,6 +5,7 @@
 #include "guest.h"
 
 #define INSN_MAX_SIZE 15
+#define INT3_OPCODE 0xcc
 #define GUEST_PAGE_SIZE UINT64_C(4096)
 
 enum insn_kind {
@@ -26,6 +27,7 @@ enum insn_kind {
 	INSN_RDTSC,
 	INSN_PTWRITE,
 	INSN_HLT,
+	INSN_INT3,
 	INSN_LGDT,
 	INSN_LIDT,
 	INSN_KIND_COUNT

@@ -86,7 +86,7 @@ static uint64_t site_ip(struct vcpu *cpu, void *site)
 static _Noreturn void skip(struct vcpu *cpu, uint64_t ip, unsigned int size)
 {
 	if (is_tracing(cpu))
-		tracer_emulated(cpu, ip);
+		tracer_leave_block(cpu, ip + 1);
 	qemu_plugin_set_pc(ip + size);
 }
 
@@ -142,6 +142,25 @@ static void on_hlt(unsigned int index, void *site)
 		tracer_halt(cpu, site_ip(cpu, site) + site_size(site));
 }
 
+/*
+ * QEMU drops a block before it stores to its code, so another CPU can translate the old bytes in
+ * between. The kernel patches itself through a breakpoint, and dies of one that outlives its patch.
+ */
+static void on_int3(unsigned int index, void *site)
+{
+	struct vcpu *cpu = &vcpus[index];
+	uint64_t ip = site_ip(cpu, site);
+	uint8_t byte;
+
+	/* Writing the byte again drops the block. */
+	if (site_size(site) > 1 || !guest_read(&cpu->guest, ip, &byte, 1) || byte == INT3_OPCODE ||
+	    !guest_write(&cpu->guest, ip, &byte, 1))
+		return;
+	if (is_tracing(cpu))
+		tracer_leave_block(cpu, ip);
+	qemu_plugin_set_pc(ip);
+}
+
 /* LGDT and LIDT load a 16-bit limit, then the table's address. */
 static void on_table_load(unsigned int index, qemu_plugin_meminfo_t access, uint64_t vaddr,
 			  void *kind)
@@ -161,6 +180,7 @@ static void hook_insn(struct qemu_plugin_insn *insn)
 	static const qemu_plugin_vcpu_udata_cb_t hooks[INSN_KIND_COUNT] = {
 		[INSN_CPUID] = on_cpuid, [INSN_RDMSR] = on_rdmsr,     [INSN_WRMSR] = on_wrmsr,
 		[INSN_RDPMC] = on_rdpmc, [INSN_PTWRITE] = on_ptwrite, [INSN_HLT] = on_hlt,
+		[INSN_INT3] = on_int3,
 	};
 	enum insn_kind kind = insn_classify(insn);
 	uint64_t vaddr = qemu_plugin_insn_vaddr(insn);

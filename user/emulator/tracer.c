@@ -343,9 +343,9 @@ void tracer_interrupt(struct vcpu *cpu, uint64_t ip, uint64_t handler, bool is_e
 	follow_far(cpu, guest_get(&cpu->guest, CS), handler);
 }
 
-void tracer_emulated(struct vcpu *cpu, uint64_t ip)
+void tracer_leave_block(struct vcpu *cpu, uint64_t end)
 {
-	retire(cpu, ip + 1);
+	retire(cpu, end);
 }
 
 void tracer_ptwrite(struct vcpu *cpu, uint64_t ip, const struct ptwrite *ptwrite)

@@ -45,8 +45,8 @@ void tracer_enter_block(struct vcpu *cpu, const struct block *block);
 /* An interrupt or exception has taken the CPU to @handler, before the instruction at @ip. */
 void tracer_interrupt(struct vcpu *cpu, uint64_t ip, uint64_t handler, bool is_exception);
 
-/* The block ends early, after the instruction at @ip, which we have carried out for QEMU. */
-void tracer_emulated(struct vcpu *cpu, uint64_t ip);
+/* The block ends early, with the last instruction that starts below @end. */
+void tracer_leave_block(struct vcpu *cpu, uint64_t end);
 
 void tracer_ptwrite(struct vcpu *cpu, uint64_t ip, const struct ptwrite *ptwrite);
 void tracer_halt(struct vcpu *cpu, uint64_t next_ip);
