@@ -118,9 +118,11 @@ int sample_append(byte_vec *bytes, const struct stack_record *record, u64 time_n
 	u64 *frames = (u64 *)(sample + 1);
 	u64 *to = kernel ? add_kernel_frames(frames, record, kernel) : frames;
 
-	*sample = (struct sample){ record->time_ns, describe(record), to - frames,
-				   unwinder->frames.len,
-				   .complete = unwinder->complete || !record->parts[0].blocks };
+	*sample = (struct sample){
+		record->time_ns,    describe(record),
+		to - frames,	    unwinder->frames.len,
+		unwinder->sure_len, .complete = unwinder->complete || !record->parts[0].blocks
+	};
 	sample->note.flags |= is_in_probe(record, time_ns, unwinder) * SAMPLE_IN_PROBE;
 	for (size_t i = 0; i < MAX_WINDOWS; i++) {
 		sample->root_depths[i] = unwinder_depth_of(unwinder, record->roots[i]);

@@ -12,6 +12,7 @@ struct sample {
 	u64 time_ns;
 	struct note_sample note;
 	u16 kernel_len, user_len;
+	u16 sure_len; /* of the second: all that count where the root is not among them */
 	u16 root_depths[MAX_WINDOWS]; /* how many user frames each window's call has; or 0 */
 	u8 at_edges; /* a bit for each window */
 	bool complete;

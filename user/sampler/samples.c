@@ -40,7 +40,7 @@ static int save_sample(struct saving *saving, const struct sample *sample,
 		size_t depth = sample->root_depths[window->index];
 
 		cut.complete = depth || (sample->at_edges >> window->index & 1);
-		cut.user_len = cut.complete ? depth : cut.user_len;
+		cut.user_len = cut.complete ? depth : sample->sure_len;
 	} else if (window->note.start == START_KERNEL_CALL) {
 		cut.complete = true;
 		cut.user_len = 0;

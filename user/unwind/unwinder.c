@@ -166,6 +166,7 @@ static enum step_result step(struct walk *walk, struct code_at at)
 {
 	bool is_innermost = !walk->unwinder->frames.len;
 	struct cursor *cursor = &walk->cursor;
+	size_t *sure_len = &walk->unwinder->sure_len;
 
 	if (!at.file) {
 		enum step_result result = step_frame_pointer(cursor, is_innermost);
@@ -180,8 +181,12 @@ static enum step_result step(struct walk *walk, struct code_at at)
 	enum step_result result = step_in_file(cursor, rule, is_innermost);
 
 	/* Go's signal handler counts itself as outermost too. */
-	if (is_go_top && (result == STEP_FAILED || !returns_from_signal(walk)))
+	if (is_go_top && (result == STEP_FAILED || !returns_from_signal(walk))) {
+		*sure_len = *sure_len ?: 1;
 		return STEP_OUTERMOST;
+	}
+	if (rule->kind == RULE_GO && rule->go.switches_stack && !*sure_len)
+		*sure_len = walk->unwinder->frames.len + 1;
 	return result;
 }
 
@@ -191,7 +196,7 @@ static int walk_stack(struct walk *walk)
 	struct cursor *cursor = &walk->cursor;
 	enum step_result result = STEP_TO_CALLER;
 
-	unwinder->frames.len = 0;
+	unwinder->frames.len = unwinder->sure_len = 0;
 	while (result >= STEP_TO_CALLER && unwinder->frames.len < UNWIND_FRAMES_MAX) {
 		struct unwound_frame frame = { lookup_vaddr(cursor), cursor->regs[cursor->sp] };
 		struct code_at at = locate(walk);
@@ -210,6 +215,7 @@ static int walk_stack(struct walk *walk)
 									 cursor->return_at })))
 			return -ENOMEM;
 	}
+	unwinder->sure_len = unwinder->sure_len ?: unwinder->frames.len;
 	unwinder->complete = result == STEP_OUTERMOST;
 	return 0;
 }

@@ -30,6 +30,11 @@ struct unwinder {
 	/* The result of unwind(), innermost first. Every address lies in a mapping of code. */
 	VEC(struct unwound_frame) frames;
 	bool complete; /* the last frame is the thread's first */
+	/*
+	 * The frames that are not another goroutine's. The scheduler's frame pointer leads to the
+	 * one that ran before, and a whole stack may be that of the next.
+	 */
+	size_t sure_len;
 
 	struct known_rule *rules;
 };
