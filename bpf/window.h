@@ -171,12 +171,9 @@ __noinline int window_send_late_callers(struct thread *thread, __u32 window)
 	return 0;
 }
 
-/* The caller has filled in the slot, and the mark's probe, arguments, callers and notes. */
-static __noinline void window_open(void *ctx, struct thread *thread, __u32 window, __u32 hook)
+static __noinline void window_begin(struct thread *thread, __u32 window)
 {
 	struct slot *slot = slot_of(thread, window);
-	struct mark *mark = &thread->mark.head;
-	bool is_request = rule_of(window)->is_request;
 
 	slot->start_ns = bpf_ktime_get_ns();
 	__sync_fetch_and_add(&shared.open_windows, 1);
@@ -185,24 +182,42 @@ static __noinline void window_open(void *ctx, struct thread *thread, __u32 windo
 	thread->damaged &= ~(1 << window);
 	thread->overdue &= ~(1 << window);
 	thread->open |= 1 << window;
-	thread->cpu = is_request ? OFF_CPU : bpf_get_smp_processor_id();
+	thread->cpu = rule_of(window)->is_request ? OFF_CPU : bpf_get_smp_processor_id();
 	slot->serial++;
-	/* A request has the callers of the call that opened it. */
-	if (hook != NO_HOOK && hook_at(hook)->role == HOOK_OPEN && !is_request &&
-	    (__s64)thread->mark.vaddr >= 0 && !window_defers_callers(window))
-		stack_send(thread, STACK_CALLERS, window, 0, 0);
+}
+
+static __noinline void window_announce_open(void *ctx, struct thread *thread, __u32 window,
+					    __u32 hook)
+{
+	struct slot *slot = slot_of(thread, window);
+	struct mark *mark = &thread->mark.head;
+
 	*mark = (struct mark){
 		.type = MARK_OPEN,
 		.window = window,
 		.pid = thread->pid,
 		.tid = thread->tid,
-		.traced_tid = is_request ? current_tid_to_trace() : thread->tid,
+		.traced_tid = rule_of(window)->is_request ? current_tid_to_trace() : thread->tid,
 		.serial = slot->serial,
 		.hook = hook,
 	};
 	/* The recorder takes the close of a window whose opening it missed for a loss. */
 	announce(ctx, mark, long_mark_size(window));
 	slot->start_ns = bpf_ktime_get_ns();
+}
+
+/*
+ * The caller has filled in the slot, and the mark's probe, arguments, callers and notes. The steps
+ * are apart for the reason that window_close() gives.
+ */
+static __always_inline void window_open(void *ctx, struct thread *thread, __u32 window, __u32 hook)
+{
+	window_begin(thread, window);
+	/* A request has the callers of the call that opened it. */
+	if (hook != NO_HOOK && hook_at(hook)->role == HOOK_OPEN && !rule_of(window)->is_request &&
+	    (__s64)thread->mark.vaddr >= 0 && !window_defers_callers(window))
+		stack_send(thread, STACK_CALLERS, window, 0, 0);
+	window_announce_open(ctx, thread, window, hook);
 }
 
 /* Fills in the closing mark, and readies @hit for `keep` and the notes. */
