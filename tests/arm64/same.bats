@@ -10,6 +10,8 @@ bats_require_minimum_version 1.5.0
 			# shellcheck disable=SC2086
 			diff <("$PTSNAP_HOST_BUILD/ptsnap" $report "$file" 2>&1) <("$PTSNAP_BUILD/ptsnap" $report "$file" 2>&1)
 		done
+	done
+	for file in "$BATS_TEST_DIRNAME"/../fixtures/orders-*.data; do
 		"$PTSNAP_BUILD/ptsnap" show "$file" | grep -F '[off CPU: nanosleep]'
 	done
 }
