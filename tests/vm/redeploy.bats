@@ -132,5 +132,6 @@ load recorder
 	same "$(stats '[.windows.kept, .gaps, calls("nap")]')" '[2,0,2]'
 	same "$(lab_perf script -i ptsnap.data --itrace=e --show-mmap-events | grep -o 'MMAP2 [0-9]*' | sort -u | cut -d' ' -f2 | xargs)" \
 		"$(windows 'map(.pid)[]' | sort | xargs)"
-	same "$(lab_perf script -i ptsnap.data --itrace=c -F tid,ip,addr,sym | grep -c '=> .* nap$')" 2
+	# perf takes this machine's vDSO for the guest's, and finds its way again only after nap() has begun.
+	same "$(lab_perf script -i ptsnap.data --itrace=c -F tid,ip,addr,sym | grep -c '=> .* clock_nanosleep')" 2
 }

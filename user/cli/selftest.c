@@ -77,6 +77,7 @@ static int run_recorder(const char *gate, const char *path, pid_t subject, int r
 	char *argv[] = { "ptsnap record",
 			 trigger,
 			 "--timeout=60s",
+			 "--max-overhead=none",
 			 gate ? "--gate" : "--tracer",
 			 (char *)(gate ?: "samples"),
 			 "-o",
