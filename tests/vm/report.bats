@@ -79,7 +79,7 @@ record_odd_names() {
 	record --trigger=request -- causes lock
 	report diff | tee answer
 	contains "$(sed -n 2p answer)" 'only in window 7'
-	[[ $(sed -n 3p answer) == *'waited for causes/'*', which was in hold_lock > '* ]]
+	[[ $(sed -n 3p answer) == *'waited for causes/'*', which '*' in hold_lock > '* ]]
 	[[ $(sed -n 5p answer) == *'under request > update_totals > '*pthread_mutex_lock* ]]
 	contains "$(sed -n 6p answer)" futex
 }

@@ -11,7 +11,7 @@ programs=$PTSNAP_BUILD/tests/values
 ask_gdb() {
 	local expression commands=() place=$2
 
-	[[ $2 != *'('* ]] || place="'$2'"
+	[[ $2 != *[\(.]* ]] || place="'$2'"
 	# Unoptimised code says where its parameters are once its prologue has run.
 	[[ $1 == *.O0 ]] || place="*$place"
 	for expression in "${@:3}"; do

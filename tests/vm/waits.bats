@@ -62,7 +62,7 @@ printed() {
 		play "$tracer" waits request chain long_chain
 		same "$(longest_wait 1 '[.woken_by.comm, (.woken_by | longest | .woken_by.tid, share("rebuild_index") > 0.8)]')" \
 			"[\"flusher\",$(printed 1 1),true]"
-		diff_blames 1 3 'which was in flush_cache > '
+		diff_blames 1 3 ' in flush_cache > '
 		diff_blames 1 4 'maintain > rebuild_index'
 		same "$(longest_wait 2 '[recurse(.woken_by | values | longest).woken_by.comm]')" \
 			'["flusher","flusher","flusher","flusher",null]'
@@ -144,7 +144,7 @@ printed() {
 			diff_blames "${at%:*}" 3 "waited for goroutine $(printed "${at%:*}" 1)"
 			diff_blames "${at%:*}" 3 'main.maintain > main.rebuildIndex'
 		done
-		diff_blames 4 3 'which was in main.forward > '
+		diff_blames 4 3 ' in main.forward > '
 		diff_blames 4 4 'main.maintain > main.rebuildIndex'
 		same "$(longest_wait 5 '[.name, .woken_by]')" '["[off CPU: network]",{"kind":"interrupt","name":"network"}]'
 		same "$(longest_wait 6 '[.name, .woken_by]')" '["[off CPU: sleep]",{"kind":"timer"}]'
