@@ -233,7 +233,7 @@ kernel_windows_are_whole() {
 		tell
 		hear running
 		unshare --pid --fork --mount-proc bash -ec 'mkfifo "$0"; ptsnap --trigger="$(command -v rounds):f" \
-			--timeout=600s --ready-fd=1 -a >"$0" & read -r recorder <"$0"; rounds -n3; kill "$recorder"; wait' \
+			--timeout=600s --max-overhead=none --ready-fd=1 -a >"$0" & read -r recorder <"$0"; rounds -n3; kill "$recorder"; wait' \
 			"$pipes/inner" 2>summary
 	END
 	whole_windows 3
