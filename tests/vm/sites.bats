@@ -45,12 +45,12 @@ trees() {
 }
 
 @test "the emulator's log has each window, from the entry to the return" {
-	scenario "$shapes window { open begin; for 600s; keep 0 }" <<-'END'
+	scenario "$shapes window { open begin; for 600s }" <<-'END'
 		pt-emulator truth truth ptsnap -e "$1" -- \
 			sh -c 'cp /sys/kernel/tracing/uprobe_events .; exec taskset 1 "$0"' "$(command -v sites)" >printed
 	END
 	run -0 "$BATS_TEST_DIRNAME/../tools/windows_in_log.py" ptsnap.data truth.0 uprobe_events
-	same "$output" "$(wc -l <printed) $(stats .instructions)"
+	same "$output" "$(wc -l <printed) $(stats .instructions --window="1-$(wc -l <printed)")"
 }
 
 @test "two recordings of one function leave each other, and the program, alone" {
