@@ -117,6 +117,17 @@ static __always_inline void stay_on_thread_stack(void *ctx)
 		bpf_tail_call(ctx, &no_programs, 0);
 }
 
+/* Begins a uprobe's program: counts its trap, and gives its site, or NULL. */
+static __always_inline struct site *enter_site(__u64 *regs, __u32 hook)
+{
+	struct site *site = site_of(regs);
+
+	stay_on_thread_stack(regs);
+	if (site)
+		cost_add_trap(hook, site->price);
+	return site;
+}
+
 SEC("kprobe")
 int on_kprobe(__u64 *regs)
 {
@@ -134,12 +145,10 @@ SEC("kprobe")
 int on_uprobe(__u64 *regs)
 {
 	__u32 hook = bpf_get_attach_cookie(regs);
-	struct site *site = site_of(regs);
+	struct site *site = enter_site(regs, hook);
 
-	stay_on_thread_stack(regs);
 	if (!site)
 		return 0;
-	cost_add_trap(hook, site->price);
 	if (hook_at(hook)->flags & HOOK_GUESSED)
 		__sync_fetch_and_add(&counts_here()->guessed_hits, 1);
 	if (hook_is_idle(hook))
@@ -181,12 +190,10 @@ int on_stack_switch(__u64 *regs)
 {
 	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP],
 			   .hook = bpf_get_attach_cookie(regs) };
-	struct site *site = site_of(regs);
+	struct site *site = enter_site(regs, hit.hook);
 
-	stay_on_thread_stack(regs);
 	if (!site)
 		return 0;
-	cost_add_trap(hit.hook, site->price);
 	if (hook_is_idle(hit.hook))
 		return 0;
 	cost_begin(&hit);

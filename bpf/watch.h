@@ -74,12 +74,10 @@ int on_watch(__u64 *regs)
 {
 	struct hit hit = { (__u64)regs, regs[PT_AX], regs[PT_SP],
 			   .hook = bpf_get_attach_cookie(regs) };
-	struct site *site = site_of(regs);
+	struct site *site = enter_site(regs, hit.hook);
 
-	stay_on_thread_stack(regs);
 	if (!site)
 		return 0;
-	cost_add_trap(hit.hook, site->price);
 	if (!hook_is_idle(hit.hook) && site_adjust(site, &hit))
 		watch(regs, &hit, regs[PT_IP] + hit.distance);
 	cost_end(&hit);

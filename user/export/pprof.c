@@ -212,13 +212,9 @@ static int add_tree(void *context, const struct tree *tree)
 static int add_trace(void *context, const struct report *report)
 {
 	struct exporter *exporter = context;
-	struct selection selection = report->selection;
 
-	selection.adds_up = true;
 	exporter->report = report;
-	fidelity_lower(&exporter->fidelity, report->trace);
-	labels_next_trace(&exporter->labels);
-	return flow_trees(report->trace, &selection, add_tree, exporter);
+	return rows_visit_trees(report, &exporter->fidelity, &exporter->labels, add_tree, exporter);
 }
 
 static void add_sample(struct exporter *exporter, const struct path *leaf)

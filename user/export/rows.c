@@ -70,3 +70,14 @@ void rows_fini(struct rows *rows)
 	vec_fini(&rows->all);
 	vec_fini(&rows->active);
 }
+
+int rows_visit_trees(const struct report *report, struct fidelity *fidelity, struct labels *labels,
+		     int (*visit)(void *context, const struct tree *tree), void *context)
+{
+	struct selection selection = report->selection;
+
+	selection.adds_up = true;
+	fidelity_lower(fidelity, report->trace);
+	labels_next_trace(labels);
+	return flow_trees(report->trace, &selection, visit, context);
+}

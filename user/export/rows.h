@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "report/clock.h"
+#include "report/labels.h"
 #include "report/report.h"
 
 #define NO_PARENT UINT32_MAX
@@ -26,3 +28,8 @@ struct rows {
 /* Replaces the rows with those of @tree, in preorder. Returns 0 or -ENOMEM. */
 int rows_fill(struct rows *rows, const struct tree *tree, const struct node_filter *filter);
 void rows_fini(struct rows *rows);
+
+/* As flow_trees(), for trees that are to be added up. @fidelity and @labels move on to this trace.
+ */
+int rows_visit_trees(const struct report *report, struct fidelity *fidelity, struct labels *labels,
+		     int (*visit)(void *context, const struct tree *tree), void *context);

@@ -132,14 +132,11 @@ static int put_tree(void *context, const struct tree *tree)
 static int put_calls(void *context, const struct report *report)
 {
 	struct exporter *exporter = context;
-	struct selection selection = report->selection;
 
-	selection.adds_up = true;
 	exporter->report = report;
-	fidelity_lower(&exporter->fidelity, report->trace);
-	labels_next_trace(&exporter->labels);
 	return report_check_capture(report) ?:
-		       flow_trees(report->trace, &selection, put_tree, exporter);
+		       rows_visit_trees(report, &exporter->fidelity, &exporter->labels, put_tree,
+					exporter);
 }
 
 int report_calls_table(const struct report *report, const struct node_filter *filter)
