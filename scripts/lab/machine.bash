@@ -42,8 +42,6 @@ compose_command() {
 	local job=${run#"$root"} tsc_khz word words cpu=Skylake-Client,level=0x15,check=off,x2apic=off
 
 	tsc_khz=$("$root$emulator/bin/pt-emulator" tsc-khz)
-	# QEMU runs `rep stosb` and `rep movsb` a byte at a time. Without ERMS, they go by words.
-	cpu+=,erms=off
 	# Readers of a trace see from this name that its times are emulated.
 	cpu+=",model-id=ptsnap-lab emulated CPU"
 	# Decoders choose their errata by the CPU's model: Emerald Rapids has none of Skylake's.

@@ -5,8 +5,11 @@
 #include "clock.h"
 #include "hypercall.h"
 
-/* FSGSBASE, BMI1, AVX2, SMEP, BMI2, ERMS, ADX and SMAP: what TCG has of Skylake's leaf 7. */
-#define TCG_FEATURES 0x1803a9
+/*
+ * FSGSBASE, BMI1, AVX2, SMEP, BMI2, ADX and SMAP: what TCG has of Skylake's leaf 7, but for ERMS.
+ * With that, memory would be cleared and copied by `rep stosb` and `rep movsb`, a byte at a time.
+ */
+#define TCG_FEATURES 0x1801a9
 #define FEATURE_PT (1u << 25)
 #define FEATURE_INVARIANT_TSC (1u << 8)
 
