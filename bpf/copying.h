@@ -30,7 +30,9 @@ struct {
 
 static __always_inline bool is_in_program(struct task_struct *task, __u64 start, __u64 size)
 {
-	return start < task->mm->end_code && start + size > task->mm->start_code;
+	struct mm_struct *mm = FOLLOW(task->mm);
+
+	return start < pointer_at(&mm->end_code) && start + size > pointer_at(&mm->start_code);
 }
 
 int is_in_library(__u64 start, __u64 size);

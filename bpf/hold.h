@@ -26,7 +26,7 @@ static __always_inline __u32 hold_ask(const struct hit *hit)
 		return 0;
 
 	struct task_struct *task = (void *)bpf_get_current_task();
-	struct mm_struct *mm = (void *)load((__u64)&task->mm, 8);
+	struct mm_struct *mm = FOLLOW(task->mm);
 	__u32 mappings = load((__u64)&mm->map_count, 4);
 	struct hold *hold = hold_of(hit->pid);
 	__u64 now_ns = bpf_ktime_get_ns();

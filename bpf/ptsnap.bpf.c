@@ -192,7 +192,7 @@ int BPF_PROG(on_exit_thread, struct task_struct *task)
 		end_windows(ctx, thread, -1, BY_EXIT);
 		bpf_map_delete_elem(&threads, &tid);
 	}
-	if (!task->signal->live.counter) {
+	if (!has_live_threads(task)) {
 		bpf_map_delete_elem(&targets, &pid);
 		bpf_map_delete_elem(&copiers, &pid);
 	}

@@ -58,8 +58,8 @@ __noinline int site_adjust(const struct site *site, struct hit *hit)
 static __always_inline bool site_is_only_ours(const struct site *site, struct task_struct *task,
 					      __u64 vaddr)
 {
-	struct uprobe *uprobe =
-		(void *)task->utask->auprobe - bpf_core_field_offset(struct uprobe, arch);
+	struct uprobe *uprobe = (void *)FOLLOW(FOLLOW(task->utask)->auprobe) -
+				bpf_core_field_offset(struct uprobe, arch);
 	__u64 head = (__u64)&uprobe->consumers, node = pointer_at((void *)head);
 	__u32 handlers = 0;
 

@@ -27,6 +27,7 @@ struct stack_parts {
 int stack_choose(struct thread *thread, __u32 kind, __u64 goroutine, struct stack_parts *parts);
 int stack_add_registers(struct stack_record *record, __u64 goroutine);
 int stack_add_roots(struct stack_record *record, struct thread *thread);
+int stack_add_goroutine(struct stack_record *record, struct thread *thread);
 
 struct stack_copy {
 	struct bpf_dynptr *record;
@@ -58,8 +59,11 @@ static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp)
 {
 	if (sp - task->sas_ss_sp < task->sas_ss_size)
 		return task->sas_ss_sp + task->sas_ss_size;
-	if (task->mm->start_stack - sp < STACK_REACH)
-		return task->mm->start_stack + 8;
+
+	__u64 start = pointer_at(&FOLLOW(task->mm)->start_stack);
+
+	if (start - sp < STACK_REACH)
+		return start + 8;
 	return task->thread.fsbase - sp < STACK_REACH ? task->thread.fsbase : sp + BLIND_REACH;
 }
 
@@ -147,7 +151,7 @@ __noinline int stack_choose(struct thread *thread, __u32 kind, __u64 goroutine,
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 regs = bpf_task_pt_regs(task);
 
-	if (!parts || !task->mm || !(load(regs + PT_CS * 8, 8) & 3))
+	if (!parts || !FOLLOW(task->mm) || !(load(regs + PT_CS * 8, 8) & 3))
 		return 0;
 
 	__u64 sp = load(goroutine ? goroutine + GO_SCHED_OFF : regs + PT_SP * 8, 8);
@@ -168,6 +172,22 @@ __noinline int stack_add_roots(struct stack_record *record, struct thread *threa
 		record->roots[i] = root_of(thread, i);
 		record->serial = i == record->window ? thread->slots[i].serial : record->serial;
 	}
+	return 0;
+}
+
+__noinline int stack_add_goroutine(struct stack_record *record, struct thread *thread)
+{
+	__u64 goroutine = 0;
+
+	for (__u32 i = 0; thread && i < rules.windows_len && i < MAX_WINDOWS; i++)
+		goroutine =
+			thread->open >> i & 1 ? thread->slots[i].goroutine ?: goroutine : goroutine;
+	if (!record || !goroutine)
+		return 0;
+	bpf_probe_read_user(&record->goroutine.stack, sizeof(record->goroutine.stack),
+			    (void *)goroutine);
+	bpf_probe_read_user(&record->goroutine.saved, sizeof(record->goroutine.saved),
+			    (void *)goroutine + GO_SCHED_OFF);
 	return 0;
 }
 
@@ -209,6 +229,7 @@ __noinline int stack_send(struct thread *thread, __u32 kind, __u32 window, __u64
 	record->pid = pid_of(bpf_get_current_task_btf());
 	record->tid = tid_of(bpf_get_current_task_btf());
 	stack_add_roots(record, thread);
+	stack_add_goroutine(record, thread);
 	if (blocks)
 		stack_add_registers(record, goroutine);
 	bpf_loop(blocks, copy_block, &copy, 0);

@@ -35,6 +35,16 @@ struct stack_record {
 	/* For each window of a user function's call, where its return address is; else 0. */
 	__u64 roots[MAX_WINDOWS];
 	__u64 goroutine_id; /* of a STACK_UNPARKED */
+	/* Of the goroutine that has the windows, or zeros. The runtime saves its place as it leaves
+	 * that stack. */
+	struct stack_goroutine {
+		struct {
+			__u64 low, high;
+		} stack;
+		struct {
+			__u64 sp, ip;
+		} saved;
+	} goroutine;
 	/* The stack that is in use; and the window's if that is another, as in a signal handler. */
 	struct stack_part {
 		__u64 vaddr;

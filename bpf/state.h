@@ -151,6 +151,14 @@ static __always_inline __u64 pointer_at(const void *address)
 	return value;
 }
 
+/* For each pointer of a task that is followed plainly, the verifier searches all of BTF. */
+#define FOLLOW(pointer) ((typeof(pointer))pointer_at(&(pointer)))
+
+static __always_inline bool has_live_threads(struct task_struct *task)
+{
+	return (__u32)pointer_at(&FOLLOW(task->signal)->live);
+}
+
 static __always_inline __u32 tid_of(struct task_struct *task)
 {
 	return settings.in_pid_namespace ? id_in_namespace(pointer_at(&task->thread_pid)) :
@@ -159,7 +167,9 @@ static __always_inline __u32 tid_of(struct task_struct *task)
 
 static __always_inline __u32 pid_of(struct task_struct *task)
 {
-	return settings.in_pid_namespace ? tid_of(task->group_leader) : task->tgid;
+	return settings.in_pid_namespace ?
+		       id_in_namespace(pointer_at(&FOLLOW(task->group_leader)->thread_pid)) :
+		       task->tgid;
 }
 
 /* As bpf_get_current_pid_tgid(). */
@@ -233,14 +243,19 @@ static __always_inline bool is_target(__u32 pid)
 	return (pid && pid == settings.only_root_pid) || bpf_map_lookup_elem(&targets, &pid);
 }
 
-/* The kernel skips the program that follows forks while a preempted run of it holds the CPU. */
-static __always_inline bool adopt_current(__u32 pid)
+int adopt_current(__u32 pid);
+
+/*
+ * The kernel skips the program that follows forks while a preempted run of it holds the CPU.
+ * Global, so that the verifier goes through it only once.
+ */
+__noinline int adopt_current(__u32 pid)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	if (pid == settings.recorder_pid || !is_target(pid_of(task->real_parent)))
 		return false;
-	return task->signal->live.counter && !bpf_map_update_elem(&targets, &pid, &pid, BPF_ANY);
+	return has_live_threads(task) && !bpf_map_update_elem(&targets, &pid, &pid, BPF_ANY);
 }
 
 /* The kernel tells only the current task's cgroup, so is_target() goes by the last sighting. */

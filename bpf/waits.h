@@ -71,7 +71,7 @@ static __always_inline __s16 syscall_of(struct task_struct *task)
 {
 	long number = ((struct pt_regs *)bpf_task_pt_regs(task))->orig_ax;
 
-	return number == (__s16)number && task->mm ? number : -1;
+	return number == (__s16)number && FOLLOW(task->mm) ? number : -1;
 }
 
 static __always_inline __u8 follow_displacement(struct cpu_state *cpu, __u32 displaced_tid,
@@ -156,7 +156,7 @@ static __always_inline void witness_wake(void *ctx, struct task_struct *woken)
 
 	if (is_on_other_stack(ctx, task))
 		flags |= SIGHTING_IN_INTERRUPT;
-	if (was_long_absent(woken_tid, now_ns) && task->mm && syscall_of(task) >= 0 &&
+	if (was_long_absent(woken_tid, now_ns) && syscall_of(task) >= 0 &&
 	    is_target(pid_of(task)) && witness_may_copy(cpu, now_ns) &&
 	    witness_send_stack(STACK_WAKING, 0, 0))
 		flags |= SIGHTING_AFTER_STACK;

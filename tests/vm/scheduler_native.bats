@@ -9,6 +9,7 @@ load anywhere
 		record --rate=20000 --trigger=main.handle -- goroutines
 		ptsnap export --folded >paths.txt
 		grep -q 'runtime\.mcall' paths.txt
+		same "$(grep 'gap[^;]*;runtime\.morestack' paths.txt)" ''
 		same "$(grep 'net/http\|main\.handle.*main\.handle' paths.txt)" ''
 	done
 }

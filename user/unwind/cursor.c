@@ -71,10 +71,28 @@ enum step_result cursor_step_frame_pointer(struct cursor *cursor)
 	return STEP_TO_CALLER;
 }
 
+/* Goes from the runtime's own stack to the place where the goroutine left its. */
+static bool resume_goroutine(struct cursor *cursor)
+{
+	const struct stack_goroutine *goroutine = &cursor->record->goroutine;
+	u64 low = goroutine->stack.low, size = goroutine->stack.high - low;
+
+	if (cursor->regs[cursor->sp] - low < size || goroutine->saved.sp - low >= size)
+		return false;
+	cursor->regs[cursor->sp] = goroutine->saved.sp;
+	cursor->regs[cursor->ip] = goroutine->saved.ip;
+	cursor->return_at = 0;
+	cursor->interrupted = true;
+	return true;
+}
+
 /* The size of a frame is exact where the frame pointer is not: in leaves, prologues and epilogues.
  */
 enum step_result cursor_step_go(struct cursor *cursor, const struct go_frame *frame)
 {
+	if (frame->switches_stack && !frame->size && resume_goroutine(cursor))
+		return STEP_TO_CALLER;
+
 	u64 return_at = cursor->regs[cursor->sp] + frame->size;
 	bool has_frame_pointer = cursor->regs[cursor->bp] == return_at - cursor->word_size;
 	enum step_result result = frame->switches_stack || has_frame_pointer ?
