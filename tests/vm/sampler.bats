@@ -31,6 +31,7 @@ times_agree() {
 		generated fault >timed
 	times_agree
 	same "$(windows 'map([.tracer, .retval, .samples > 100, .instructions])')" '[["samples","0x2a",true,null]]'
+	has_path 'request;compute;spin [0-9]{9}'
 	has_path 'request;sort;.*qsort.*;compare;spin'
 	has_path 'request;nap;usleep;.*;\[off CPU: clock_nanosleep\]'
 	has_path 'request;read_zeros;read;\[syscall: read\]'

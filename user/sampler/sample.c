@@ -2,6 +2,8 @@
 /* Turns a copied stack into a sample, and that into a call chain. */
 #include "sampler/sample.h"
 
+#include "attach/checks.h"
+
 #define USER32_CS 0x23
 #define RESUME_FLAG (1 << 16)
 #define REP_PREFIX 0xf3
@@ -23,8 +25,10 @@ static struct note_sample describe(const struct stack_record *record)
 		if (syscall <= INT16_MAX && (u16)record->regs[PT_CS] != USER32_CS)
 			note.syscall = syscall;
 	} else if ((record->regs[PT_FLAGS] & RESUME_FLAG) &&
-		   (note.flags || record->code[CODE_BEFORE_IP] != REP_PREFIX)) {
-		/* The CPU sets that flag at a fault, or an interrupt of a string instruction. */
+		   (note.flags ||
+		    (record->code[CODE_BEFORE_IP] != REP_PREFIX && !machine_is_emulated()))) {
+		/* The CPU sets that flag at a fault, or an interrupt of a string instruction; QEMU
+		 * at any. */
 		note.flags |= SAMPLE_IN_FAULT;
 	}
 	return note;
