@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 PT_CPPFLAGS = -D_GNU_SOURCE -DPTSNAP_VERSION='"$(VERSION)"' \
 	-Iuser -Ibpf -isystem $(BUILD)/generated $(CPPFLAGS)
 PT_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
-LIBS := -ldw -lelf -lZydis -liberty -llzma -lseccomp -lzstd -lz
+LIBS := -ldw -lelf -lZydis -liberty -llzma -lseccomp -lzstd -lz -lncursesw -ltinfo -lm
 ifeq ($(OPENCSD),1)
 LIBS += -lopencsd_c_api -lopencsd
 LEFT_OUT := user/etm/no_parser.c

@@ -53,7 +53,7 @@ struct cause comparison_cause_at(const struct comparison *comparison, u32 entry)
 	struct path_cost slow = comparison_cost(comparison, entry, SIDE_SLOW);
 	u64 fewer = MIN(typical.count, slow.count), more = MAX(typical.count, slow.count);
 
-	if (more < 2 * fewer)
+	if (more < 2 * fewer || (fewer && comparison->outline.entries.at[entry].label->is_inlined))
 		return (struct cause){ CAUSE_SELF, entry, slow.self_ns - typical.self_ns };
 	return (struct cause){ fewer ? CAUSE_COUNT : CAUSE_ONE_SIDED, entry,
 			       slow.total_ns - typical.total_ns };

@@ -72,6 +72,8 @@ static int scan_repeats(struct outline *outline, const struct tree *tree, const 
 		const struct label *label = label_of(outline->labels, tree, node);
 		u64 seen;
 
+		if (node_is_inlined(node))
+			continue;
 		if (!label || see(outline, label, &seen))
 			return -ENOMEM;
 		distinct += seen < start;
@@ -178,12 +180,15 @@ static int add_node(struct outline *outline, const struct tree *tree, const stru
 	/* A request's calls say which threads they were on, unless they are very many. */
 	bool stays_apart = !node->depth && tree->calls_len && tree->calls_len <= LOOP_ROUND_MAX;
 
-	if (!label || (!level->merged && !stays_apart && node >= level->loop_end &&
+	/* The nodes of an inlined function are pieces, and no calls. */
+	bool merged = level->merged || node_is_inlined(node);
+
+	if (!label || (!merged && !stays_apart && node >= level->loop_end &&
 		       find_loop(outline, tree, level, node)))
 		return -ENOMEM;
 
-	bool shared = (level->merged || node < level->loop_end) && !is_parted(outline, tree, node);
-	u32 scope = level->merged ? level->entry : level->loop_scope;
+	bool shared = (merged || node < level->loop_end) && !is_parted(outline, tree, node);
+	u32 scope = merged ? level->entry : level->loop_scope;
 
 	if (shared ? share_entry(outline, level, scope, label, node, &at) :
 		     add_entry(outline, level->entry, label, node, &at))

@@ -4,6 +4,7 @@
 
 #include "analysis/latency.h"
 #include "base/diag.h"
+#include "output/number.h"
 
 #define QUARTER 250000
 /* If windows with the same notes take this much of the slowest's time, the notes are the cause. */
@@ -51,10 +52,13 @@ static struct timed_window timed(const struct window_profile *window, bool by_in
 }
 
 /* One that timed out may be the slowest of all. */
-static int gather(struct picker *picker, const struct profile *profile, bool by_instructions)
+static int gather(struct picker *picker, const struct profile *profile, u64 slow,
+		  bool by_instructions)
 {
 	vec_for_each(window, &profile->windows)
-		if (timed(window, by_instructions).duration_ns >= picker->slowest.duration_ns)
+		if (slow ? window->window->note.number == slow :
+			   timed(window, by_instructions).duration_ns >=
+				    picker->slowest.duration_ns)
 			picker->slowest = timed(window, by_instructions);
 	vec_for_each(window, &profile->windows) {
 		struct timed_window kin = timed(window, by_instructions);
@@ -146,15 +150,19 @@ static const struct histogram *find_all(const struct report *report, const struc
 	return NULL;
 }
 
-int report_pick_windows(const struct report *report, struct picked_windows *picked)
+int report_pick_windows(const struct report *report, u64 slow, struct picked_windows *picked)
 {
 	SCOPED(picker_fini) struct picker picker = { report->trace, .slowest.name = "" };
 	SCOPED(profile_fini) struct profile profile = { 0 };
+	struct selection selection = report->selection;
 	struct latencies kin = { 0 };
 
-	int err = report_check_capture(report)					    ?:
-			  flow_profile(report->trace, &report->selection, &profile) ?:
-			  gather(&picker, &profile, report->selection.by_instructions);
+	/* They change no window, unless one of them is to be focused on. */
+	selection.shape.inlines &= selection.shape.focus != NULL;
+
+	int err = report_check_capture(report)				    ?:
+			  flow_profile(report->trace, &selection, &profile) ?:
+			  gather(&picker, &profile, slow, report->selection.by_instructions);
 	if (err)
 		return err;
 
@@ -163,10 +171,41 @@ int report_pick_windows(const struct report *report, struct picked_windows *pick
 	picker.all = find_all(report, &kin);
 	*picked = (struct picked_windows){ picker.slowest.number,
 					   latencies_percentile(&kin, 50)->number,
-					   pick_alike(&picker, &kin) };
+					   pick_alike(&picker, &kin), .has_others = kin.len > 1 };
 	if (!picked->typical)
 		picked->typical = picker.all ? nearest_to_median(&picker, &kin, 0) : picked->median;
 	if (!picked->typical && picker.all)
 		picked->all_median_ns = histogram_estimate_ns(picker.all, 2 * QUARTER);
+	return 0;
+}
+
+int report_pick_typical(const struct report *report, u64 *slow, u64 *typical)
+{
+	struct picked_windows picked;
+	char median[DURATION_TEXT_SIZE];
+
+	int err = report_pick_windows(report, *slow, &picked);
+	if (err)
+		return err;
+
+	u64 other = picked.typical ?: picked.median;
+
+	if (other == picked.slowest && *slow && picked.has_others)
+		return fail(-ENOENT,
+			    "window %" PRIu64 " is the typical one: name another to set beside it",
+			    other);
+	if (other == picked.slowest)
+		diag("window %" PRIu64
+		     " has no other of its name to be compared with: the capture holds no typical window",
+		     other);
+	else if (!picked.typical)
+		diag("the capture holds no typical window, of ~%s, so this compares two that were kept",
+		     duration_text(median, picked.all_median_ns));
+	if (other == picked.slowest || !picked.typical)
+		diag_hint("record with --typical=3 to keep some");
+	if (other == picked.slowest)
+		return -ENOENT;
+	*slow = picked.slowest;
+	*typical = other;
 	return 0;
 }

@@ -13,19 +13,21 @@ static const char *keep(struct summary *summary, const char *text)
 
 static int add_function(struct summary *summary, const struct function_profile *row, bool merges)
 {
-	const struct name *name = names_get(&summary->function_names, row->function->name);
-	if (!name)
+	const char *name = keep(summary, row->function->name);
+	bool is_inlined = row->function->is_inlined;
+	u64 key = (uintptr_t)name + is_inlined;
+	size_t at = merges ? (uintptr_t)table_get(&summary->by_name, key) : 0;
+
+	if (!name ||
+	    (!at && vec_push(&summary->functions, (struct function_sums){ name, is_inlined })))
+		return -ENOMEM;
+	at = at ?: summary->functions.len;
+	if (merges && table_put(&summary->by_name, key, (void *)at))
 		return -ENOMEM;
 
-	size_t at = merges ? name->index : summary->functions.len;
+	struct function_sums *sums = &summary->functions.at[at - 1];
 
-	if (at == summary->functions.len &&
-	    vec_push(&summary->functions, (struct function_sums){ name->text }))
-		return -ENOMEM;
-
-	struct function_sums *sums = &summary->functions.at[at];
-
-	sums->calls += row->calls;
+	sums->calls += is_inlined ? 0 : row->calls;
 	sums->total_ns += row->total_ns;
 	sums->self_ns += row->self_ns;
 	sums->total_insns += row->total_insns;
@@ -102,7 +104,9 @@ static int add_trace(void *context, const struct report *report)
 	SCOPED(profile_fini) struct profile profile = { 0 };
 	struct summary *summary = context;
 	const char *path = keep(summary, report->trace->file->name);
-	int err = path ? flow_profile(report->trace, &report->selection, &profile) : -ENOMEM;
+	int err = path ? (summary->lists_only ? flow_list_windows : flow_profile)(
+				 report->trace, &report->selection, &profile) :
+			 -ENOMEM;
 
 	if (err)
 		return err;
@@ -137,7 +141,7 @@ void summary_fini(struct summary *summary)
 	vec_fini(&summary->windows);
 	vec_fini(&summary->durations);
 	names_fini(&summary->names);
-	names_fini(&summary->function_names);
+	table_fini(&summary->by_name);
 }
 
 const struct histogram *summary_durations_of(const struct summary *summary, const char *name)

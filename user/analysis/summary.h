@@ -9,11 +9,13 @@
 /* As struct function_profile. Over several captures, functions of one name are one. */
 struct function_sums {
 	const char *name;
+	bool is_inlined; /* it then has no calls */
 	u64 calls, total_ns, self_ns, total_insns, self_insns;
 };
 
 struct summary {
 	const char *by; /* the field that windows are grouped by, or NULL; the owner may set it */
+	bool lists_only; /* and this, for the windows of flow_list_windows() and no functions */
 	struct fidelity fidelity;
 	const char *gate; /* "" unless all have the same one */
 	VEC(const char *) paths;
@@ -25,7 +27,8 @@ struct summary {
 	VEC(struct trace_durations) durations; /* by name */
 	bool lacks_durations; /* some capture has windows, but did not count their durations */
 
-	struct names names, function_names;
+	struct names names;
+	struct table by_name; /* where each function is, plus 1 */
 };
 
 /* Fills @summary, which starts zeroed. Call summary_fini() whether or not it succeeds. */

@@ -26,9 +26,11 @@ void table_fini_owned(struct table *table);
 
 #define HASH_START 0xcbf29ce484222325
 
-/* Folds @bytes into @hash, to make a key of them (FNV-1a). */
+/* Folds @bytes into @hash, which may be any number, to make a key of both (FNV-1a). */
 static inline u64 hash_bytes(u64 hash, const void *bytes, size_t size)
 {
+	/* Or else a difference in the first byte could undo one in @hash. */
+	hash *= 0x9e3779b97f4a7c15;
 	for (size_t i = 0; i < size; i++)
 		hash = (hash ^ ((const u8 *)bytes)[i]) * 0x100000001b3;
 	return hash;

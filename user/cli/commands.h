@@ -10,6 +10,7 @@ enum exit_status {
 	STATUS_ERROR,
 	STATUS_USAGE, /* bad usage, or an error in a script */
 	STATUS_NO_WINDOW,
+	STATUS_PAST_LIMIT,
 };
 
 /* The exit status for 0 or -errno. Reports -ENOMEM, which no other layer does. */
@@ -21,6 +22,9 @@ int doctor_main(int argc, char **argv);
 int show_main(int argc, char **argv);
 int stats_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
+int annotate_main(int argc, char **argv);
+int browse_main(int argc, char **argv);
+int compare_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int dump_main(int argc, char **argv);
 int list_main(int argc, char **argv);

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ptsnap diff: why one window took longer than another. */
 #include "analysis/pick.h"
-#include "base/diag.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "output/number.h"
 
 struct diff_command {
 	struct reading reading;
@@ -58,28 +56,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 static int diff(const struct report *report, u64 typical, u64 slow)
 {
-	if (typical)
-		return report_check_window(report, MAX(typical, slow)) ?:
-			       report_diff(report, typical, slow);
+	int err = typical ? report_check_window(report, MAX(typical, slow)) :
+			    report_pick_typical(report, &slow, &typical);
 
-	struct picked_windows picked;
-	char median[DURATION_TEXT_SIZE];
-
-	int err = report_pick_windows(report, &picked);
-	if (err)
-		return err;
-
-	typical = picked.typical ?: picked.median;
-	if (typical == picked.slowest)
-		diag("window %" PRIu64
-		     " has no other of its name to be compared with: the capture holds no typical window",
-		     typical);
-	else if (!picked.typical)
-		diag("the capture holds no typical window, of ~%s, so this compares two that were kept",
-		     duration_text(median, picked.all_median_ns));
-	if (typical == picked.slowest || !picked.typical)
-		diag_hint("record with --typical=3 to keep some");
-	return typical == picked.slowest ? -ENOENT : report_diff(report, typical, picked.slowest);
+	return err ?: report_diff(report, typical, slow);
 }
 
 int diff_main(int argc, char **argv)

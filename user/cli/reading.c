@@ -28,7 +28,7 @@ static int choose_windows(struct reading *reading)
 	if (reading->choice == CHOOSE_BY_NUMBER)
 		return 0;
 
-	int err = report_pick_windows(&reading->report, &picked);
+	int err = report_pick_windows(&reading->report, 0, &picked);
 	if (err)
 		return err;
 

@@ -12,6 +12,8 @@ enum {
 	KEY_FOCUS,
 	KEY_HIDE,
 	KEY_WHOLE_NAMES,
+	KEY_INLINES,
+	KEY_NO_INLINES,
 	KEY_MIN_DURATION,
 	KEY_NO_FOLD,
 	KEY_FULL,
@@ -25,6 +27,9 @@ static const struct argp_option question_options[] = {
 	{ "focus", KEY_FOCUS, "FUNCTION", 0, "Only the calls of FUNCTION, and what they call" },
 	{ "hide", KEY_HIDE, "[FILE:]GLOB", 0,
 	  "Count these functions as part of their callers; may be repeated" },
+	{ "inlines", KEY_INLINES, NULL, 0, "Time inlined functions too, as DWARF describes them" },
+	{ "no-inlines", KEY_NO_INLINES, NULL, 0,
+	  "Never, even in a function that holds most of a window's time" },
 	{ "whole-names", KEY_WHOLE_NAMES, NULL, 0, "Do not shorten long names in text" },
 	{ 0 },
 };
@@ -83,6 +88,11 @@ static error_t parse_question(int key, char *arg, struct argp_state *state)
 	case KEY_HIDE:
 		if (vec_push(&questions->hidden, arg))
 			argp_failure(state, STATUS_ERROR, ENOMEM, "--hide");
+		return 0;
+	case KEY_INLINES:
+	case KEY_NO_INLINES:
+		questions->inlines = key == KEY_INLINES;
+		questions->no_inlines = key == KEY_NO_INLINES;
 		return 0;
 	case KEY_WHOLE_NAMES:
 		questions->whole_names = true;
@@ -149,7 +159,8 @@ void questions_apply(const struct questions *questions, struct selection *select
 {
 	selection->where = questions->where;
 	selection->shape =
-		(struct shape){ questions->focus, questions->hidden.at, questions->hidden.len };
+		(struct shape){ questions->focus, questions->hidden.at, questions->hidden.len,
+				questions->inlines, .never_inlines = questions->no_inlines };
 }
 
 void questions_fini(struct questions *questions)

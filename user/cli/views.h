@@ -12,7 +12,7 @@ struct questions {
 	struct script *where;
 	const char *focus;
 	VEC(const char *) hidden;
-	bool whole_names;
+	bool whole_names, inlines, no_inlines;
 };
 
 /* Their inputs are a struct questions, a struct node_filter and a struct show_options. */

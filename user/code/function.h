@@ -23,6 +23,7 @@ struct function {
 	const char *name;
 	const char *file; /* the last part of its path */
 	bool is_generated; /* its code comes from no ELF file, and is not the kernel's */
+	bool is_inlined; /* it stands for all inlined copies in the image, and has no addresses */
 	u64 start, end; /* in the addresses of the image */
 	const struct function *parent; /* of a piece such as NAME.cold, else NULL */
 	const void *image; /* for the maker's use */

@@ -32,6 +32,9 @@ size_t block_graph_read(struct block_graph *graph, u64 vaddr, u8 *bytes, size_t 
 
 /* Makes sure that @block, and all that it leads to directly, is no stub. Returns 0 or -ENOMEM. */
 int block_fill(const struct block *block);
+
+#define INSN_TEXT_SIZE 256
+
 /* Writes the instruction at @vaddr, of @block's graph and mode, as text. Returns its size or 0. */
 size_t block_disassemble(const struct block *block, u64 vaddr, char *text, size_t text_size);
 

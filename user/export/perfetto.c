@@ -178,6 +178,8 @@ static int begin_node(struct exporter *exporter, const struct tree *tree, const 
 		timeline_add_number(timeline, "estimated", 1);
 		timeline_add_number(timeline, "samples", node->samples);
 	}
+	if (node_is_inlined(node))
+		timeline_add_number(timeline, "inlined", 1);
 	if (node->flags & NODE_GUESSED)
 		timeline_add_number(timeline, "guessed", 1);
 	if (node->flags & NODE_UNWOUND)

@@ -111,6 +111,7 @@ static int put_call(struct exporter *exporter, const struct tree *tree, const st
 	put_json_number(out, "duration_ns", node->end_ns - node->start_ns);
 	put_json_number(out, "self_ns", row->self_ns);
 	put_flag(out, "recursive", row->is_recursive);
+	put_flag(out, "inlined", node_is_inlined(node));
 	put_flag(out, "estimated", tree->sampled && !node_is_exact(node->kind));
 	put_json_known(out, "instructions", node->insns, !tree->sampled);
 	put_str(out, "}\n");

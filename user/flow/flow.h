@@ -13,6 +13,8 @@
 
 /* Fills @out, for profile_fini() to free. */
 int flow_profile(struct trace *trace, const struct selection *options, struct profile *out);
+/* The same with only the windows, as their probes saw them: nothing is decoded. */
+int flow_list_windows(struct trace *trace, const struct selection *options, struct profile *out);
 void profile_fini(struct profile *profile);
 
 /* Calls @visit with each window, or with each slice of each thread. */
@@ -20,7 +22,7 @@ int flow_trees(struct trace *trace, const struct selection *options,
 	       int (*visit)(void *context, const struct tree *tree), void *context);
 
 /* Calls @visit with what @waker did during its wait, as a sampled tree, if that is known. Of
- * @shape, only what it hides counts. */
+ * @shape, only what it hides, and `inlines`, count. */
 int flow_story(const struct trace_waker *waker, const struct shape *shape,
 	       int (*visit)(void *context, const struct tree *tree), void *context);
 

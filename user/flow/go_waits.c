@@ -39,8 +39,13 @@ enum absence_cause go_wait_cause(const struct frame *frames, size_t len)
 {
 	enum absence_cause cause = IS_PARKED;
 
-	for (size_t i = len; cause == IS_PARKED && i-- > len - MIN(len, FRAMES_SEARCHED);)
-		if (frames[i].kind == NODE_CALL && frames[i].function)
-			cause = cause_in(frames[i].function->name);
+	for (size_t i = len, left = FRAMES_SEARCHED; cause == IS_PARKED && left && i--;) {
+		const struct function *function =
+			frames[i].kind == NODE_CALL ? frames[i].function : NULL;
+
+		left -= !function || !function->is_inlined;
+		if (function)
+			cause = cause_in(function->name);
+	}
 	return cause;
 }

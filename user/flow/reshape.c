@@ -2,7 +2,7 @@
 /* Takes nodes out of a tree in one pass: those that stay move forward, and keep their order. */
 #include "flow/reshape.h"
 
-#include "base/glob.h"
+#include "space/pattern.h"
 
 #define IS_JUDGED 1
 #define IS_FOCUS 2
@@ -20,40 +20,6 @@ void reshaper_fini(struct reshaper *reshaper)
 	vec_fini(&reshaper->verdicts);
 	vec_fini(&reshaper->open);
 	vec_fini(&reshaper->calls);
-}
-
-/* Template arguments and the suffixes of clones may be left out, as in a probe. */
-static bool name_matches(const char *pattern, const char *name)
-{
-	static const char *const details[] = { "<",	 " [clone ",   ".isra.", ".constprop.",
-					       ".part.", ".lto_priv.", ".llvm." };
-	size_t len = strlen(pattern);
-
-	for (size_t i = 0; !strncmp(name, pattern, len) && i < ARRAY_SIZE(details); i++)
-		if (!strncmp(name + len, details[i], strlen(details[i])))
-			return true;
-	return glob_matches(pattern, name);
-}
-
-/* The pattern may be FILE:FUNC, in which "libc" means "libc.so.6". */
-static bool function_matches(const char *pattern, const struct function *function)
-{
-	const char *colon = strchr(pattern, ':');
-	char file[NAME_MAX + sizeof(".so*")];
-
-	if (name_matches(pattern, function->name))
-		return true;
-	if (!colon || colon[1] == ':' || colon - pattern > NAME_MAX || !function->file ||
-	    !name_matches(colon + 1, function->name))
-		return false;
-
-	char *end = mempcpy(file, pattern, colon - pattern);
-
-	*end = '\0';
-	if (glob_matches(file, function->file))
-		return true;
-	stpcpy(end, ".so*");
-	return glob_matches(file, function->file);
 }
 
 static int judge(struct reshaper *reshaper, const struct function *function, u8 *out)
@@ -94,7 +60,7 @@ static void close_nodes(struct reshaper *reshaper, struct tree *tree, size_t ind
 /* What a window is about stays, and so does a call that was watched. */
 static bool may_hide(const struct tree *tree, const struct node *node)
 {
-	return !node->detail &&
+	return node->detail <= 0 &&
 	       (node->depth || !tree->window ||
 		(tree->window->note.start > START_KERNEL_CALL && !tree->calls_len));
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "decode/work.h"
-#include "flow/tally.h"
+#include "flow/places.h"
 
 struct step_batch;
 
@@ -17,6 +17,7 @@ struct run {
 	int (*visit_steps)(void *context, const struct step_batch *batch);
 	void *context;
 	bool detailed;
+	struct places *places; /* if traced trees are to have inlined functions */
 
 	u64 trace_bytes; /* that it has read */
 	struct tallies tallies; /* used unless trees are wanted */
@@ -30,6 +31,13 @@ static inline struct decoding run_decoding(const struct run *run)
 {
 	return (struct decoding){ run->trace, run->detailed, run->visit_steps,
 				  !run->profile || run->trace->capture };
+}
+
+static inline size_t run_feed(const struct run *run, struct stack *stack, struct step *steps,
+			      size_t len)
+{
+	return run->places ? places_feed(run->places, stack, steps, len) :
+			     stack_feed(stack, steps, len);
 }
 
 int run_windows(struct run *run);

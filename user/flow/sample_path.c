@@ -74,10 +74,27 @@ void sample_path_fini(struct sample_path *path)
 
 int sample_path_add(struct sample_path *path, enum node_kind kind, int detail, u8 flags)
 {
+	u64 site_vaddr = path->shape->marks_samples ? path->last_vaddr : 0;
+
+	path->last_vaddr = 0;
 	return vec_push(&path->frames, (struct frame){ .traits = FRAME_OTHER,
 						       .kind = kind,
 						       .flags = flags,
-						       .detail = detail });
+						       .detail = detail,
+						       .site_vaddr = site_vaddr });
+}
+
+/* Adds the frames of @scope and of those around it, outermost first. */
+static int add_inlined(struct sample_path *path, const struct code_scope *scope, u64 bias)
+{
+	if (!scope || !scope->parent)
+		return 0;
+	return add_inlined(path, scope->parent, bias) ?:
+		       vec_push(&path->frames, (struct frame){ .function = scope->function,
+							       .kind = NODE_CALL,
+							       .flags = NODE_ESTIMATED,
+							       .detail = -scope->depth,
+							       .site_vaddr = scope->vaddr + bias });
 }
 
 /* Leaves out our own probe, and all that it called. Returns whether the sample was in one. */
@@ -140,7 +157,14 @@ static int add_part(struct sample_path *path, struct chain_part part, bool at_ro
 		if (!(function->roles & ROLE_CALLED_PIECE) &&
 		    (!at_root || frame.function != path->root))
 			err = vec_push(&path->frames, frame);
-		site_vaddr = vaddr;
+		path->last_vaddr = site_vaddr = vaddr;
+		if (!err && shape_opens(path->shape, frame.function)) {
+			u64 bias = 0;
+			const struct code_scope *scope = space_scope_at(
+				path->window->thread->space, part.sample->time_ns, vaddr, &bias);
+
+			err = add_inlined(path, scope, bias);
+		}
 	}
 	return err;
 }
@@ -172,7 +196,7 @@ int sample_path_read_plain(struct sample_path *path, const struct trace_sample *
 {
 	struct frame root = { .function = path->root, .traits = FRAME_ROOT, .kind = NODE_CALL };
 
-	path->frames.len = 0;
+	path->frames.len = path->last_vaddr = 0;
 	if (path->root && vec_push(&path->frames, root))
 		return -ENOMEM;
 	if (!sample)

@@ -9,11 +9,14 @@ typedef VEC(struct frame) frame_vec;
 /* Starts zeroed. Functions return 0 or -ENOMEM. */
 struct sample_path {
 	frame_vec frames; /* outermost first */
+	const struct shape *shape; /* the owner sets it */
 	bool shows_probes; /* the owner may set it, for a NODE_PROBE where a sample was in one */
 
 	const struct trace_window *window;
 	const struct function *root; /* NULL unless the window is a call */
 	u64 caller_vaddr; /* within the instruction that called a kernel root, or 0 */
+
+	u64 last_vaddr; /* in the innermost function of `frames`, or 0 */
 
 	frame_vec watched_frames; /* down to the innermost watched call that is under way */
 	struct table watched_functions; /* by id */

@@ -17,8 +17,11 @@ int flow_story(const struct trace_waker *waker, const struct shape *shape,
 
 	SCOPED(node_log_fini) struct node_log log = { 0 };
 	SCOPED(stack_fini) struct stack stack = { .log = &log, .in_window = true };
-	SCOPED(sample_follower_fini) struct sample_follower follower = { &stack, STORY_PERIOD_NS };
-	struct shape hiding = { .hidden = shape->hidden, .hidden_len = shape->hidden_len };
+	struct shape hiding = { .hidden = shape->hidden,
+				.hidden_len = shape->hidden_len,
+				.inlines = shape->inlines };
+	SCOPED(sample_follower_fini)
+	struct sample_follower follower = { &stack, STORY_PERIOD_NS, { .shape = &hiding } };
 	SCOPED(reshaper_fini) struct reshaper reshaper = { &hiding, visit, context };
 	int err = stack_init(&stack) ?: sample_follower_run(&follower, story);
 	struct tree tree = { story,

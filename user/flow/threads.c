@@ -185,7 +185,7 @@ static int follow(struct walk *walk, const struct turn *turn)
 
 	if (trace->kernel)
 		stack_pass_events(&follower->stack, turn->steps->time_ns);
-	stack_feed(&follower->stack, turn->steps, turn->len);
+	run_feed(walk->run, &follower->stack, turn->steps, turn->len);
 	walk->pending_nodes += follower->log.len - nodes;
 	if (follower->log.len >= SLICE_NODES + stack_depth(&follower->stack))
 		return cut_slice(follower);

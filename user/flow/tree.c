@@ -31,3 +31,12 @@ const struct trace_watched *tree_watched_of(const struct tree *tree, const struc
 		       &window->watched[node->detail - 1] :
 		       NULL;
 }
+
+u64 node_own_ns(const struct node *node)
+{
+	u64 ns = node->end_ns - node->start_ns;
+
+	for (const struct node *child = node + 1; child < node + node->size; child += child->size)
+		ns -= MIN(ns, child->end_ns - child->start_ns);
+	return ns;
+}

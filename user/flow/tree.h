@@ -2,17 +2,22 @@
 /* A timed call tree: one window of a capture, or one slice of a thread in a file of perf's. */
 #pragma once
 
+#include "code/function.h"
 #include "code/step.h"
 #include "perfdata/capture_format.h"
 
-struct function;
+struct code_scope;
 struct trace_thread;
 struct trace_waker;
 struct trace_watched;
 struct trace_window;
 
 enum node_kind {
-	NODE_CALL, /* `detail` is 0, or counts from 1 among the watched calls of its window */
+	/*
+	 * `detail` is 0, or counts from 1 among the watched calls of its window. For an inlined
+	 * function it is less than 0, by the depth of its scope, and `site_vaddr` is in that scope.
+	 */
+	NODE_CALL,
 	NODE_INTERRUPT, /* an interrupt or a fault; `detail` is its vector, or -1 */
 	NODE_SIGNAL, /* the handler is its child */
 	NODE_SYSCALL, /* in the kernel, traced or not; `detail` is the call's number, or -1 */
@@ -22,6 +27,7 @@ enum node_kind {
 	NODE_EVENT, /* takes no time; `event` indexes the tree's events */
 	NODE_QUEUED, /* a root: no thread was working on the request */
 	NODE_PROBE, /* ptsnap's own time, which is there only until the tree is reshaped */
+	NODE_PLACE, /* a leaf: its parent's own code at `site_vaddr`, in the `scope` if traced */
 };
 
 enum absence_cause {
@@ -53,6 +59,7 @@ struct node {
 		const struct trace_waker
 			*waker; /* NODE_OFF_CPU, or NULL; it lasts as the trace does */
 		size_t event;
+		const struct code_scope *scope;
 	};
 	u64 site_vaddr; /* of the instruction in the parent that led here, or 0 */
 	union {
@@ -71,6 +78,14 @@ static inline bool node_is_exact(enum node_kind kind)
 {
 	return kind == NODE_OFF_CPU || kind == NODE_QUEUED;
 }
+
+static inline bool node_is_inlined(const struct node *node)
+{
+	return node->kind == NODE_CALL && node->detail < 0;
+}
+
+/* Its time, less that of its children. */
+u64 node_own_ns(const struct node *node);
 
 /* One call of a request. */
 struct tree_call {

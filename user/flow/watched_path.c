@@ -39,6 +39,7 @@ static void drop_stray_call(struct sample_path *path)
 {
 	const struct note_window *window = &path->window->note;
 	frame_vec *frames = &path->frames;
+	size_t len = frames->len;
 
 	if (!path->watched_functions.len || !path->root || window->unwatched ||
 	    (window->flags & WINDOW_DAMAGED))
@@ -47,6 +48,8 @@ static void drop_stray_call(struct sample_path *path)
 		if (frames->at[at].kind == NODE_CALL &&
 		    table_get(&path->watched_functions, frames->at[at].function->id))
 			frames->len = at;
+	if (frames->len < len)
+		path->last_vaddr = 0;
 }
 
 int sample_path_read(struct sample_path *path, const struct trace_sample *sample)
@@ -56,9 +59,12 @@ int sample_path_read(struct sample_path *path, const struct trace_sample *sample
 	if (err || !sample)
 		return err;
 	drop_stray_call(path);
-	return path->shows_probes && (sample->note.flags & SAMPLE_IN_PROBE) ?
-		       sample_path_add(path, NODE_PROBE, -1, NODE_ESTIMATED) :
-		       0;
+	if (path->shows_probes && (sample->note.flags & SAMPLE_IN_PROBE))
+		return sample_path_add(path, NODE_PROBE, -1, NODE_ESTIMATED);
+	if (path->shape->marks_samples && path->last_vaddr &&
+	    !(sample->note.flags & SAMPLE_OFF_CPU))
+		return sample_path_add(path, NODE_PLACE, -1, NODE_ESTIMATED);
+	return 0;
 }
 
 /* The last stack that was copied for a watched call up to @time_ns, unless an earlier call had it.
@@ -117,7 +123,7 @@ int sample_path_enter(struct sample_path *path, u32 watched)
 	for (; frames->len; frames->len--) {
 		const struct frame *last = &frames->at[frames->len - 1];
 
-		if (last->kind != NODE_CALL || !last->detail || !watched)
+		if (last->kind != NODE_CALL || last->detail <= 0 || !watched)
 			continue;
 		if ((u32)last->detail == watched)
 			return 0;

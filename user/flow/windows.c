@@ -87,17 +87,21 @@ static bool ends_by_time(const struct note_window *note)
 /* As stack_feed(), with a node for the time of each probe. */
 static size_t feed_with_probes(struct walk *walk, struct step *steps, size_t len)
 {
+	size_t fed = 0;
+
 	for (size_t i = 0; i < len; i++) {
-		if (!walk->stack.ended && ((steps[i].flags & STEP_AFTER_PROBE) ||
-					   (walk->is_in_probe && steps[i].kind == STEP_BEGIN)))
+		if ((steps[i].flags & STEP_AFTER_PROBE) ||
+		    (walk->is_in_probe && steps[i].kind == STEP_BEGIN)) {
+			fed += run_feed(walk->run, &walk->stack, steps + fed, i - fed);
+			if (walk->stack.ended)
+				return fed;
 			stack_add_probe(&walk->stack, steps[i].time_ns);
+		}
 		if (steps[i].kind != STEP_EVENT)
 			walk->is_in_probe =
 				steps[i].kind == STEP_END && (steps[i].flags & STEP_PROBE);
-		if (!stack_feed(&walk->stack, &steps[i], 1))
-			return i;
 	}
-	return len;
+	return fed + run_feed(walk->run, &walk->stack, steps + fed, len - fed);
 }
 
 static int feed(struct walk *walk, s32 cpu, struct step *steps, size_t len)
@@ -106,7 +110,7 @@ static int feed(struct walk *walk, s32 cpu, struct step *steps, size_t len)
 	struct run *run = walk->run;
 
 	len = walk->shows_probes ? feed_with_probes(walk, steps, len) :
-				   stack_feed(&walk->stack, steps, len);
+				   run_feed(run, &walk->stack, steps, len);
 	if (!len || !run->visit_steps)
 		return 0;
 	if (walk->stack.ended && walk->stack.omits_return)
@@ -384,6 +388,7 @@ static int prepare_samples(struct walk *walk)
 	int err = 0;
 
 	walk->samples.stack = &walk->stack;
+	walk->samples.path.shape = &run->options->shape;
 	walk->samples.path.shows_probes = walk->shows_probes;
 	walk->samples.period_ns = run->trace->period_ns;
 	for (size_t i = 0; !err && adds_up && i < walk->parts.len; i++)
@@ -437,9 +442,11 @@ int run_windows(struct run *run)
 		.request = { &walk.stack, read_part, &walk },
 	};
 
-	vec_for_each(window, &trace->windows)
-		if (selection_has_window(run->options, trace, window) &&
-		    select_window(&walk, window))
+	/* Their numbers count from 1. */
+	for (u64 i = MAX(run->options->first_window, 1) - 1;
+	     i < MIN(run->options->last_window ?: UINT64_MAX, trace->windows.len); i++)
+		if (selection_has_window(run->options, trace, &trace->windows.at[i]) &&
+		    select_window(&walk, &trace->windows.at[i]))
 			return -ENOMEM;
 	return stack_init(&walk.stack) ?: read_selected(&walk);
 }

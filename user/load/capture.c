@@ -86,6 +86,8 @@ static int read_image(struct capture *capture, struct reader body, const struct 
 		object->kind = OBJECT_UNKNOWN;
 	if (owner)
 		owner->debug = object;
+	if (note.kind == SAVED_KERNEL_BUILD && !capture->trace->spaces.kernel_build.object)
+		capture->trace->spaces.kernel_build.object = object;
 	if (note.kind != SAVED_KALLSYMS && note.kind != SAVED_PERF_MAP)
 		return 0;
 

@@ -99,6 +99,11 @@ void writer_flush(struct writer *out)
 	if (out->at == out->buffer)
 		return;
 	out->used = true;
+	if (out->memory) {
+		out->err = out->err ?: vec_append(out->memory, out->buffer, out->at - out->buffer);
+		out->at = out->buffer;
+		return;
+	}
 	if (out->terminal)
 		progress_end();
 	/* Not before there is output: a pager would hide errors and the progress bar. */
@@ -164,7 +169,7 @@ void put_format(struct writer *out, const char *format, ...)
 		out->at += MIN(size, WRITER_RESERVE_MAX - 1);
 }
 
-void put_style_code(struct writer *out, enum style style)
+const char *style_code(enum style style)
 {
 	static const char *const codes[] = {
 		[STYLE_PLAIN] = "\033[0m",   [STYLE_BOLD] = "\033[0;1m",
@@ -172,5 +177,10 @@ void put_style_code(struct writer *out, enum style style)
 		[STYLE_WAIT] = "\033[0;36m", [STYLE_WARNING] = "\033[0;33m",
 	};
 
-	put_str(out, codes[style]);
+	return codes[style];
+}
+
+void put_style_code(struct writer *out, enum style style)
+{
+	put_str(out, style_code(style));
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/base.h"
+#include "base/vec.h"
 
 /* The most that one writer_reserve() may ask for. */
 #define WRITER_RESERVE_MAX 4096
@@ -30,6 +30,7 @@ struct writer {
 	bool wants_pager;
 	pid_t pager;
 	struct z_stream_s *gzip;
+	byte_vec *memory; /* the owner may set it, to have the output appended there instead */
 };
 
 /* Creates the file @path, which must outlive the writer. NULL and "-" are standard output. */
@@ -72,8 +73,10 @@ void put_spaces(struct writer *out, size_t count);
 /* For cold paths. The result is cut at WRITER_RESERVE_MAX bytes. */
 PRINTF(2, 3) void put_format(struct writer *out, const char *format, ...);
 
-enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_HOT, STYLE_WAIT, STYLE_WARNING };
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_HOT, STYLE_WAIT, STYLE_WARNING, STYLES };
 
+/* The escape sequence that sets @style. */
+const char *style_code(enum style style);
 void put_style_code(struct writer *out, enum style style);
 
 /* Sets the style of what follows, if the output is in colour. */

@@ -74,6 +74,7 @@ enum saved_image_kind {
 	SAVED_PERF_MAP, /* the text of the perf map file of the sample's process */
 	SAVED_FUNCTIONS, /* an ELF file's headers, and with PT the code of each NOTE_SYMBOL */
 	SAVED_COMPILED, /* one function of a jitdump file, which has the image's name */
+	SAVED_KERNEL_BUILD, /* the address of _stext, and then the kernel's build id */
 };
 
 /* The name of the image of the page in which the kernel steps through probed instructions. */

@@ -97,9 +97,10 @@ static struct label *label_new(struct labels *labels, enum node_kind kind, const
 }
 
 /* Two names in 2^64 hashes will not meet. */
-static struct label *label_named(struct labels *labels, const char *name)
+static struct label *label_named(struct labels *labels, const struct function *function)
 {
-	u64 key = hash_bytes(HASH_START, name, strlen(name));
+	const char *name = function->name;
+	u64 key = hash_bytes(HASH_START, name, strlen(name)) + function->is_inlined;
 	struct label *label = table_get(&labels->by_name, key);
 
 	if (label)
@@ -115,9 +116,13 @@ const struct label *labels_add_function(struct labels *labels, const struct func
 	while (labels->by_function.len <= function->id)
 		if (vec_push(&labels->by_function, NULL))
 			return NULL;
-	return labels->by_function.at[function->id] =
-		       labels->merges_names ? label_named(labels, function->name) :
-					      label_new(labels, NODE_CALL, function->name);
+
+	struct label *label = labels->merges_names ? label_named(labels, function) :
+						     label_new(labels, NODE_CALL, function->name);
+
+	if (label)
+		label->is_inlined = function->is_inlined;
+	return labels->by_function.at[function->id] = label;
 }
 
 const struct label *label_of_other(struct labels *labels, const struct tree *tree,
@@ -160,7 +165,7 @@ const char *node_kind_name(enum node_kind kind)
 		[NODE_SIGNAL] = "signal",   [NODE_SYSCALL] = "syscall",
 		[NODE_OFF_CPU] = "off_cpu", [NODE_GAP] = "gap",
 		[NODE_EVENT] = "event",	    [NODE_QUEUED] = "queued",
-		[NODE_PROBE] = "probe",
+		[NODE_PROBE] = "probe",	    [NODE_PLACE] = "place",
 	};
 
 	return names[kind];

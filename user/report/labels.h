@@ -15,6 +15,7 @@ struct label {
 	u32 id; /* 1, 2, 3... in the order of first use */
 	u32 len;
 	enum node_kind kind;
+	bool is_inlined;
 	char text[]; /* with a NUL */
 };
 
@@ -62,6 +63,14 @@ static inline void put_label(struct writer *out, const struct label *label)
 	} else {
 		put_bytes(out, label->text, label->len);
 	}
+}
+
+/* For people. */
+static inline void put_marked_label(struct writer *out, const struct label *label)
+{
+	put_label(out, label);
+	if (unlikely(label->is_inlined))
+		put_str(out, " (inlined)");
 }
 
 /* The value of the JSON field `kind`. */

@@ -25,6 +25,11 @@ void location_of_node(const struct tree *tree, const struct node *node, struct l
 		vaddr = window->note.probe_vaddr;
 	location_at(window ? window->thread : tree->thread,
 		    tree->resolution_ns ? node->start_ns : 0, vaddr, out);
+	if (node_is_inlined(node) && out->len > (size_t)-node->detail) {
+		memmove(out->frames, out->frames + out->len + node->detail,
+			-node->detail * sizeof(*out->frames));
+		out->len = -node->detail;
+	}
 }
 
 void put_location(struct writer *out, const struct location *location)

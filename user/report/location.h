@@ -6,7 +6,7 @@
 #include "output/writer.h"
 #include "trace/trace.h"
 
-#define LOCATION_FRAMES_MAX 16
+#define LOCATION_FRAMES_MAX (SCOPE_DEPTH_MAX + 1)
 
 /* As image_source() fills it: innermost first. Empty where there is no debug information. */
 struct location {

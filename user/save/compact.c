@@ -87,7 +87,7 @@ static int find_images(struct compaction *compaction, const struct item *item)
 	} else if (item->note.type == NOTE_IMAGE) {
 		struct note_image image = NOTE_AS(item, struct note_image);
 
-		if (image.kind == SAVED_KALLSYMS ||
+		if (image.kind == SAVED_KALLSYMS || image.kind == SAVED_KERNEL_BUILD ||
 		    (image.kind == SAVED_PERF_MAP && needs_process(compaction, item->sample.pid)))
 			id = image.id;
 	}

@@ -79,9 +79,22 @@ static int read_symbols(struct kernel_names *names)
 	return err;
 }
 
+/* A reader that has the same build's vmlinux can then give source lines. */
+static void save_build(const struct kernel_names *names)
+{
+	u8 bytes[sizeof(names->text_start) + BUILD_ID_MAX];
+	struct build_id id = kernel_build_id();
+
+	memcpy(mempcpy(bytes, &names->text_start, sizeof(names->text_start)), id.bytes, id.size);
+	if (id.size)
+		notes_whole_image(names->notes, 0, SAVED_KERNEL_BUILD, "vmlinux", bytes,
+				  sizeof(names->text_start) + id.size);
+}
+
 void kernel_names_restart(struct kernel_names *names)
 {
 	table_fini(&names->saved);
+	save_build(names);
 	notes_mapping(names->notes, (struct note_mapping){ NOTE_KERNEL_PID, 0, names->start_ns,
 							   KERNEL_START, KERNEL_START - 1 });
 }

@@ -227,3 +227,20 @@ int object_name_place(struct catalog *catalog, struct object *object, struct nam
 		return place_in_list(&origin, names, vaddr, place);
 	return place_unnamed(catalog, object, vaddr, UINT64_MAX, place);
 }
+
+const struct function *object_inlined_function(struct catalog *catalog, struct object *object,
+					       const char *name)
+{
+	u64 key = name_key(name, strlen(name), 0);
+	struct function *function = table_get(&object->inlined, key);
+
+	if (function)
+		return function;
+	function = function_new(catalog, name, strlen(name));
+	if (!function || table_put(&object->inlined, key, function))
+		return NULL;
+	function->is_inlined = true;
+	function->image = object;
+	function->file = basename(object->name);
+	return function;
+}

@@ -29,6 +29,7 @@ static void object_free(struct object *object)
 {
 	function_set_fini(&object->functions);
 	table_fini(&object->probes);
+	table_fini(&object->inlined);
 	image_free(object->image);
 	mapped_fini(&object->memory);
 	vec_fini(&object->new_parts);

@@ -49,6 +49,7 @@ struct object {
 	struct image *image; /* or NULL */
 	struct function_set functions;
 	struct function *unnamed;
+	struct table inlined; /* functions, by a hash of the name */
 };
 
 /* Names for code outside ELF files: the kernel's, or those of a perf map. */
@@ -108,5 +109,8 @@ void object_find_file(struct catalog *catalog, struct object *object);
  */
 int object_name_place(struct catalog *catalog, struct object *object, struct name_list *names,
 		      u64 vaddr, u64 offset, struct code_place *place);
+/* The one inlined function called @name in @object; NULL when out of memory. */
+const struct function *object_inlined_function(struct catalog *catalog, struct object *object,
+					       const char *name);
 /* The enum function_role bits of the function with this symbol name. */
 u32 function_roles(const char *name, bool hides_probes);

@@ -212,8 +212,7 @@ const struct function *space_function_at(struct space *space, u64 time_ns, u64 v
 	return function ?: spaces->catalog.nowhere->unnamed;
 }
 
-/* The ELF file mapped at @vaddr, or NULL. *@own is that address in the file's terms. */
-static const struct object *elf_of(struct space *space, u64 time_ns, u64 vaddr, u64 *own)
+const struct object *space_elf_at(struct space *space, u64 time_ns, u64 vaddr, u64 *own)
 {
 	struct spaces *spaces = space->owner;
 	const struct placement *mapping = NULL;
@@ -235,7 +234,7 @@ static const struct object *elf_of(struct space *space, u64 time_ns, u64 vaddr, 
 const char *space_name_at(struct space *space, u64 time_ns, u64 vaddr, u64 *offset)
 {
 	const struct function *function = space_function_at(space, time_ns, vaddr);
-	const struct object *elf = elf_of(space, time_ns, vaddr, offset);
+	const struct object *elf = space_elf_at(space, time_ns, vaddr, offset);
 	struct code_place place = { 0 };
 
 	if ((function->roles & ROLE_UNNAMED) || strstr(function->name, "+0x"))
@@ -250,24 +249,15 @@ const char *space_name_at(struct space *space, u64 time_ns, u64 vaddr, u64 *offs
 
 const struct build_id *space_build_id_at(struct space *space, u64 time_ns, u64 vaddr)
 {
-	const struct object *elf = elf_of(space, time_ns, vaddr, &(u64){ 0 });
+	const struct object *elf = space_elf_at(space, time_ns, vaddr, &(u64){ 0 });
 
 	return elf ? image_build_id(elf->image) : NULL;
-}
-
-size_t space_source_at(struct space *space, u64 time_ns, u64 vaddr, struct source_frame *frames,
-		       size_t max)
-{
-	u64 own;
-	const struct object *elf = elf_of(space, time_ns, vaddr, &own);
-
-	return elf ? image_source(elf->image, own, frames, max) : 0;
 }
 
 u64 space_landing_pad(struct space *space, u64 time_ns, u64 return_vaddr)
 {
 	u64 call;
-	const struct object *elf = elf_of(space, time_ns, return_vaddr - 1, &call);
+	const struct object *elf = space_elf_at(space, time_ns, return_vaddr - 1, &call);
 
 	if (!elf)
 		return 0;
@@ -281,7 +271,7 @@ u64 space_landing_pad(struct space *space, u64 time_ns, u64 return_vaddr)
 enum frame_kind space_frame_kind(struct space *space, u64 time_ns, u64 vaddr)
 {
 	u64 own;
-	const struct object *elf = elf_of(space, time_ns, vaddr, &own);
+	const struct object *elf = space_elf_at(space, time_ns, vaddr, &own);
 
 	return elf ? image_frame_kind(elf->image, own) : FRAME_UNKNOWN;
 }

@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "space/history.h"
+#include "symbols/scopes.h"
 #include "symbols/source.h"
 #include "symbols/unwind.h"
 
@@ -20,6 +21,13 @@ struct named_address {
 	const struct function *function;
 };
 
+/* What leads to the DWARF of a capture's kernel. */
+struct kernel_build {
+	struct object *object; /* a SAVED_KERNEL_BUILD, or NULL. Its image is the vmlinux. */
+	u64 bias;
+	bool was_sought[2]; /* without and with downloads */
+};
+
 struct spaces {
 	VEC(struct space *) all;
 	struct space kernel;
@@ -29,6 +37,7 @@ struct spaces {
 
 	pthread_mutex_t lock; /* guards the rest, and the building of spaces */
 	struct catalog catalog;
+	struct kernel_build kernel_build;
 	struct table views; /* by the hash of a generation */
 	struct named_address recent[RECENT_ADDRESSES]; /* most windows ask for the same few */
 };
@@ -51,14 +60,25 @@ int space_map(struct space *space, u64 time_ns, u64 vaddr, u64 size, struct obje
 const struct function *space_function_at(struct space *space, u64 time_ns, u64 vaddr);
 /* The function that holds @vaddr or, if no symbol does, the file; NULL if neither is known. */
 const char *space_name_at(struct space *space, u64 time_ns, u64 vaddr, u64 *offset);
+/* The ELF file mapped at @vaddr, or NULL. *@own is that address in the file's terms. */
+const struct object *space_elf_at(struct space *space, u64 time_ns, u64 vaddr, u64 *own);
 /* That of the ELF file at @vaddr, or NULL. */
 const struct build_id *space_build_id_at(struct space *space, u64 time_ns, u64 vaddr);
 /* image_source() for the instruction at @vaddr. */
 size_t space_source_at(struct space *space, u64 time_ns, u64 vaddr, struct source_frame *frames,
 		       size_t max);
+/* image_next_line(), in the addresses of @space. */
+u64 space_next_line(struct space *space, u64 time_ns, u64 vaddr);
+/*
+ * image_scope_at(), where each scope of an inlined function has its `function`. *@bias, unless that
+ * is NULL, is what turns the image's addresses into those of @space.
+ */
+const struct code_scope *space_scope_at(struct space *space, u64 time_ns, u64 vaddr, u64 *bias);
 /*
  * Where an exception thrown by the call that returns to @return_vaddr lands in the calling
  * function, by its exception table; 0 if it passes through.
  */
 u64 space_landing_pad(struct space *space, u64 time_ns, u64 return_vaddr);
 enum frame_kind space_frame_kind(struct space *space, u64 time_ns, u64 vaddr);
+/* image_has_inlined() for @function. */
+bool spaces_have_inlined(struct spaces *spaces, const struct function *function);

@@ -2,6 +2,7 @@
 /* Finds an image's separate debug file, where GDB and perf look, and on debuginfod servers. */
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -147,4 +148,24 @@ const char *image_debug_path(struct image *image)
 	struct image *debug = elf_debug_image(image);
 
 	return debug ? debug->path : NULL;
+}
+
+struct image *image_find_vmlinux(const char *root, const struct build_id *id, bool may_download)
+{
+	static const char *const places[] = { DEBUG_ROOT "/boot/vmlinux-*",
+					      DEBUG_ROOT "/lib/modules/*/vmlinux",
+					      "/lib/modules/*/build/vmlinux" };
+	struct image *image = open_with_id(id, "%s/vmlinux", root) ?: find_by_build_id(root, id);
+
+	for (size_t i = 0; !image && i < 2 * ARRAY_SIZE(places); i++) {
+		char pattern[PATH_MAX];
+		glob_t found = { 0 };
+
+		snprintf(pattern, sizeof(pattern), "%s%s", i % 2 ? "" : root, places[i / 2]);
+		glob(pattern, 0, NULL, &found);
+		for (size_t at = 0; !image && at < found.gl_pathc; at++)
+			image = open_with_id(id, "%s", found.gl_pathv[at]);
+		globfree(&found);
+	}
+	return image || !may_download ? image : ask_servers(id);
 }

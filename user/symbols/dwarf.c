@@ -24,6 +24,7 @@ struct unit_range {
 struct debug_info {
 	struct dwarf_file main, shared; /* dwz moves what files have in common to the second */
 	struct package *package; /* or NULL */
+	bool might_download;
 	VEC(struct unit_range) units; /* by address; clang writes no .debug_aranges */
 };
 
@@ -104,8 +105,7 @@ static void index_units(struct debug_info *info)
 
 		for (ptrdiff_t at = 0;
 		     (at = dwarf_ranges(&range.unit, at, &base, &range.start, &range.end)) > 0;)
-			/* The linker moves the ranges of the code that it drops to 0 or 1. */
-			if (range.start > 1 && range.start < range.end &&
+			if (code_range_is_live((struct code_range){ range.start, range.end }) &&
 			    vec_push(&info->units, range))
 				break;
 	}
@@ -155,6 +155,8 @@ static struct debug_info *debug_info_new(struct image *image, bool may_download)
 	struct debug_info *info = calloc(1, sizeof(*info));
 	if (!info)
 		return NULL;
+
+	info->might_download = may_download;
 
 	const char *root = image->root ?: image->origin_root ?: "";
 	const struct image *file = dwarf_holder(image);
@@ -211,6 +213,9 @@ Dwarf_Die dwarf_unit_root(Dwarf_Die *unit)
 
 Dwarf *image_dwarf(struct image *image, bool may_download)
 {
+	if (may_download && image->debug_info && !image->debug_info->might_download &&
+	    !image->debug_info->main.dwarf)
+		debug_info_free(TAKE(image->debug_info));
 	image->debug_info = image->debug_info ?: debug_info_new(image, may_download);
 	return image->debug_info && image->debug_info->units.len ? image->debug_info->main.dwarf :
 								   NULL;

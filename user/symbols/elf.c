@@ -154,7 +154,7 @@ void image_free(struct image *image)
 {
 	if (!image)
 		return;
-	source_answers_fini(&image->answers);
+	scope_units_fini(&image->units);
 	debug_info_free(image->debug_info);
 	frame_rules_free(image->rules);
 	image_free(image->debug);

@@ -70,7 +70,7 @@ struct image {
 	VEC(struct frame_range) frames; /* by address */
 	struct frame_rules *rules;
 	struct debug_info *debug_info;
-	struct table answers; /* of image_source(), by address */
+	struct table units; /* that image_scope_at() has indexed, by offset */
 };
 
 const struct elf_section *elf_section_named(const struct image *image, const char *name);
@@ -102,4 +102,4 @@ bool go_frame_at(const struct go_table *table, u64 vaddr, struct go_frame *out);
 
 void frame_rules_free(struct frame_rules *rules);
 void debug_info_free(struct debug_info *info);
-void source_answers_fini(struct table *answers);
+void scope_units_fini(struct table *units);

@@ -75,6 +75,12 @@ const struct build_id *image_build_id(const struct image *image);
  */
 const char *image_debug_path(struct image *image);
 
+/*
+ * The vmlinux with @id: under @root, which may be "", where distributions put it, or if
+ * @may_download on those servers. NULL if there is none.
+ */
+struct image *image_find_vmlinux(const char *root, const struct build_id *id, bool may_download);
+
 /* The PT_LOAD segments, which lie within the file. */
 const struct image_segment *image_segments(const struct image *image, size_t *len);
 bool image_offset_to_vaddr(const struct image *image, u64 file_off, u64 *vaddr);

@@ -4,6 +4,7 @@
 
 #include <gelf.h>
 
+#include "base/reader.h"
 #include "base/sysfile.h"
 
 struct kcore {
@@ -95,4 +96,25 @@ size_t kcore_read(const struct kcore *kcore, u64 vaddr, u8 *bytes, size_t size)
 		return MAX(len, 0);
 	}
 	return 0;
+}
+
+struct build_id kernel_build_id(void)
+{
+	SCOPED(byte_vec_fini) byte_vec notes = { 0 };
+	struct build_id id = { 0 };
+
+	if (sysfile_read_all(AT_FDCWD, "/sys/kernel/notes", &notes))
+		return id;
+	for (struct reader rest = reader_of(notes.at, notes.len);
+	     reader_left(&rest) > sizeof(Elf64_Nhdr);) {
+		u64 name_size = reader_u32(&rest), size = reader_u32(&rest),
+		    type = reader_u32(&rest);
+		struct reader name = reader_split(&rest, (name_size + 3) & ~3ULL);
+		struct reader body = reader_split(&rest, (size + 3) & ~3ULL);
+
+		if (type == NT_GNU_BUILD_ID && reader_left(&name) == 4 &&
+		    !memcmp(name.at, "GNU", 4) && reader_left(&body))
+			memcpy(id.bytes, body.at, id.size = MIN(size, BUILD_ID_MAX));
+	}
+	return id;
 }

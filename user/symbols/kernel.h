@@ -19,6 +19,9 @@ bool kallsyms_next(char **rest, struct kernel_function *out);
 /* Appends all of them that have an address. The caller sorts them. Returns 0 or -ENOMEM. */
 int symbols_from_kallsyms(char *text, symbol_vec *symbols);
 
+/* That of the running kernel; its size is 0 if it has none. */
+struct build_id kernel_build_id(void);
+
 struct kcore;
 
 int kcore_new(struct kcore **out);

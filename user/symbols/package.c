@@ -222,7 +222,7 @@ static u64 address_at(const struct package *package, u64 index)
 }
 
 /* A list in .debug_ranges, of DWARF 4. */
-static bool pairs_hold(const struct package *package, struct reader list, u64 vaddr)
+static int read_pairs(const struct package *package, struct reader list, code_range_vec *ranges)
 {
 	u64 base = package->base_vaddr,
 	    marker = package->address_size == 8 ? UINT64_MAX : UINT32_MAX;
@@ -232,22 +232,22 @@ static bool pairs_hold(const struct package *package, struct reader list, u64 va
 		u64 end = reader_uint(&list, package->address_size);
 
 		if (!start && !end)
-			return false;
+			return 0;
 		if (start == marker)
 			base = end;
-		else if (base + start <= vaddr && vaddr < base + end)
-			return true;
+		else if (vec_push(ranges, (struct code_range){ base + start, base + end }))
+			return -ENOMEM;
 	}
 }
 
 /* A list in .debug_rnglists.dwo, whose entries hold no addresses of their own. */
-static bool entries_hold(const struct package *package, struct reader list, u64 vaddr)
+static int read_entries(const struct package *package, struct reader list, code_range_vec *ranges)
 {
-	for (u64 base = package->base_vaddr, start = 0, end = 0; vaddr < start || vaddr >= end;) {
+	for (u64 base = package->base_vaddr, start, end;;) {
 		switch (reader_u8(&list)) {
 		case DW_RLE_base_addressx:
 			base = address_at(package, reader_leb(&list, false));
-			break;
+			continue;
 		case DW_RLE_startx_endx:
 			start = address_at(package, reader_leb(&list, false));
 			end = address_at(package, reader_leb(&list, false));
@@ -261,38 +261,41 @@ static bool entries_hold(const struct package *package, struct reader list, u64 
 			end = base + reader_leb(&list, false);
 			break;
 		default:
-			return false;
+			return 0;
 		}
+		if (vec_push(ranges, (struct code_range){ start, end }))
+			return -ENOMEM;
 	}
-	return true;
 }
 
-static bool ranges_hold(const struct package *package, Dwarf_Attribute *ranges, u64 vaddr)
+static int read_list(const struct package *package, Dwarf_Attribute *list, code_range_vec *ranges)
 {
 	struct reader lists = package->shares[SECT_RNGLISTS];
-	u64 value = raw_value(package, ranges);
+	u64 value = raw_value(package, list);
 
 	if (package->version < 5)
-		return pairs_hold(package, reader_from(package->ranges, value), vaddr);
-	if (ranges->form == DW_FORM_rnglistx) {
+		return read_pairs(package, reader_from(package->ranges, value), ranges);
+	if (list->form == DW_FORM_rnglistx) {
 		struct reader offset = reader_from(lists, RNGLISTS_HEADER_SIZE + value * 4);
 
 		value = RNGLISTS_HEADER_SIZE + reader_u32(&offset);
 	}
-	return entries_hold(package, reader_from(lists, value), vaddr);
+	return read_entries(package, reader_from(lists, value), ranges);
 }
 
-bool package_has_pc(const struct package *package, Dwarf_Die *die, u64 vaddr)
+int package_ranges(const struct package *package, Dwarf_Die *die, code_range_vec *ranges)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word size;
 
 	if (dwarf_attr(die, DW_AT_ranges, &attribute))
-		return ranges_hold(package, &attribute, vaddr);
+		return read_list(package, &attribute, ranges);
 	if (!dwarf_attr(die, DW_AT_low_pc, &attribute))
-		return false;
+		return 0;
 
 	u64 start = address_at(package, raw_value(package, &attribute));
-	return !dwarf_formudata(dwarf_attr(die, DW_AT_high_pc, &attribute), &size) &&
-	       vaddr - start < size;
+
+	if (dwarf_formudata(dwarf_attr(die, DW_AT_high_pc, &attribute), &size))
+		return 0;
+	return vec_push(ranges, (struct code_range){ start, start + size });
 }

@@ -4,9 +4,22 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/vec.h"
 #include "symbols/image.h"
 
 struct package;
+
+struct code_range {
+	u64 start, end;
+};
+
+typedef VEC(struct code_range) code_range_vec;
+
+/* The linker moves the ranges of the code that it drops to 0 or 1. */
+static inline bool code_range_is_live(struct code_range range)
+{
+	return range.start > 1 && range.start < range.end;
+}
 
 /* Opens the package beside the file at @path, whose skeleton units are in @main; or gives NULL. */
 struct package *package_open(const char *path, Dwarf *main);
@@ -14,5 +27,5 @@ void package_free(struct package *package);
 
 /* Finds the split unit of @skeleton. It stays valid until the next call. */
 bool package_find_unit(struct package *package, Dwarf_Die *skeleton, Dwarf_Die *out);
-/* dwarf_haspc() for a @die of that unit. */
-bool package_has_pc(const struct package *package, Dwarf_Die *die, u64 vaddr);
+/* Appends the ranges of a @die of that unit. Returns 0 or -ENOMEM. */
+int package_ranges(const struct package *package, Dwarf_Die *die, code_range_vec *ranges);

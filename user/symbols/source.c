@@ -4,148 +4,84 @@
 
 #include "symbols/dwarf.h"
 #include "symbols/elf.h"
-#include "symbols/package.h"
+#include "symbols/scopes.h"
 
-#define SCOPE_DEPTH_MAX 128
-
-struct answer {
-	size_t len;
-	struct source_frame frames[];
-};
-
-/* The functions that hold an address, outermost first. */
-struct scopes {
-	const struct package *package; /* that their unit is in, or NULL */
-	Dwarf_Die at[SCOPE_DEPTH_MAX];
-	size_t len;
-};
-
-/* Descends from @parent to the scopes that hold @vaddr. Returns whether there was one. */
-static bool find_scopes(Dwarf_Die *parent, u64 vaddr, struct scopes *scopes, int depth)
+static const char *file_of(Dwarf_Die *unit, u32 index)
 {
-	Dwarf_Die die;
-
-	if (depth >= SCOPE_DEPTH_MAX || dwarf_child(parent, &die))
-		return false;
-	do {
-		int tag = dwarf_tag(&die);
-		bool function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-		bool code = function || tag == DW_TAG_lexical_block;
-
-		if (code && (scopes->package ? package_has_pc(scopes->package, &die, vaddr) :
-					       dwarf_haspc(&die, vaddr) > 0)) {
-			if (function)
-				scopes->at[scopes->len++] = die;
-			find_scopes(&die, vaddr, scopes, depth + 1);
-			return true;
-		}
-		/* Lambdas and nested functions lie within scopes that do not hold their code. */
-		if (!scopes->len &&
-		    (code || tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
-		     tag == DW_TAG_class_type) &&
-		    find_scopes(&die, vaddr, scopes, depth + 1))
-			return true;
-	} while (!dwarf_siblingof(&die, &die));
-	return false;
-}
-
-static char *function_name(Dwarf_Die *die)
-{
-	Dwarf_Attribute attribute;
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-	char *demangled = name ? symbol_demangle(name, false) : NULL;
-
-	if (demangled)
-		return demangled;
-	name = dwarf_diename(die);
-	return name ? strdup(name) : NULL;
-}
-
-/* Where the function @die was inlined. */
-static struct source_frame call_site(Dwarf_Die *unit, Dwarf_Die *die)
-{
-	struct source_frame frame = { 0 };
-	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
-	Dwarf_Word value;
 
-	if (!dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &value))
-		frame.line = value;
-	if (!dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attribute), &value) &&
-	    !dwarf_getsrcfiles(unit, &files, NULL))
-		frame.file = dwarf_filesrc(files, value, NULL, NULL);
-	frame.file = frame.file ?: "??";
-	return frame;
+	if (dwarf_getsrcfiles(unit, &files, NULL))
+		return "??";
+	return dwarf_filesrc(files, index, NULL, NULL) ?: "??";
 }
 
-static struct answer *look_up(struct image *image, u64 vaddr)
+static size_t look_up(struct image *image, u64 vaddr, struct source_frame *frames, size_t max)
 {
-	Dwarf_Die skeleton;
-	Dwarf_Line *line = image_dwarf(image, true) && image_dwarf_unit(image, vaddr, &skeleton) ?
-				   dwarf_getsrc_die(&skeleton, vaddr) :
+	Dwarf_Attribute attribute;
+	Dwarf_Die unit;
+	Dwarf_Line *line = image_dwarf(image, true) && image_dwarf_unit(image, vaddr, &unit) ?
+				   dwarf_getsrc_die(&unit, vaddr) :
 				   NULL;
 	const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
-	struct scopes scopes;
+	size_t len = 0;
 	int number;
 
 	if (!file || dwarf_lineno(line, &number))
-		return calloc(1, sizeof(struct answer));
+		return 0;
 
-	Dwarf_Die unit;
-	struct package *package = image_dwarf_package(image);
+	const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
 
-	scopes.package = package;
-	if (!package || !package_find_unit(package, &skeleton, &unit)) {
-		scopes.package = NULL;
-		unit = dwarf_unit_root(&skeleton);
+	for (const struct code_scope *scope = image_scope_at(image, vaddr); len < max;
+	     scope = scope->parent) {
+		frames[len++] = (struct source_frame){ scope ? scope_name(image, scope) : NULL,
+						       file, number, folder };
+		if (!scope || !scope->parent)
+			break;
+		file = file_of(&unit, scope->call_file);
+		number = scope->call_line;
 	}
-	scopes.len = 0;
-	find_scopes(&unit, vaddr, &scopes, 0);
-	size_t len = MAX(scopes.len, 1);
-	struct answer *answer = calloc(1, sizeof(*answer) + len * sizeof(*answer->frames));
-	if (!answer)
-		return NULL;
-
-	answer->len = len;
-	answer->frames[0] = (struct source_frame){ NULL, file, number };
-	for (size_t i = 0; i < scopes.len; i++) {
-		Dwarf_Die *die = &scopes.at[scopes.len - 1 - i];
-
-		answer->frames[i].function = function_name(die);
-		if (i + 1 < len)
-			answer->frames[i + 1] = call_site(&skeleton, die);
-	}
-	return answer;
-}
-
-static const struct answer *find_answer(struct image *image, u64 vaddr)
-{
-	struct table *answers = &image->answers;
-	struct answer *answer = table_get(answers, vaddr);
-	if (!answer && (answer = look_up(image, vaddr)) && table_put(answers, vaddr, answer))
-		free(TAKE(answer));
-	return answer;
+	return len;
 }
 
 size_t image_source(struct image *image, u64 vaddr, struct source_frame *frames, size_t max)
 {
 	pthread_mutex_lock(&image->lock);
-	const struct answer *answer = find_answer(image, vaddr);
+	size_t len = look_up(image, vaddr, frames, max);
 	pthread_mutex_unlock(&image->lock);
-
-	size_t len = answer ? MIN(answer->len, max) : 0;
-	for (size_t i = 0; i < len; i++)
-		frames[i] = answer->frames[i];
 	return len;
 }
 
-void source_answers_fini(struct table *answers)
+static u64 address_of(Dwarf_Lines *lines, size_t index)
 {
-	struct answer *answer;
+	Dwarf_Addr vaddr;
 
-	for (size_t cursor = 0; (answer = table_next(answers, &cursor)); free(answer))
-		for (size_t i = 0; i < answer->len; i++)
-			free((char *)answer->frames[i].function);
-	table_fini(answers);
+	return dwarf_lineaddr(dwarf_onesrcline(lines, index), &vaddr) ? UINT64_MAX : vaddr;
+}
+
+static u64 find_next_line(struct image *image, u64 vaddr)
+{
+	Dwarf_Lines *lines;
+	size_t low = 0, high;
+	Dwarf_Die unit;
+
+	if (!image_dwarf(image, true) || !image_dwarf_unit(image, vaddr, &unit) ||
+	    dwarf_getsrclines(&unit, &lines, &high))
+		return UINT64_MAX;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (address_of(lines, middle) <= vaddr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return address_of(lines, low);
+}
+
+u64 image_next_line(struct image *image, u64 vaddr)
+{
+	pthread_mutex_lock(&image->lock);
+	u64 next = find_next_line(image, vaddr);
+	pthread_mutex_unlock(&image->lock);
+	return next;
 }

@@ -9,6 +9,7 @@ struct source_frame {
 	const char *function; /* NULL if unknown */
 	const char *file;
 	u32 line;
+	const char *folder; /* that a relative `file` starts in, or NULL */
 };
 
 /*
@@ -17,3 +18,5 @@ struct source_frame {
  * is in the real function. Asks the servers in DEBUGINFOD_URLS where there is no debug file.
  */
 size_t image_source(struct image *image, u64 vaddr, struct source_frame *frames, size_t max);
+/* Where the next entry of the table of lines starts after @vaddr, or UINT64_MAX. */
+u64 image_next_line(struct image *image, u64 vaddr);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/comparison.h"
+#include "analysis/opening.h"
 #include "analysis/parting.h"
 #include "analysis/pick.h"
 #include "base/diag.h"
@@ -25,6 +26,8 @@ struct differ {
 	u64 numbers[SIDES];
 	struct tree trees[SIDES]; /* without their nodes */
 	enum side loading;
+	struct shape shape;
+	const struct function *to_open;
 };
 
 static void differ_fini(struct differ *differ)
@@ -40,6 +43,7 @@ static int add_tree(void *context, const struct tree *tree)
 	*kept = *tree;
 	kept->nodes = NULL;
 	kept->events = NULL;
+	differ->to_open = function_to_open(tree, &differ->shape) ?: differ->to_open;
 	return comparison_add(&differ->comparison, differ->loading, tree);
 }
 
@@ -48,6 +52,7 @@ static int load(struct differ *differ, enum side side)
 	struct selection selection = window_selection(differ->report, differ->numbers[side]);
 
 	differ->loading = side;
+	selection.shape = differ->shape;
 	selection.shape.drops_probes = true;
 	selection.shape.counts_instructions = differ->report->selection.by_instructions;
 
@@ -59,6 +64,13 @@ static int load(struct differ *differ, enum side side)
 	if (!err && !differ->trees[side].window)
 		return fail(-ENOENT, "there is no window %" PRIu64, differ->numbers[side]);
 	return err;
+}
+
+static int load_both(struct differ *differ)
+{
+	comparison_fini(&differ->comparison);
+	comparison_init(&differ->comparison, !differ->out->whole_names);
+	return load(differ, SIDE_TYPICAL) ?: load(differ, SIDE_SLOW);
 }
 
 static s64 duration_ns(const struct differ *differ, enum side side)
@@ -140,7 +152,7 @@ static void put_path(const struct differ *differ, const char *lead, u32 top, u32
 		if (above != top)
 			put_str(differ->out,
 				entries[shown[len]].parent == above ? " > " : " > … > ");
-		put_label(differ->out, entries[shown[len]].label);
+		put_marked_label(differ->out, entries[shown[len]].label);
 	}
 	put_char(differ->out, '\n');
 }
@@ -150,6 +162,13 @@ static void put_counts(struct writer *out, u64 slow, const char *what, u64 typic
 	put_grouped(out, slow);
 	put_format(out, " %s%s instead of ", what, slow == 1 ? "" : "s");
 	put_grouped(out, typical);
+}
+
+static bool is_inlined(const struct differ *differ, u32 entry)
+{
+	const struct function *function = differ->comparison.functions.at[entry];
+
+	return function && function->is_inlined;
 }
 
 static void put_reason(const struct differ *differ, const struct cause *cause)
@@ -167,7 +186,8 @@ static void put_reason(const struct differ *differ, const struct cause *cause)
 	} else if (cause->kind == CAUSE_ONE_SIDED) {
 		put_format(out, "%sonly in window %" PRIu64, cause->estimated ? "seen " : "",
 			   differ->numbers[slow.count ? SIDE_SLOW : SIDE_TYPICAL]);
-		if (slow.count + typical.count > 1 && !cause->estimated) {
+		if (slow.count + typical.count > 1 && !cause->estimated &&
+		    !is_inlined(differ, cause->entry)) {
 			put_str(out, ", x ");
 			put_grouped(out, slow.count + typical.count);
 		}
@@ -196,7 +216,7 @@ static int put_cause(struct differ *differ, const struct cause *cause, bool firs
 	put_right(out, text + !cause->estimated,
 		  print_cost(text + 2, differ->clock, llabs(cause->extra_ns)), COST_WIDTH + 1);
 	put_format(out, " %4.0f%%  ", 100.0 * cause->extra_ns / (extra_ns(differ) ?: 1));
-	put_label(out, entry->label);
+	put_marked_label(out, entry->label);
 	put_str(out, ": ");
 	put_reason(differ, cause);
 	put_char(out, '\n');
@@ -305,9 +325,13 @@ static int put_partings(const struct differ *differ)
 	if (!cause || first.kind != PARTING_BRANCH)
 		return 0;
 
-	u32 parent = comparison->outline.entries.at[cause->entry].parent;
-	const struct function *decider =
-		comparison->functions.at[cause->kind == CAUSE_SELF ? cause->entry : parent];
+	const struct outline_entry *entries = comparison->outline.entries.at;
+	u32 entry = cause->kind == CAUSE_SELF ? cause->entry : entries[cause->entry].parent;
+
+	while (is_inlined(differ, entry))
+		entry = entries[entry].parent;
+
+	const struct function *decider = comparison->functions.at[entry];
 
 	if (!decider || decider == first.function)
 		return 0;
@@ -327,11 +351,13 @@ int report_diff(const struct report *report, u64 typical, u64 slow)
 				 .clock = report->selection.by_instructions ?
 						  CLOCK_INSTRUCTIONS :
 						  fidelity_of(report->trace).clock,
-				 .numbers = { typical, slow } };
+				 .numbers = { typical, slow },
+				 .shape = report->selection.shape };
+	int err = load_both(&differ);
 
-	comparison_init(&differ.comparison, !report->out->whole_names);
-
-	int err = load(&differ, SIDE_TYPICAL) ?: load(&differ, SIDE_SLOW);
+	differ.shape.inlines_of = differ.to_open;
+	if (!err && differ.to_open)
+		err = load_both(&differ);
 	if (err)
 		return err;
 

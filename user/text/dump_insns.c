@@ -5,7 +5,6 @@
 #include "text/listing.h"
 
 #define IP_LINE_SIZE 17
-#define INSN_TEXT_SIZE 256
 #define CACHED_INSNS 4096
 
 struct ip_lister {

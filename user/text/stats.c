@@ -28,7 +28,7 @@ static int compare_functions(const void *left, const void *right, void *first_or
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
 		if (sort_key(a, orders[i]) != sort_key(b, orders[i]))
 			return sort_key(a, orders[i]) > sort_key(b, orders[i]) ? -1 : 1;
-	return strcmp(a->name, b->name);
+	return strcmp(a->name, b->name) ?: a->is_inlined - b->is_inlined;
 }
 
 static bool is_sampled(const struct summary *summary)
@@ -146,7 +146,10 @@ static void put_functions(struct writer *out, const struct summary *summary, siz
 		const struct function_sums *row = &summary->functions.at[i];
 		u64 resolution_ns = summary->fidelity.resolution_ns * MAX(row->calls, 1);
 
-		put_count(out, sampled ? row->total_insns : row->calls, CALLS_WIDTH);
+		if (row->is_inlined && !sampled)
+			put_spaces(out, CALLS_WIDTH);
+		else
+			put_count(out, sampled ? row->total_insns : row->calls, CALLS_WIDTH);
 		put_char(out, ' ');
 		put_cost_cell(out, clock, row->total_ns, sampled || row->total_ns < resolution_ns);
 		put_char(out, ' ');
@@ -155,7 +158,7 @@ static void put_functions(struct writer *out, const struct summary *summary, siz
 			put_count(out, row->self_insns, INSNS_WIDTH);
 		put_str(out, "  ");
 		put_name(out, row->name);
-		put_char(out, '\n');
+		put_str(out, row->is_inlined ? " (inlined)\n" : "\n");
 		has_estimate |= row->self_ns < resolution_ns;
 	}
 	if (listed < summary->functions.len)
@@ -234,12 +237,11 @@ int report_stats_json(const struct report *report, const struct stats_options *o
 
 		put_str(out, i ? ", {\"name\": " : "{\"name\": ");
 		put_json_string(out, row->name);
-		if (is_sampled(&summary)) {
-			put_str(out, ", \"calls\": null");
+		if (row->is_inlined)
+			put_str(out, ", \"inlined\": true");
+		put_json_known(out, "calls", row->calls, !is_sampled(&summary) && !row->is_inlined);
+		if (is_sampled(&summary))
 			put_json_number(out, "samples", row->total_insns);
-		} else {
-			put_json_number(out, "calls", row->calls);
-		}
 		put_json_number(out, "total_ns", row->total_ns);
 		put_json_number(out, "self_ns", row->self_ns);
 		put_json_known(out, "total_instructions", row->total_insns, !is_sampled(&summary));

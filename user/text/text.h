@@ -31,6 +31,27 @@ int report_stats_json(const struct report *report, const struct stats_options *o
 /* Explains how window number @slow differs from window number @typical. */
 int report_diff(const struct report *report, u64 typical, u64 slow);
 
+struct compare_options {
+	const char *by; /* a field of the windows, or NULL */
+	bool by_durations, json, has_limit;
+	double limit_percent;
+};
+
+/* Says what changed from @old to @new, on @old's writer. Sets whether that is past the limit. */
+int report_change(const struct report *old, const struct report *new,
+		  const struct compare_options *options, bool *is_past_limit);
+
+struct annotate_options {
+	const char *pattern; /* or else */
+	const struct function *function;
+	u64 beside; /* a second window, or 0 */
+	const char *source_folder; /* or NULL */
+	bool instructions, json;
+};
+
+/* Prints the lines or the instructions of a function, with what they cost. */
+int report_annotation(const struct report *report, const struct annotate_options *options);
+
 int report_packets(const struct report *report);
 /* Its part for a CoreSight trace. */
 int report_etm_packets(const struct report *report);

@@ -170,6 +170,8 @@ static int put_node_fields(struct printer *printer, const struct tree *tree,
 		put_json_string(out, node_kind_name(node->kind));
 	}
 	put_flags(out, node->flags);
+	if (node_is_inlined(node))
+		put_str(out, ", \"inlined\": true");
 	if (tree->calls_len && !node->depth && node->kind == NODE_CALL) {
 		const struct trace_window *call = tree_window_of(tree, node);
 

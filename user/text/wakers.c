@@ -69,7 +69,7 @@ static u32 put_path(struct writer *out, const struct blame *blame, u32 at, u32 p
 	for (u32 index = 0; at; at = next_on_path(blame, &at, percent), index++) {
 		if (index < PATH_SHOWN_MAX / 2 || index + PATH_SHOWN_MAX / 2 >= len) {
 			put_str(out, index ? " > " : "");
-			put_label(out, blame->work.entries.at[at].label);
+			put_marked_label(out, blame->work.entries.at[at].label);
 		} else if (index == PATH_SHOWN_MAX / 2) {
 			put_str(out, " > …");
 		}

@@ -127,10 +127,20 @@ struct shape {
 	const char *focus; /* only the calls of this function, or of those of this pattern */
 	const char *const *hidden; /* patterns of functions that count as part of their callers */
 	size_t hidden_len;
+	bool inlines; /* inlined functions get nodes */
+	const struct function *inlines_of; /* only those in this one do; or NULL */
+	bool never_inlines; /* and no report may choose such a function */
+	bool marks_samples; /* each sample ends in a NODE_PLACE */
 	/* With these two, only the durations of nodes mean anything, and not their times. */
 	bool drops_probes; /* our own time goes to the tree's probe_ns */
 	bool counts_instructions; /* each counts as a nanosecond */
 };
+
+/* Whether @shape has nodes for what was inlined in the real @function. */
+static inline bool shape_opens(const struct shape *shape, const struct function *function)
+{
+	return shape->inlines || shape->inlines_of == function;
+}
 
 /* The part of a trace that a command is about. A zeroed one selects everything. */
 struct selection {

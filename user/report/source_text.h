@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The text of source files. */
+#pragma once
+
+#include "base/mapped.h"
+#include "base/vec.h"
+#include "output/writer.h"
+#include "symbols/source.h"
+
+/* One file at a time. Set the first two, either of which may be NULL, and zero the rest. */
+struct source_text {
+	const char *folder; /* where any end of a path may lie */
+	const char *symfs;
+
+	const char *file; /* as DWARF has it */
+	char path[PATH_MAX]; /* where it was found, or else expected */
+	struct mapped text;
+	VEC(size_t) starts; /* of each line, and then the end; empty if it was not found */
+	u64 changed_unix_ns;
+};
+
+/* Changes to the file of @frame. Returns 0 or -ENOMEM. */
+int source_text_open(struct source_text *source, const struct source_frame *frame);
+/* Whether line @number is missing, or empty. */
+bool source_line_is_blank(const struct source_text *source, u32 number);
+/* Writes it, if it is there, without its end. */
+void put_source_line(struct writer *out, const struct source_text *source, u32 number);
+void source_text_fini(struct source_text *source);
