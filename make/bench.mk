@@ -12,7 +12,7 @@ bench:
 	PTSNAP_BUILD=$(abspath $(BUILD)) scripts/bench/run $(BENCH)
 
 bench-programs: all $(BENCH_PROGRAMS) $(addprefix $(BENCH_BUILD)/,parts_rust chores errands) \
-	$(addprefix $(BUILD)/tests/workloads/,parts parts_cxx parts_go)
+	$(addprefix $(BUILD)/tests/workloads/,parts parts_cxx parts_go inlined_cxx)
 
 # perf 7.3 cannot unwind through what lld links, and that is rustc's default.
 $(BENCH_BUILD)/parts_rust: tests/workloads/parts_rust.rs

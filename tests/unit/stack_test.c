@@ -2,9 +2,7 @@
 /*
  * Call stacks from made-up steps. A case is a list of steps and the tree that they must give.
  *
- * Steps: `call A>B`, `ret A>B`, `jmp A>B`, `irq A>B`, `iret A>B`, `end A` (into a system call),
- * `stop A` (an interrupt), `begin B`, `sync B` and `gap`. A place is `function` or
- * `function+offset`, and A is the address after the branch. Each step takes a nanosecond.
+ * Each step takes a nanosecond.
  * Trees: `name(children)`, with ? for guessed, ^ for a tail call, ! for unwound, < for continued
  * and > for continues.
  */
@@ -16,95 +14,8 @@
 
 #include <cmocka.h>
 
-#include "code/graph.h"
 #include "flow/fibers.h"
-
-#define FUNCTION_SIZE 64
-
-static const struct {
-	const char *part;
-	u32 roles;
-} roles[] = {
-	{ "@plt", ROLE_HIDDEN },   { "retpoline", ROLE_HIDDEN | ROLE_RETPOLINE },
-	{ "thunk", ROLE_HIDDEN },  { "setjmp", ROLE_SETJMP },
-	{ "swap", ROLE_SWITCHER }, { "gogo", ROLE_SWITCHER },
-};
-
-static struct function functions[64];
-static char names[ARRAY_SIZE(functions)][32];
-static size_t functions_len;
-static struct block blocks[ARRAY_SIZE(functions)][FUNCTION_SIZE];
-
-/* Names that start with k_ are the kernel's. */
-static const struct function *function_named(const char *name, size_t len)
-{
-	for (size_t i = 0; i < functions_len; i++)
-		if (strlen(names[i]) == len && !memcmp(names[i], name, len))
-			return &functions[i];
-
-	const char *cold = memmem(name, len, ".cold", 5);
-	const struct function *parent = cold ? function_named(name, cold - name) : NULL;
-	size_t id = functions_len++;
-
-	assert_true(id < ARRAY_SIZE(functions));
-	snprintf(names[id], sizeof(names[id]), "%.*s", (int)len, name);
-	functions[id] = (struct function){ .id = id, .name = names[id], .parent = parent };
-	functions[id].start = (id + 1) * FUNCTION_SIZE + (strncmp(name, "k_", 2) ? 0 : 1ULL << 63);
-	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
-		functions[id].roles |= strstr(names[id], roles[i].part) ? roles[i].roles : 0;
-	return &functions[id];
-}
-
-static const struct block *place(const char *text)
-{
-	size_t len = strcspn(text, "+>");
-
-	if (!strncmp(text + len, "+0x", 3))
-		len += 1 + strcspn(text + len + 1, "+>");
-
-	const struct function *function = function_named(text, len);
-	size_t offset = text[len] == '+' ? strtoul(text + len, NULL, 10) : 0;
-
-	blocks[function->id][offset] = (struct block){ .vaddr = function->start + offset,
-						       .function = function,
-						       .is_entry = !offset };
-	return &blocks[function->id][offset];
-}
-
-static struct step parse_step(const char *text)
-{
-	static const struct {
-		const char *name;
-		u8 kind, detail;
-	} kinds[] = {
-		{ "call", STEP_CALL, BRANCH_CALL },
-		{ "ret", STEP_RETURN, BRANCH_RETURN },
-		{ "jmp", STEP_JUMP, BRANCH_JUMP },
-		{ "irq", STEP_ASYNC, BRANCH_ASYNC },
-		{ "iret", STEP_FAR_RETURN, BRANCH_IRET },
-		{ "end", STEP_END, BRANCH_SYSCALL },
-		{ "stop", STEP_END, BRANCH_ASYNC },
-		{ "begin", STEP_BEGIN },
-		{ "sync", STEP_SYNC },
-		{ "gap", STEP_GAP, GAP_OVERFLOW },
-	};
-	char name[16], places[80] = "";
-	size_t i = 0;
-
-	assert_true(sscanf(text, "%15s %79s", name, places) > 0);
-	while (i + 1 < ARRAY_SIZE(kinds) && strcmp(kinds[i].name, name) != 0)
-		i++;
-	assert_string_equal(kinds[i].name, name);
-
-	struct step step = { .kind = kinds[i].kind, .detail = kinds[i].detail, .insns = 1 };
-	const char *arrow = strchr(places, '>');
-
-	if (arrow || step.kind == STEP_END)
-		step.next = place(places)->vaddr;
-	if (step.kind != STEP_END && step.kind != STEP_GAP)
-		step.to = place(arrow ? arrow + 1 : places);
-	return step;
-}
+#include "made_up.h"
 
 /* Returns the time of the last step. */
 static u64 follow(struct stack *stack, const char *root, const char *text)
@@ -116,9 +27,10 @@ static u64 follow(struct stack *stack, const char *root, const char *text)
 	stack->parking = &parking;
 	assert_int_equal(stack_init(stack), 0);
 	if (root)
-		stack_enter(stack, place(root)->function, true, place("outside+5")->vaddr);
+		stack_enter(stack, made_up_place(root)->function, true,
+			    made_up_place("outside+5")->vaddr);
 	for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
-		struct step step = parse_step(item);
+		struct step step = made_up_step(item);
 
 		step.time_ns = ++time_ns;
 		stack_feed(stack, &step, 1);
@@ -162,12 +74,12 @@ static void expect_in(const char *root, const char *steps, const char *expected)
 {
 	SCOPED(node_log_fini) struct node_log log = { 0 };
 	SCOPED(tallies_fini) struct tallies tallies = { 0 };
-	u64 self_ns[ARRAY_SIZE(functions)] = { 0 };
+	u64 self_ns[MADE_UP_FUNCTIONS] = { 0 };
 	struct tree tree;
 	char text[1024] = "";
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
-	functions_len = 0;
+	made_up_forget();
 	follow(&(struct stack){ .log = &log }, root, steps);
 
 	u64 end_ns = follow(&(struct stack){ .tallies = &tallies }, root, steps);
@@ -182,7 +94,7 @@ static void expect_in(const char *root, const char *steps, const char *expected)
 	for (size_t id = 0; id < tallies.by_id.len; id++) {
 		assert_int_equal(tallies.by_id.at[id].self_ns, self_ns[id]);
 		assert_int_equal(tallies.by_id.at[id].active, 0);
-		assert_true(tallies.by_id.at[id].total_ns <= end_ns);
+		assert_in_range(tallies.by_id.at[id].total_ns, self_ns[id], end_ns);
 	}
 }
 
@@ -224,6 +136,7 @@ static void stubs_and_thunks_are_hidden(void **state)
 
 static void returns_reveal_the_callers_of_a_trace_that_starts_mid_stack(void **state)
 {
+	expect("sync f+3, ret f+4>g+5, call g+9>g, ret g+1>g+9", "g?(f? g)");
 	expect("sync f+3, call f+9>g, ret g+1>f+9, ret f+10>f+20, ret f+21>main+5, call main+10>h",
 	       "main?(f?(f?(g)) h)");
 }
@@ -298,30 +211,30 @@ static void endless_tail_calls_and_recursion_stay_bounded(void **state)
 {
 	SCOPED(tallies_fini) struct tallies tallies = { 0 };
 	SCOPED(stack_fini) struct stack stack = { .tallies = &tallies };
-	struct step jumps[] = { parse_step("jmp a+5>b"), parse_step("jmp b+5>a") };
-	struct step call = parse_step("call a+9>a");
+	struct step jumps[] = { made_up_step("jmp a+5>b"), made_up_step("jmp b+5>a") };
+	struct step call = made_up_step("call a+9>a");
 
 	assert_int_equal(stack_init(&stack), 0);
-	stack_enter(&stack, place("a")->function, false, 0);
+	stack_enter(&stack, made_up_place("a")->function, false, 0);
 	for (int i = 0; i < 1000; i++)
 		stack_feed(&stack, jumps, ARRAY_SIZE(jumps));
 	assert_in_range(stack_depth(&stack), 2, 40);
 	for (int i = 0; i < 1000000; i++)
 		stack_feed(&stack, &call, 1);
 	assert_in_range(stack_depth(&stack), 500000, 600000);
-	assert_int_equal(tallies.by_id.at[place("a")->function->id].calls, 1001001);
+	assert_int_equal(tallies.by_id.at[made_up_place("a")->function->id].calls, 1001001);
 }
 
 static void a_tree_too_large_for_the_heap_is_whole(void **state)
 {
 	SCOPED(node_log_fini) struct node_log log = { 0 };
 	SCOPED(stack_fini) struct stack stack = { .log = &log };
-	struct step steps[] = { parse_step("call a+5>b"), parse_step("ret b+1>a+5") };
+	struct step steps[] = { made_up_step("call a+5>b"), made_up_step("ret b+1>a+5") };
 	const size_t calls = 1100000;
 	struct tree tree = { 0 };
 
 	assert_int_equal(stack_init(&stack), 0);
-	stack_enter(&stack, place("a")->function, false, 0);
+	stack_enter(&stack, made_up_place("a")->function, false, 0);
 	for (size_t i = 1; i <= calls; i++) {
 		steps[0].time_ns = steps[1].time_ns = i;
 		stack_feed(&stack, steps, ARRAY_SIZE(steps));
@@ -333,6 +246,23 @@ static void a_tree_too_large_for_the_heap_is_whole(void **state)
 	assert_int_equal(tree.nodes->size, calls + 1);
 	for (size_t i = 1; i <= calls; i++)
 		assert_true(tree.nodes[i].start_ns == i && tree.nodes[i].depth == 1);
+}
+
+static void a_wait_is_whole_although_an_event_precedes_its_end(void **state)
+{
+	struct thread_event events[] = { { 20, .kind = THREAD_SWITCH_OUT },
+					 { 500, .kind = THREAD_SWITCH_IN } };
+	struct trace_thread thread = { .events = { events, ARRAY_SIZE(events) } };
+	struct step steps[] = { made_up_step("begin f"), made_up_step("end f+5"),
+				made_up_step("event"), made_up_step("begin f+5") };
+	SCOPED(tallies_fini) struct tallies tallies = { 0 };
+	SCOPED(stack_fini) struct stack stack = { &tallies, .thread = &thread };
+
+	steps[1].time_ns = 10;
+	steps[2].time_ns = steps[3].time_ns = 510;
+	assert_int_equal(stack_init(&stack), 0);
+	stack_feed(&stack, steps, ARRAY_SIZE(steps));
+	assert_int_equal(tallies.off_cpu_ns, 480);
 }
 
 int main(void)
@@ -354,6 +284,7 @@ int main(void)
 		cmocka_unit_test(the_scheduler_is_not_part_of_a_goroutine),
 		cmocka_unit_test(endless_tail_calls_and_recursion_stay_bounded),
 		cmocka_unit_test(a_tree_too_large_for_the_heap_is_whole),
+		cmocka_unit_test(a_wait_is_whole_although_an_event_precedes_its_end),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -23,6 +23,23 @@ same_at_any_jobs() {
 	done
 }
 
+index_is_only_a_hint() {
+	local offset size command at
+
+	read -r offset size < <(od -An -tu8 -j40 -N16 "$1")
+	at=$(od -An -tu8 -j$((offset + size - 20)) -N8 "$1")
+	((at > offset && at < offset + size))
+	# No index at all; a run that starts elsewhere; one that has another number of windows.
+	for at in $((offset + size - 28)) $((at + 60)) $((at + 84)); do
+		cp "$1" spoilt.data
+		printf '\x01' | dd of=spoilt.data bs=1 seek="$at" conv=notrunc status=none
+		for command in "stats --json" "show --window=slowest" "show --window=200-203"; do
+			# shellcheck disable=SC2086
+			cmp <("${reader[@]}" $command - <spoilt.data) <("${reader[@]}" $command - <"$1")
+		done
+	done
+}
+
 leaf_calls() {
 	"${reader[@]}" stats --json "$1" | jq '.functions[] | select(.name == "leaf").calls'
 }
@@ -32,6 +49,8 @@ leaf_calls() {
 		"$rounds" -t 4 -n 100 -m -j 500
 	[ "$(leaf_calls perf.data)" = 4000 ]
 	same_at_any_jobs perf.data
+	# A range of time keeps the decoders from folding.
+	cmp <("${reader[@]}" stats --json perf.data) <("${reader[@]}" stats --json --time=0.001, perf.data)
 
 	# The last lines are the main thread's exit. Their estimated times depend on where units start.
 	local from
@@ -45,6 +64,7 @@ leaf_calls() {
 	guest ptsnap --timeout=600s --aux-size=32M --trigger=f -o small.data -- "$rounds" -t 4 -n 100 -m -j 200
 	[ "$(leaf_calls small.data)" = 4000 ]
 	same_at_any_jobs small.data
+	index_is_only_a_hint small.data
 
 	guest ptsnap --timeout=600s --aux-size=32M --trigger=f -o large.data -- "$rounds" -t 2 -n 1 -j 100000
 	[ "$(leaf_calls large.data)" = 20 ]

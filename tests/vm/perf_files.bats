@@ -131,3 +131,10 @@ family_is_whole() {
 	guest perf record --quiet --no-bpf-event --no-buildid -o live.data -e intel_pt//k -- true
 	guest ptsnap stats --json live.data | jq -e 'any(.functions[]; .name == "do_exit")'
 }
+
+@test "a kernel trace follows a thread that leaves a CPU and comes back, and has its sleeps" {
+	guest perf record --quiet --no-bpf-event --kcore -m 128,16M -e intel_pt//k -o moves.data -- "$lifetimes" moves
+	[ "$(ptsnap show --no-fold moves.data | grep -Eo 'sys_get(ppid|pgid|sid)$' | uniq | xargs)" = 'sys_getppid sys_getpgid sys_getsid' ]
+	(($(ptsnap stats --json moves.data | jq .off_cpu_ns) > 250000000))
+	cmp <(ptsnap stats --json moves.data) <(ptsnap stats --json --time=0.001, moves.data)
+}

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Threads, processes and code that come and go. Each mode calls marker functions a known number of
- * times: lifetimes (family | plugins A.so B.so | jit FOLDER | vdso | beats | spin ROUNDS | bpf)
- * `bpf` must run under `lifetimes with-bpf COMMAND...`, which loads its program.
+ * times: lifetimes (family | plugins A.so B.so | jit FOLDER | vdso | beats | moves | spin ROUNDS |
+ * bpf) `bpf` must run under `lifetimes with-bpf COMMAND...`, which loads its program.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -163,6 +163,22 @@ static void run_bpf(void)
 	check(!syscall(SYS_bpf, BPF_PROG_TEST_RUN, &attr, sizeof(attr)), "bpf");
 }
 
+static void call_on(int cpu, long number)
+{
+	cpu_set_t cpus = { { 1 << cpu } };
+
+	check(!sched_setaffinity(0, sizeof(cpus), &cpus), "sched_setaffinity");
+	syscall(number, 0);
+}
+
+static void run_moves(void)
+{
+	call_on(0, SYS_getppid);
+	call_on(1, SYS_getpgid);
+	usleep(300000);
+	call_on(0, SYS_getsid);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -179,6 +195,8 @@ int main(int argc, char **argv)
 		check(!clock_getres(CLOCK_MONOTONIC, &(struct timespec){ 0 }), "clock_getres");
 	else if (!strcmp(mode, "beats"))
 		run_beats();
+	else if (!strcmp(mode, "moves"))
+		run_moves();
 	else if (!strcmp(mode, "with-bpf") && argc > 2)
 		run_with_bpf(argv + 2);
 	else if (!strcmp(mode, "bpf"))

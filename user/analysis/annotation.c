@@ -116,7 +116,7 @@ static struct annotated_insn *insn_at(struct gatherer *gatherer, const struct fu
 		return NULL;
 	space_name_at(found.thread->space, found.time_ns, vaddr, &found.offset);
 
-	u64 key = hash_bytes(HASH_START + host->id, &found.offset, sizeof(found.offset));
+	u64 key = hash_bytes(host->id, &found.offset, sizeof(found.offset));
 	struct annotated_insn *insn = table_get(&annotation->by_offset, key);
 
 	if (insn)

@@ -120,7 +120,8 @@ static int add_nodes(struct adder *adder, struct window_change *windows, const s
 		if (!function)
 			return -ENOMEM;
 		function->own[adder->side] += own;
-		function->calls[adder->side] += !(node->flags & (NODE_GUESSED | NODE_CONTINUED));
+		function->calls[adder->side] +=
+			node->flags & (NODE_GUESSED | NODE_CONTINUED) ? 0 : 1 + node->repeats;
 		function->is_estimated |= tree->sampled && !node_is_exact(node->kind);
 		function->samples[adder->side] += tree->sampled ? own_insns(node) : 0;
 		sum += own;
@@ -178,6 +179,7 @@ int change_add(struct change *change, const struct report *report, enum run_side
 
 	/* Pooling would take the focused calls' time from one window to another. */
 	selection.adds_up = !selection.shape.focus;
+	selection.condenses = true;
 	change->discards[side] = report->trace->counts.discarded;
 	return flow_trees(report->trace, &selection, add_tree, &adder) ?:
 		       add_histograms(change, report, side);

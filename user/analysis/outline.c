@@ -181,7 +181,7 @@ static int add_node(struct outline *outline, const struct tree *tree, const stru
 	bool stays_apart = !node->depth && tree->calls_len && tree->calls_len <= LOOP_ROUND_MAX;
 
 	/* The nodes of an inlined function are pieces, and no calls. */
-	bool merged = level->merged || node_is_inlined(node);
+	bool merged = level->merged || node_is_inlined(node) || tree->is_condensed;
 
 	if (!label || (!merged && !stays_apart && node >= level->loop_end &&
 		       find_loop(outline, tree, level, node)))
@@ -197,9 +197,9 @@ static int add_node(struct outline *outline, const struct tree *tree, const stru
 	struct outline_entry *entry = &outline->entries.at[at];
 	u64 ns = node->end_ns - node->start_ns;
 
-	entry->count++;
+	entry->count += 1 + node->repeats;
 	entry->total_ns += ns;
-	entry->longest_ns = MAX(entry->longest_ns, ns);
+	entry->longest_ns = MAX(entry->longest_ns, MIN(node_longest_ns(node), ns));
 	entry->insns += node->insns;
 	entry->flags &= node->flags;
 

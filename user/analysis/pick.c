@@ -25,7 +25,7 @@ static void picker_fini(struct picker *picker)
 static const struct trace_window *window_of(const struct picker *picker,
 					    const struct timed_window *window)
 {
-	return &picker->trace->windows.at[window->number - 1];
+	return trace_window_from(picker->trace, window->number);
 }
 
 u32 windows_shared_notes(const struct trace_window *a, const struct trace_window *b)
@@ -160,8 +160,8 @@ int report_pick_windows(const struct report *report, u64 slow, struct picked_win
 	/* They change no window, unless one of them is to be focused on. */
 	selection.shape.inlines &= selection.shape.focus != NULL;
 
-	int err = report_check_capture(report)				    ?:
-			  flow_profile(report->trace, &selection, &profile) ?:
+	int err = report_check_capture(report)					 ?:
+			  flow_list_windows(report->trace, &selection, &profile) ?:
 			  gather(&picker, &profile, slow, report->selection.by_instructions);
 	if (err)
 		return err;

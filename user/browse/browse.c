@@ -148,14 +148,12 @@ static int fill(struct list *list)
 	const struct report *report = &list->browser.report;
 	const struct selection *selection = &report->selection;
 	SCOPED(profile_fini) struct profile profile = { 0 };
-	bool decodes = selection->by_instructions || selection->shape.focus;
 
-	list->summary.lists_only = !decodes;
+	list->summary.lists_only = true;
 
-	int err =
-		(decodes ? flow_profile : flow_list_windows)(report->trace, selection, &profile) ?:
-			summary_init(&list->summary, report)					 ?:
-			put_latencies(report->out, &list->summary, 0);
+	int err = flow_list_windows(report->trace, selection, &profile) ?:
+			  summary_init(&list->summary, report)		?:
+			  put_latencies(report->out, &list->summary, 0);
 
 	vec_for_each(window, &profile.windows)
 		err = err   ?:

@@ -215,6 +215,7 @@ int tree_show(struct browser *browser, u64 window)
 		/* The run must not see what the keys do to it. */
 		struct selection selection = tree.selection;
 
+		selection.condenses = true;
 		browser_say_busy();
 		result = flow_trees(browser->report.trace, &selection, visit, &tree);
 	} while (result == VIEW_AGAIN);

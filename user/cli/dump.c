@@ -109,7 +109,7 @@ static int dump(const struct dump_command *command)
 int dump_main(int argc, char **argv)
 {
 	const struct argp argp = { options, parse_option, "[FILE]", doc, reading_children };
-	struct dump_command command = { 0 };
+	struct dump_command command = { .reading.needs_only_selected = true };
 
 	argp_parse(&argp, argc, argv, 0, NULL, &command);
 	command.reading.output_flags = command.json ? 0 : WRITER_PAGER;

@@ -100,7 +100,8 @@ int export_main(int argc, char **argv)
 {
 	const struct argp_child children[] = { { &reading_argp }, { &filter_argp }, { 0 } };
 	const struct argp argp = { options, parse_option, "[FILE...]", doc, children };
-	struct export_command command = { .reading.takes_many = true };
+	struct export_command command = { .reading = { .takes_many = true,
+						       .needs_only_selected = true } };
 	struct reading *reading = &command.reading;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &command);

@@ -88,6 +88,21 @@ static int open_output(struct reading *reading)
 	return 0;
 }
 
+static void limit_input(struct reading *reading)
+{
+	const struct selection *selection = &reading->report.selection;
+
+	/* The names in --where are checked against all windows. */
+	if (!reading->needs_only_selected || selection->where)
+		return;
+	reading->input.first_window = selection->first_window;
+	reading->input.last_window = selection->last_window;
+	reading->input.only_slowest = reading->choice == CHOOSE_SLOWEST &&
+				      !selection->first_window && !selection->has_tid &&
+				      !selection->from_ns && !selection->to_ns &&
+				      !selection->by_instructions && !selection->shape.focus;
+}
+
 int reading_open(struct reading *reading)
 {
 	reading->input.path = reading->input.path ?: DEFAULT_INPUT;
@@ -96,6 +111,8 @@ int reading_open(struct reading *reading)
 	reading->report.more_paths = reading->more_paths.at;
 	reading->report.more_len = reading->more_paths.len;
 	questions_apply(&reading->questions, &reading->report.selection);
+	reading->input.jobs = reading->report.selection.jobs;
+	limit_input(reading);
 
 	int err = check_paths(reading) ?: trace_open(&reading->input, &reading->report.trace);
 	if (err)

@@ -14,6 +14,7 @@ enum window_choice { CHOOSE_BY_NUMBER, CHOOSE_MEDIAN, CHOOSE_SLOWEST };
 struct reading {
 	struct trace_options input;
 	bool takes_many; /* the command may set it, before the arguments are parsed */
+	bool needs_only_selected; /* of the windows; the command may set that too */
 	VEC(const char *) more_paths;
 	VEC(const char *) images;
 	enum window_choice choice;

@@ -62,7 +62,7 @@ int show_main(int argc, char **argv)
 		{ &reading_argp }, { &filter_argp }, { &show_argp }, { 0 }
 	};
 	const struct argp argp = { options, parse_option, "[FILE]", doc, children };
-	struct show_command command = { 0 };
+	struct show_command command = { .reading.needs_only_selected = true };
 	struct reading *reading = &command.reading;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &command);

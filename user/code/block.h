@@ -40,8 +40,9 @@ struct block {
 	u8 variant;
 	u8 insns;
 	u8 ending; /* `kind` again, but never BLOCK_ENDLESS */
-	bool is_entry; /* vaddr is the function's first instruction */
-	bool is_probe_page;
+	bool is_entry : 1; /* vaddr is the function's first instruction */
+	bool is_plain_entry : 1; /* and that is a whole function, with no role that matters */
+	bool is_probe_page : 1;
 	u64 vaddr;
 	u64 next; /* the address after its last instruction */
 	const struct function *function;

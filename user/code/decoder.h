@@ -9,6 +9,8 @@
 #include "code/source.h"
 #include "code/step.h"
 
+struct folder;
+
 /* A run of trace bytes in memory. */
 struct trace_span {
 	const u8 *bytes;
@@ -63,6 +65,11 @@ struct decoder_ops {
 	void (*survey)(const struct trace_span *span, struct timing *timing);
 	/* Shorter times are estimates. 0 if there are no times at all. */
 	u64 (*resolution_ns)(const void *config, const struct timing *timing);
+	/*
+	 * Optional. From now on, `feed` may give steps to @folder, in their order, and leave only
+	 * the later ones in its own.
+	 */
+	void (*fold_into)(void *decoder, struct folder *folder);
 };
 
 /* A trace that has only a timestamp now and then. */

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "code/arena.h"
+#include "base/arena.h"
 #include "code/fetch.h"
 #include "code/step.h"
 
@@ -115,6 +115,7 @@ static const struct block *get_block(struct builder *builder, u64 vaddr, u8 vari
 		.function = place.function,
 		.graph = &builder->graph,
 	};
+	block->is_plain_entry = block->is_entry && function_is_plain(place.function);
 	index_insert(builder->graph.indexes[variant], block);
 	builder->counts[variant]++;
 	return block;
@@ -250,16 +251,9 @@ const struct block *block_graph_get(struct block_graph *graph, u64 vaddr, u8 var
 
 bool block_graph_is_probe_site(struct block_graph *graph, u64 vaddr)
 {
-	struct builder *builder = builder_of(graph);
+	const struct code_space *space = &builder_of(graph)->fetcher.space;
 
-	if (!builder->fetcher.space.is_probe_site)
-		return false;
-	pthread_mutex_lock(&builder->mutex);
-
-	bool is_site = builder->fetcher.space.is_probe_site(builder->fetcher.space.context, vaddr);
-
-	pthread_mutex_unlock(&builder->mutex);
-	return is_site;
+	return space->is_probe_site && space->is_probe_site(space->context, vaddr);
 }
 
 size_t block_graph_read(struct block_graph *graph, u64 vaddr, u8 *bytes, size_t size)

@@ -2,7 +2,7 @@
 /*
  * The blocks of one generation of an address space, built as the trace reaches them and shared by
  * all threads. Readers take no lock. A block starts as a stub, with only its address, function,
- * graph, variant and is_entry; block_fill() adds the rest and publishes it through `kind`.
+ * graph, variant and flags; block_fill() adds the rest and publishes it through `kind`.
  */
 #pragma once
 

@@ -25,7 +25,7 @@ struct code_place {
 struct code_space {
 	/* Fills in @place, which starts zeroed. Returns 0 or -ENOMEM. */
 	int (*locate)(void *context, u64 vaddr, struct code_place *place);
-	/* Whether a uprobe sits at @vaddr. NULL if none sits anywhere. */
+	/* Whether a uprobe sits at @vaddr. NULL if none sits anywhere. It alone gets no mutex. */
 	bool (*is_probe_site)(void *context, u64 vaddr);
 	void *context;
 	/* Optional. Told of each instruction that goes into a block. */

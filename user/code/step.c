@@ -2,6 +2,10 @@
 /* The names of what steps hold. */
 #include "code/step.h"
 
+#include "code/block.h"
+
+#define DIRECT_JUMP_SIZE 5
+
 bool step_is_branch(const struct step *step)
 {
 	if (step->kind == STEP_JUMP)
@@ -82,4 +86,15 @@ const char *event_cfe_name(u8 type)
 	};
 
 	return type < ARRAY_SIZE(names) ? names[type] : NULL;
+}
+
+/*
+ * An unwinder jumps through a register, or returns. In stripped code that says too little: a switch
+ * may lead into a cold part that a recursion has open further down.
+ */
+bool step_may_unwind(const struct step *step)
+{
+	return step->kind == STEP_RETURN ||
+	       (step->detail == BRANCH_JUMP && step->size < DIRECT_JUMP_SIZE &&
+		!step->to->function->is_nameless);
 }

@@ -10,6 +10,7 @@
 #include "base/vec.h"
 
 struct block;
+struct call_sums;
 
 /* The kinds that name `to` always have one, with its function; the others use `value`. */
 enum step_kind {
@@ -31,6 +32,9 @@ enum step_kind {
 		   */
 	STEP_EVENT, /* anything that is not control flow; `next` is its address, or 0 */
 	STEP_COUNT, /* only instructions and time: execution has reached `next` */
+	/* These two stand for calls that a folder has taken out; see fold.h. */
+	STEP_CALLEES, /* of the top frame: they took `next` nanoseconds, and `value` instructions */
+	STEP_SUMS, /* `sums`, of `next` functions */
 };
 
 /* The `detail` of the kinds up to STEP_END, except STEP_RUN and STEP_BEGIN. */
@@ -111,6 +115,7 @@ struct step {
 	union {
 		const struct block *to;
 		u64 value;
+		const struct call_sums *sums;
 	};
 };
 
@@ -118,6 +123,8 @@ typedef VEC(struct step) step_vec;
 
 /* Whether perf lists the step as a branch. */
 bool step_is_branch(const struct step *step);
+/* Whether a branch into the middle of a function may be the end of a throw, whoever makes it. */
+bool step_may_unwind(const struct step *step);
 /* A branch's type as `perf script -F flags` spells it: "call", "jcc", "tr end  syscall"... */
 const char *step_branch_name(const struct step *step);
 /* "overflow", "no code"... */

@@ -15,8 +15,10 @@ struct cursor {
 	size_t len;
 	bool done;
 	u64 last_ns;
-	const struct trace_thread *thread;
+	const struct trace_thread *thread, *last_thread;
 	u64 until_ns;
+	/* A kernel trace goes on after a switch out, and starts again before the switch in. */
+	bool is_switching;
 };
 
 struct merge {
@@ -136,6 +138,8 @@ static void look_up_thread(const struct merge *merge, struct cursor *cursor, u64
 		stream_thread_at(cursor->stream, timeless ? 0 : time_ns, &cursor->until_ns);
 	if (timeless || cursor->until_ns <= time_ns)
 		cursor->until_ns = UINT64_MAX;
+	cursor->is_switching = merge->kernel && !cursor->stream->thread &&
+			       cpu_is_switching(cursor->stream->events, time_ns);
 }
 
 static bool enters_switch(const struct step *step)
@@ -176,10 +180,8 @@ static size_t count_kernel_turn(const struct merge *merge, struct cursor *cursor
 		struct cursor later = *cursor;
 
 		look_up_thread(merge, &later, step->time_ns);
-		if (later.thread == cursor->thread) {
-			*cursor = later;
-		} else if (shows_new_thread(step) ||
-			   step->time_ns - cursor->until_ns > SWITCH_PATIENCE_NS) {
+		if (later.thread == cursor->thread || shows_new_thread(step) ||
+		    step->time_ns - cursor->until_ns > SWITCH_PATIENCE_NS) {
 			*cursor = later;
 			return i;
 		}
@@ -226,8 +228,10 @@ static int take_turn(struct merge *merge, struct turn *turn)
 		return err;
 	if (!cursor->thread)
 		look_up_thread(merge, cursor, cursor->steps->time_ns);
-	*turn = (struct turn){ cursor->stream, cursor->thread, cursor->steps, cursor->len };
-	if (merge->in_time_order && other_ns != UINT64_MAX)
+	*turn = (struct turn){ cursor->stream, cursor->thread, cursor->steps, cursor->len,
+			       cursor->thread != cursor->last_thread };
+	/* Before a thread is back, it may have run on another CPU. */
+	if ((merge->in_time_order || cursor->is_switching) && other_ns != UINT64_MAX)
 		turn->len = steps_before(turn->steps, turn->len, other_ns + 1);
 	if (merge->kernel && !cursor->stream->thread) {
 		turn->len = count_kernel_turn(merge, cursor, turn->len);
@@ -236,9 +240,11 @@ static int take_turn(struct merge *merge, struct turn *turn)
 		if (turn->len < cursor->len)
 			look_up_thread(merge, cursor, cursor->steps[turn->len].time_ns);
 	}
+	cursor->last_thread = turn->len ? turn->thread : cursor->last_thread;
 	cursor->steps += turn->len;
 	cursor->len -= turn->len;
-	if (cursor->len || cursor->thread != turn->thread || merge->in_time_order)
+	if (cursor->len || cursor->thread != turn->thread || merge->in_time_order ||
+	    cursor->is_switching)
 		merge->current = NULL;
 	return 0;
 }

@@ -12,6 +12,7 @@ struct turn {
 	const struct trace_thread *thread;
 	struct step *steps;
 	size_t len;
+	bool arrives; /* the stream's last turn was another thread's */
 };
 
 /*

@@ -6,14 +6,14 @@
 #include "decode/pipeline.h"
 
 #include <pthread.h>
-#include <sched.h>
+
+#include "base/parallel.h"
 
 #define ITEM_BYTES (64 << 10)
 /* Detailed decoding makes about eight times the steps. */
 #define DETAILED_ITEM_BYTES (8 << 10)
-/* One reader cannot keep up with more by default. */
+/* One reader cannot keep up with more, unless they fold. */
 #define DEFAULT_JOBS_MAX 8
-#define JOBS_MAX 64
 /* How far decoding may run ahead, in steps of 32 bytes. */
 #define AHEAD_PER_JOB (1 << 17)
 #define AHEAD_MAX (1 << 20)
@@ -42,7 +42,8 @@ struct pipeline {
 	struct decoding decoding;
 	const struct selection *options;
 	size_t queue_ahead_max;
-	u64 bytes_read, bytes_reported, bytes_total; /* the reader's */
+	u64 bytes_read, bytes_reported, bytes_total; /* the reader's, as is the next */
+	struct folder folder;
 	pthread_t workers[JOBS_MAX];
 	size_t workers_len;
 
@@ -61,7 +62,7 @@ struct pipeline {
 
 static size_t weight_of(const struct chunk *chunk)
 {
-	return chunk->steps.len + CHUNK_OVERHEAD;
+	return chunk_weight(chunk) + CHUNK_OVERHEAD;
 }
 
 static struct task *add_task(struct pipeline *pipeline, struct queue *queue)
@@ -86,7 +87,8 @@ static struct task *add_task(struct pipeline *pipeline, struct queue *queue)
 }
 
 /* Decodes one chunk, without the lock. */
-static void run_task(struct pipeline *pipeline, struct queue *queue, struct task *task)
+static void run_task(struct pipeline *pipeline, struct queue *queue, struct task *task,
+		     struct folder *folder)
 {
 	struct chunk *chunk = pipeline->spare_chunks ?: calloc(1, sizeof(*chunk));
 
@@ -98,7 +100,7 @@ static void run_task(struct pipeline *pipeline, struct queue *queue, struct task
 	task->running = true;
 	pthread_mutex_unlock(&pipeline->lock);
 
-	int err = work_decode(&task->item, chunk);
+	int err = work_decode(&task->item, chunk, folder);
 
 	pthread_mutex_lock(&pipeline->lock);
 	task->running = false;
@@ -133,7 +135,7 @@ static bool wants_work(const struct pipeline *pipeline, const struct queue *queu
  * Decodes a chunk that will be needed later, and returns false if there is none to decode. A worker
  * leaves the item that is being read to the reader, who then finds its steps in its own cache.
  */
-static bool work_ahead(struct pipeline *pipeline)
+static bool work_ahead(struct pipeline *pipeline, struct folder *folder)
 {
 	struct queue *best = NULL;
 
@@ -155,17 +157,18 @@ static bool work_ahead(struct pipeline *pipeline)
 		task = idle_task(&(struct queue){ .first = task->next });
 	task = task ?: add_task(pipeline, best);
 	if (task)
-		run_task(pipeline, best, task);
+		run_task(pipeline, best, task, folder);
 	return true;
 }
 
 static void *work(void *context)
 {
+	SCOPED(folder_fini) struct folder folder = { 0 };
 	struct pipeline *pipeline = context;
 
 	pthread_mutex_lock(&pipeline->lock);
 	while (!pipeline->stopping && !pipeline->err) {
-		if (work_ahead(pipeline)) {
+		if (work_ahead(pipeline, &folder)) {
 			pthread_cond_signal(&pipeline->decoded);
 			continue;
 		}
@@ -198,8 +201,8 @@ static struct chunk *take_chunk(struct pipeline *pipeline, struct queue *queue)
 			task->next = pipeline->spare_tasks;
 			pipeline->spare_tasks = task;
 		} else if (!task->running) {
-			run_task(pipeline, queue, task);
-		} else if (!work_ahead(pipeline)) {
+			run_task(pipeline, queue, task, &pipeline->folder);
+		} else if (!work_ahead(pipeline, &pipeline->folder)) {
 			pthread_cond_wait(&pipeline->decoded, &pipeline->lock);
 		}
 	}
@@ -254,16 +257,22 @@ u64 pipeline_bytes_read(const struct pipeline *pipeline)
 	return pipeline->bytes_read;
 }
 
-static size_t count_jobs(const struct selection *options, u64 bytes)
+static size_t count_jobs(const struct pipeline *pipeline)
 {
-	cpu_set_t cpus;
-	size_t jobs = options->jobs;
+	unsigned int asked = pipeline->options->jobs;
+	size_t most = asked || pipeline->decoding.folds ? JOBS_MAX : DEFAULT_JOBS_MAX;
 
-	if (!jobs)
-		jobs = sched_getaffinity(0, sizeof(cpus), &cpus) ?
-			       DEFAULT_JOBS_MAX :
-			       MIN(CPU_COUNT(&cpus), DEFAULT_JOBS_MAX);
-	return MIN(MIN(jobs, JOBS_MAX), 1 + bytes / DETAILED_ITEM_BYTES);
+	return MIN(MIN(jobs_or_cpus(asked), most), 1 + pipeline->bytes_total / DETAILED_ITEM_BYTES);
+}
+
+void pipeline_restart(struct pipeline *pipeline)
+{
+	pipeline->bytes_read = pipeline->bytes_reported = pipeline->bytes_total = 0;
+	for (struct queue *queue = pipeline->queues;
+	     queue < pipeline->queues + pipeline->queues_len; queue++) {
+		*queue = (struct queue){ .input = queue->input, .unclaimed = queue->input->start };
+		pipeline->bytes_total += input_size(queue->input);
+	}
 }
 
 int pipeline_new(const struct decoding *decoding, const struct selection *options,
@@ -280,13 +289,11 @@ int pipeline_new(const struct decoding *decoding, const struct selection *option
 				       .room = PTHREAD_COND_INITIALIZER,
 				       .decoded = PTHREAD_COND_INITIALIZER,
 				       .queues_len = inputs_len };
-	for (size_t i = 0; i < inputs_len; i++) {
-		pipeline->queues[i] =
-			(struct queue){ .input = &inputs[i], .unclaimed = inputs[i].start };
-		pipeline->bytes_total += input_size(&inputs[i]);
-	}
+	for (size_t i = 0; i < inputs_len; i++)
+		pipeline->queues[i].input = &inputs[i];
+	pipeline_restart(pipeline);
 
-	size_t jobs = count_jobs(options, pipeline->bytes_total);
+	size_t jobs = count_jobs(pipeline);
 
 	pipeline->queue_ahead_max = MIN(jobs * AHEAD_PER_JOB, AHEAD_MAX);
 	/* With fewer threads than were asked for, the result is the same. */
@@ -331,5 +338,6 @@ void pipeline_free(struct pipeline *pipeline)
 	}
 	free_tasks(pipeline->spare_tasks);
 	free_chunks(pipeline->spare_chunks);
+	folder_fini(&pipeline->folder);
 	free(pipeline);
 }

@@ -20,6 +20,8 @@ DEFINE_AUTO(pipeline_free)
  * NULL at its end. The reader may change a chunk; the pipeline frees it. Returns 0 or -ENOMEM.
  */
 int pipeline_next(struct pipeline *pipeline, size_t index, struct chunk **chunk);
+/* Starts again on inputs that have changed since their end was read. There must be only one job. */
+void pipeline_restart(struct pipeline *pipeline);
 /* Says that no more of input @index will be read. */
 void pipeline_abandon(struct pipeline *pipeline, size_t index);
 /* The size of the trace behind the chunks that have been read. */

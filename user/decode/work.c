@@ -46,15 +46,15 @@ static int start_span(struct work_item *item, const struct trace_span *span, ste
 	return 0;
 }
 
-static int end_span(struct work_item *item, struct chunk *chunk)
+static int end_span(struct work_item *item, struct chunk *chunk, step_vec *steps)
 {
 	const struct trace_window *window = window_of(item);
 	bool lost = window && (window->stretches[item->at.span].note.flags & STRETCH_LOST_AFTER);
 
 	item->at = input_next_span(item->input, item->at);
 	if (!window)
-		return item->ops->end ? item->ops->end(item->decoder, &chunk->steps) : 0;
-	return item->ops->interrupt(item->decoder, lost, &chunk->steps) ?:
+		return item->ops->end ? item->ops->end(item->decoder, steps) : 0;
+	return item->ops->interrupt(item->decoder, lost, steps) ?:
 		       vec_push(&chunk->stretch_ends, chunk->steps.len);
 }
 
@@ -76,7 +76,8 @@ static int finish(struct work_item *item, step_vec *steps)
 				    steps);
 }
 
-static int feed(struct work_item *item, const struct trace_span *span, struct chunk *chunk)
+static int feed(struct work_item *item, const struct trace_span *span, struct chunk *chunk,
+		step_vec *steps)
 {
 	bool is_last = item->at.window == item->end.window && item->at.span == item->end.span;
 	size_t offset = item->at.offset;
@@ -86,13 +87,13 @@ static int feed(struct work_item *item, const struct trace_span *span, struct ch
 	item->at.offset += size;
 	chunk->trace_bytes += size;
 	trace_release(item->options.trace, size);
-	return size ? item->ops->feed(item->decoder, span->bytes + offset, size, &chunk->steps) : 0;
+	return size ? item->ops->feed(item->decoder, span->bytes + offset, size, steps) : 0;
 }
 
-static int advance(struct work_item *item, struct chunk *chunk)
+static int advance(struct work_item *item, struct chunk *chunk, step_vec *steps)
 {
 	if (position_equals(item->at, item->end))
-		return finish(item, &chunk->steps);
+		return finish(item, steps);
 
 	const struct trace_span *span = input_span(item->input, item->at);
 	int err = 0;
@@ -102,9 +103,9 @@ static int advance(struct work_item *item, struct chunk *chunk)
 		return 0;
 	}
 	if (!item->started || !item->at.offset)
-		err = start_span(item, span, &chunk->steps);
-	err = err ?: feed(item, span, chunk);
-	return err || item->at.offset < span->size ? err : end_span(item, chunk);
+		err = start_span(item, span, steps);
+	err = err ?: feed(item, span, chunk, steps);
+	return err || item->at.offset < span->size ? err : end_span(item, chunk, steps);
 }
 
 /*
@@ -134,17 +135,44 @@ static void interpolate(struct step *steps, size_t len, u64 period_ns)
 	}
 }
 
-int work_decode(struct work_item *item, struct chunk *chunk)
+static u64 next_event_ns(const void *context, u64 time_ns)
+{
+	const struct trace_stream *stream = context;
+	const thread_event_vec *events = stream->thread ? &stream->thread->events : stream->events;
+	size_t past = vec_partition(events, event, event->time_ns <= time_ns);
+
+	return past < events->len ? events->at[past].time_ns : UINT64_MAX;
+}
+
+static int decode_sums(struct work_item *item, struct chunk *chunk, struct folder *folder)
+{
+	int err = 0;
+
+	folder_start(folder, &chunk->steps, &chunk->sums);
+	folder->next_event_ns = next_event_ns;
+	folder->context = item->input->stream;
+	if (item->ops->fold_into)
+		item->ops->fold_into(item->decoder, folder);
+	while (!err && !item->done && chunk_weight(chunk) < CHUNK_STEPS) {
+		err = advance(item, chunk, &item->unfolded);
+		fold_steps(folder, &item->unfolded);
+	}
+	return folder_finish(folder) ?: err;
+}
+
+int work_decode(struct work_item *item, struct chunk *chunk, struct folder *folder)
 {
 	const struct trace *trace = item->options.trace;
 	int err = 0;
 
-	chunk->steps.len = chunk->stretch_ends.len = chunk->trace_bytes = 0;
+	chunk->steps.len = chunk->sums.len = chunk->stretch_ends.len = chunk->trace_bytes = 0;
 	item->ops = trace->decoder;
 	if (!item->decoder)
 		err = item->ops->create(&trace->pt, item->options.detailed, &item->decoder);
+	if (!err && item->options.folds)
+		return decode_sums(item, chunk, folder);
 	while (!err && !item->done && chunk->steps.len < CHUNK_STEPS)
-		err = advance(item, chunk);
+		err = advance(item, chunk, &chunk->steps);
 	if (trace->resolution_ns > FINE_RESOLUTION_NS && item->options.interpolated)
 		interpolate(chunk->steps.at, chunk->steps.len, trace->resolution_ns);
 	return err;
@@ -154,11 +182,13 @@ void work_fini(struct work_item *item)
 {
 	if (item->decoder)
 		item->ops->destroy(TAKE(item->decoder));
+	vec_fini(&item->unfolded);
 }
 
 void chunk_free(struct chunk *chunk)
 {
 	vec_fini(&chunk->steps);
+	vec_fini(&chunk->sums);
 	vec_fini(&chunk->stretch_ends);
 	free(chunk);
 }

@@ -33,7 +33,7 @@ static int add_trace(void *context, const struct report *report)
 	struct exporter *exporter = context;
 	struct selection selection = report->selection;
 
-	selection.adds_up = true;
+	selection.adds_up = selection.condenses = true;
 	fidelity_lower(&exporter->fidelity, report->trace);
 	labels_next_trace(&exporter->labels);
 	outline_clear_waits(&exporter->outline);

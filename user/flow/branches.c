@@ -2,8 +2,6 @@
 /* What calls, returns and jumps do to a stack: stubs, tail calls, throws and longjmps. */
 #include "flow/frames.h"
 
-#define DIRECT_JUMP_SIZE 5
-
 static u64 site_of(const struct step *step)
 {
 	return step->next - step->size;
@@ -47,14 +45,12 @@ static bool is_unwinding(const struct stack *stack, const struct function *targe
 {
 	const struct frame *frame = stack->top;
 
-	if (!frame->function ||
-	    (function_is_nameless(target) && target->image == frame->function->image))
+	if (!frame->function || (target->is_nameless && target->image == frame->function->image))
 		return false;
 	/* In a stripped library, the function that jumps has no name, but its caller has. */
-	if (function_is_nameless(frame->function) && frame[-1].function)
+	if (frame->function->is_nameless && frame[-1].function)
 		frame--;
-	return strstr(frame->function->name, "longjmp") ||
-	       !strncmp(frame->function->name, "_Unwind_", strlen("_Unwind_"));
+	return frame->function->unwinds;
 }
 
 /* Of the frames of a recursive function, a throw lands in one whose call has this landing pad. */
@@ -81,17 +77,6 @@ static struct frame *find_landing(struct stack *stack, const struct block *to)
 	return setter ?: innermost;
 }
 
-/*
- * An unwinder of any other name jumps through a register, or returns. In stripped code that says
- * too little: a switch may lead into a cold part that a recursion has open further down.
- */
-static bool may_be_unwinding(const struct step *step)
-{
-	return step->kind == STEP_RETURN ||
-	       (step->detail == BRANCH_JUMP && step->size < DIRECT_JUMP_SIZE &&
-		!function_is_nameless(step->to->function));
-}
-
 /* Follows a branch into the middle of a function, if it goes to a frame that is already open. */
 static bool unwind(struct stack *stack, const struct step *step)
 {
@@ -107,7 +92,7 @@ static bool unwind(struct stack *stack, const struct step *step)
 			return true;
 		}
 	}
-	if (!unwinding && !may_be_unwinding(step))
+	if (!unwinding && !step_may_unwind(step))
 		return false;
 
 	struct frame *landing = find_landing(stack, to);

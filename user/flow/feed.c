@@ -37,6 +37,7 @@ void stack_restart(struct stack *stack, const struct trace_thread *thread, u64 t
 		.top = stack->base,
 		.limit = stack->limit,
 		.now_ns = time_ns,
+		.number = stack->tallies ? ++stack->tallies->stacks : 0,
 		.err = stack->err,
 		.vector = -1,
 		.next_event = first_event_from(thread, time_ns),
@@ -70,7 +71,10 @@ static void find_origin(struct stack *stack, const struct step *step)
 
 static __attribute__((noinline)) void follow_step(struct stack *stack, const struct step *step)
 {
-	if (step->kind == STEP_BEGIN)
+	if (step->kind >= STEP_CALLEES)
+		follow_folded(stack, step);
+	/* A thread's return to a CPU may bring an event, such as the frequency, before it runs. */
+	if (step->kind == STEP_BEGIN || (step->kind == STEP_EVENT && is_trap(stack->top)))
 		stack_pass_events(stack, step->time_ns);
 	stack->now_ns = step->time_ns;
 	if ((step->kind == STEP_RETURN || step->kind == STEP_JUMP) &&
@@ -119,17 +123,11 @@ struct walk {
 	bool logs;
 };
 
-static __always_inline bool is_plain_entry(const struct block *block)
-{
-	return block->is_entry && !(block->function->roles & ~ROLE_UNNAMED) &&
-	       !block->function->parent;
-}
-
 /* Whether @step goes to a stub, and the next step from there into a plain function. */
 static __always_inline bool passes_stub(const struct step *step, const struct step *end)
 {
-	return (step->to->function->roles & ~ROLE_UNNAMED) == ROLE_HIDDEN && step + 1 < end &&
-	       step[1].kind == STEP_JUMP && is_plain_entry(step[1].to);
+	return function_is_stub(step->to->function) && step + 1 < end &&
+	       step[1].kind == STEP_JUMP && step[1].to->is_plain_entry;
 }
 
 /* @step leaves the caller, and @entry reaches the callee. */
@@ -193,16 +191,18 @@ static __always_inline void close_plain(struct walk *walk, u64 now_ns)
 
 	struct tally *tally = &walk->stack->tallies->by_id.at[frame->function->id];
 	u64 duration_ns = now_ns - frame->start_ns, insns = walk->insns - frame->start_insns;
-	u64 if_outermost = -(u64)(--tally->active == 0);
 
 	frame[-1].inner_ns += duration_ns;
 	frame[-1].inner_insns += insns;
 	tally->self_ns += duration_ns - frame->inner_ns;
 	tally->self_insns += insns - frame->inner_insns;
-	tally->total_ns += duration_ns & if_outermost;
-	tally->total_insns += insns & if_outermost;
+	if (--tally->active)
+		return;
+	tally->total_ns += duration_ns;
+	tally->total_insns += insns;
 	tally->last_end_ns = now_ns;
 	tally->last_end_insns = walk->insns;
+	tally->last_end_stack = walk->stack->number;
 }
 
 static __always_inline size_t take_call(struct walk *walk, const struct step *step,
@@ -210,7 +210,7 @@ static __always_inline size_t take_call(struct walk *walk, const struct step *st
 {
 	if (unlikely(walk->top->traits & (FRAME_OTHER | FRAME_HIDDEN)))
 		return 0;
-	if (likely(is_plain_entry(step->to)))
+	if (likely(step->to->is_plain_entry))
 		return open_plain(walk, step, step, false);
 	return passes_stub(step, end) ? open_plain(walk, step, step + 1, false) : 0;
 }
@@ -245,7 +245,7 @@ static __always_inline size_t take_jump(struct walk *walk, const struct step *st
 	if ((top->traits & (FRAME_OTHER | FRAME_HIDDEN | FRAME_SWITCHER)) ||
 	    top->chain >= TAIL_CHAIN_MAX || may_leave_binder(top, step))
 		return 0;
-	if (is_plain_entry(step->to))
+	if (step->to->is_plain_entry)
 		return open_plain(walk, step, step, true);
 	if (passes_stub(step, end) && step[1].to->function != top->function)
 		return open_plain(walk, step, step + 1, true);

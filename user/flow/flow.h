@@ -13,7 +13,10 @@
 
 /* Fills @out, for profile_fini() to free. */
 int flow_profile(struct trace *trace, const struct selection *options, struct profile *out);
-/* The same with only the windows, as their probes saw them: nothing is decoded. */
+/*
+ * The same with only the windows' times and ends, and their instructions if they are ranked by
+ * those. A window is decoded only if its probes do not tell.
+ */
 int flow_list_windows(struct trace *trace, const struct selection *options, struct profile *out);
 void profile_fini(struct profile *profile);
 

@@ -2,6 +2,8 @@
 /* Opens, closes and finds the frames of a stack, in every case that the fast loop leaves out. */
 #include "flow/frames.h"
 
+#include "code/fold.h"
+
 /* An 8 MiB stack holds no more calls. Deeper ones become siblings. */
 #define FRAMES_MAX (1 << 19)
 #define FREE_SEARCH_DEPTH 256
@@ -64,7 +66,8 @@ static void tally_frame(struct stack *stack, struct frame *frame)
 	if (--tally->active)
 		return;
 	/* What it adopted may hold frames of the same function, which have been counted. */
-	if ((frame->traits & FRAME_LATE) && tally->last_end_ns > frame->start_ns) {
+	if ((frame->traits & FRAME_LATE) && tally->last_end_stack == stack->number &&
+	    tally->last_end_ns > frame->start_ns) {
 		duration_ns = stack->now_ns - MIN(tally->last_end_ns, stack->now_ns);
 		insns = MIN(stack->insns - tally->last_end_insns, insns);
 	}
@@ -72,6 +75,35 @@ static void tally_frame(struct stack *stack, struct frame *frame)
 	tally->total_insns += insns;
 	tally->last_end_ns = stack->now_ns;
 	tally->last_end_insns = stack->insns;
+	tally->last_end_stack = stack->number;
+}
+
+void follow_folded(struct stack *stack, const struct step *step)
+{
+	if (step->kind == STEP_CALLEES) {
+		/* The decoder's first times may have been raised since. */
+		stack->top->inner_ns += MIN(step->next, step->time_ns - stack->now_ns);
+		stack->top->inner_insns += step->value;
+		return;
+	}
+	for (const struct call_sums *sums = step->sums; sums < step->sums + step->next; sums++) {
+		struct tally *tally = tallies_get(stack->tallies, sums->function);
+
+		if (!tally) {
+			stack->err = -ENOMEM;
+			return;
+		}
+		tally->calls += sums->calls;
+		tally->self_ns += sums->self[NS];
+		tally->self_insns += sums->self[INSNS];
+		if (tally->active)
+			continue;
+		tally->total_ns += sums->total[NS];
+		tally->total_insns += sums->total[INSNS];
+		tally->last_end_ns = sums->last_end[NS];
+		tally->last_end_insns = stack->insns + sums->last_end[INSNS];
+		tally->last_end_stack = stack->number;
+	}
 }
 
 void frames_close_above(struct stack *stack, const struct frame *keep, u8 flags)
@@ -100,7 +132,7 @@ static void activate(struct stack *stack, struct frame *frame)
 {
 	if (!stack->tallies || !is_shown_call(frame))
 		return;
-	if (tallies_add(stack->tallies, frame->function)) {
+	if (!tallies_get(stack->tallies, frame->function)) {
 		stack->err = -ENOMEM;
 		frame->traits |= FRAME_HIDDEN;
 		return;

@@ -5,11 +5,6 @@
 #include "code/graph.h"
 #include "flow/stack.h"
 
-/* Functions can jump to each other for ever. Past this many, tail calls become siblings. */
-#define TAIL_CHAIN_MAX 32
-/* The size of `jmp *%r11`, with which glibc's lazy binder leaves. It may have a `bnd` prefix. */
-#define BINDER_JUMP_SIZE 3
-
 /* The function whose frame runs @block. */
 static inline const struct function *block_owner(const struct block *block)
 {
@@ -21,18 +16,14 @@ static inline bool block_starts_function(const struct block *block)
 	return block->is_entry && !block->function->parent;
 }
 
-/* No symbol covers it, although the unwind table may give its bounds: "libc.so.6+0x3be80". */
-static inline bool function_is_nameless(const struct function *function)
-{
-	return function && ((function->roles & ROLE_UNNAMED) || strstr(function->name, "+0x"));
-}
-
-/* The lazy binder of a stripped dynamic linker can only be told by how it comes and goes. */
 static inline bool may_leave_binder(const struct frame *top, const struct step *jump)
 {
-	return (top->hints & HINT_THROUGH_STUB) &&
-	       (jump->size == BINDER_JUMP_SIZE || jump->size == BINDER_JUMP_SIZE + 1) &&
-	       function_is_nameless(top->function);
+	return (top->hints & HINT_THROUGH_STUB) && may_end_binder(top->function, jump->size);
+}
+
+static inline bool is_trap(const struct frame *frame)
+{
+	return frame->kind == NODE_SYSCALL || frame->kind == NODE_INTERRUPT;
 }
 
 /* The frame that a true call opened, below the tail calls that lead to @frame. */
@@ -71,6 +62,9 @@ struct frame *frames_search_limit(const struct stack *stack);
 void frames_search_failed(struct stack *stack);
 /* The innermost frame of @function, or NULL. */
 struct frame *frames_find(struct stack *stack, const struct function *function);
+
+/* Follows a STEP_CALLEES or a STEP_SUMS, before `now_ns` moves on to it. */
+void follow_folded(struct stack *stack, const struct step *step);
 
 /* branches.c */
 void follow_call(struct stack *stack, const struct step *step);

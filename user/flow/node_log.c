@@ -61,16 +61,15 @@ int node_log_grow(struct node_log *log)
  * A node's place in preorder is where its subtree starts in postorder, plus its depth. Going
  * backwards, that place has been read by the time that the whole subtree has.
  */
-int node_log_finish(struct node_log *log, struct tree *tree)
+int nodes_to_preorder(struct node *nodes, size_t len)
 {
 	VEC(struct ancestor {
 		struct node node;
 		size_t first;
 	})
 	open = { 0 };
-	struct node *nodes = log->at;
 
-	for (size_t i = log->len; i--;) {
+	for (size_t i = len; i--;) {
 		nodes[i].depth = open.len;
 		if (nodes[i].size > 1) {
 			if (!vec_push(&open, (struct ancestor){ nodes[i], i + 1 - nodes[i].size }))
@@ -85,10 +84,15 @@ int node_log_finish(struct node_log *log, struct tree *tree)
 		}
 	}
 	vec_fini(&open);
-	tree->nodes = nodes;
+	return 0;
+}
+
+int node_log_finish(struct node_log *log, struct tree *tree)
+{
+	tree->nodes = log->at;
 	tree->nodes_len = log->len;
 	tree->events = log->events.at;
-	return 0;
+	return nodes_to_preorder(log->at, log->len);
 }
 
 void node_log_clear(struct node_log *log)

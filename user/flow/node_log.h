@@ -18,7 +18,9 @@ struct node_log {
 
 /* Makes room for more nodes. Reports its errors, but for -ENOMEM. */
 int node_log_grow(struct node_log *log);
-/* Puts the nodes in preorder, sets their depths and points @tree at them. 0 or -ENOMEM. */
+/* Puts whole subtrees of a log in preorder, and sets their depths. 0 or -ENOMEM. */
+int nodes_to_preorder(struct node *nodes, size_t len);
+/* The same for all, and points @tree at them. */
 int node_log_finish(struct node_log *log, struct tree *tree);
 /* Empties the log for the next tree. */
 void node_log_clear(struct node_log *log);

@@ -18,7 +18,7 @@ struct window_profile {
 	u64 start_ns, end_ns, insns, gaps; /* as in its tree */
 	enum window_end end;
 	bool end_is_unsure;
-	const char *name; /* the window's; equal ones share a pointer, unless there are very many */
+	const char *name; /* the window's; equal ones mostly share a pointer */
 };
 
 struct profile {
@@ -29,6 +29,6 @@ struct profile {
 	u64 gaps, trace_bytes;
 	u64 off_cpu_ns, queued_ns;
 	u64 resolution_ns; /* as in a tree */
-	VEC(struct function_profile) functions; /* in the order in which they first ran */
+	VEC(struct function_profile) functions; /* in no order */
 	VEC(struct window_profile) windows;
 };

@@ -36,7 +36,10 @@ int replay_tree(void *context, const struct tree *tree)
 						  .traits = is_call ? 0 : FRAME_OTHER,
 						  .kind = node->kind,
 						  .flags = node->flags });
-		profile->gaps += tree->is_focused && node->kind == NODE_GAP;
+		if (unlikely(node->repeats) && is_call && !stack->err &&
+		    !(node->flags & (NODE_GUESSED | NODE_CONTINUED)))
+			stack->tallies->by_id.at[node->function->id].calls += node->repeats;
+		profile->gaps += tree->is_focused && node->kind == NODE_GAP ? 1 + node->repeats : 0;
 		if (vec_push(&replay->open, node))
 			return -ENOMEM;
 	}

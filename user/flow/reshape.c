@@ -52,8 +52,10 @@ static void close_nodes(struct reshaper *reshaper, struct tree *tree, size_t ind
 
 		node->size = tree->nodes_len - kept->at;
 		node->end_ns -= MIN(tree->probe_ns - kept->probe_ns, node->end_ns - node->start_ns);
-		if (reshaper->shape->counts_instructions)
+		if (reshaper->shape->counts_instructions) {
 			node->end_ns = node->start_ns + node->insns;
+			node->longest_ns = 0;
+		}
 	}
 }
 

@@ -49,6 +49,7 @@ struct stack {
 
 	struct frame *base, *top, *limit; /* *base is a sentinel */
 	u64 now_ns, insns, gaps;
+	u32 number; /* among those that have started on its tallies */
 	int err;
 
 	bool rooted; /* base[1] is a root, and the stack ends with it */

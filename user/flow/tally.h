@@ -11,17 +11,31 @@ struct tally {
 	u64 last_end_ns, last_end_insns; /* of its last outermost frame */
 	const struct function *function; /* NULL until it has run */
 	u32 active; /* its frames on the stack of the thread that is being followed */
+	u32 last_end_stack; /* the `number` of the stack that had that frame */
 };
 
 /* A zeroed one is empty. */
 struct tallies {
 	VEC(struct tally) by_id;
-	VEC(u32) order; /* the ids, as they first ran */
+	VEC(u32) used; /* the ids that have run */
 	u64 off_cpu_ns, queued_ns;
+	u32 stacks; /* that have started */
 };
 
-/* Makes sure that @function has a tally. Returns 0 or -ENOMEM. */
-int tallies_add(struct tallies *tallies, const struct function *function);
+/* For tallies_get(). */
+struct tally *tallies_add(struct tallies *tallies, const struct function *function);
+
+/* The tally of @function, made if need be; NULL when out of memory. Others may move. */
+static inline struct tally *tallies_get(struct tallies *tallies, const struct function *function)
+{
+	return likely(function->id < tallies->by_id.len &&
+		      tallies->by_id.at[function->id].function) ?
+		       &tallies->by_id.at[function->id] :
+		       tallies_add(tallies, function);
+}
+
+/* Adds @more, of which no frame is open. Returns 0 or -ENOMEM. */
+int tallies_merge(struct tallies *tallies, const struct tallies *more);
 /* Fills in the functions of @profile, and its time off CPU. Returns 0 or -ENOMEM. */
 int tallies_export(const struct tallies *tallies, struct profile *profile);
 void tallies_fini(struct tallies *tallies);

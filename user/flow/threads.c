@@ -183,7 +183,7 @@ static int follow(struct walk *walk, const struct turn *turn)
 	struct follower *follower = *slot;
 	size_t nodes = follower->log.len;
 
-	if (trace->kernel)
+	if (trace->kernel && turn->arrives)
 		stack_pass_events(&follower->stack, turn->steps->time_ns);
 	run_feed(walk->run, &follower->stack, turn->steps, turn->len);
 	walk->pending_nodes += follower->log.len - nodes;

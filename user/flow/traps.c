@@ -6,11 +6,6 @@
 #define SYSCALL_SIZE 2
 #define CFE_INTERRUPT 1
 
-static bool is_trap(const struct frame *frame)
-{
-	return frame->kind == NODE_SYSCALL || frame->kind == NODE_INTERRUPT;
-}
-
 static void close_gap(struct stack *stack)
 {
 	if (stack->top->kind == NODE_GAP)

@@ -71,7 +71,21 @@ struct node {
 	s32 detail;
 	u8 kind;
 	u8 flags;
+	/*
+	 * In a condensed tree it may stand for this many more, of which it has the sums: only its
+	 * duration then means anything, and not its end.
+	 */
+	u64 repeats : 24;
+	u64 longest_ns : 40; /* of those; use node_longest_ns() */
 };
+
+#define NODE_REPEATS_MAX ((1 << 24) - 1)
+#define NODE_LONGEST_MAX ((1ULL << 40) - 1)
+
+static inline u64 node_longest_ns(const struct node *node)
+{
+	return node->repeats ? (u64)node->longest_ns : node->end_ns - node->start_ns;
+}
 
 /* Whether such a node has exact times even in a sampled tree. */
 static inline bool node_is_exact(enum node_kind kind)
@@ -116,6 +130,7 @@ struct tree {
 	const struct step *events;
 	const struct tree_call *calls; /* of a request */
 	size_t calls_len;
+	bool is_condensed; /* see `repeats`; siblings are in the order in which they first ran */
 	bool is_focused; /* its roots are not those of its window, or of its calls */
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reads the windows of a capture, each trimmed to exactly what it is about. */
 #include "decode/pipeline.h"
+#include "flow/condense.h"
 #include "flow/edges.h"
 #include "flow/fibers.h"
 #include "flow/flow.h"
@@ -10,7 +11,6 @@
 #include "flow/run.h"
 #include "flow/sampled.h"
 #include "flow/watched.h"
-#include "trace/query.h"
 
 #define SHARED_NAMES 16
 
@@ -18,8 +18,7 @@ struct walk {
 	struct run *run;
 	bool kernel, sampled, shows_probes;
 	bool is_in_probe; /* the last step began one */
-	VEC(const struct trace_window *)
-	selected, parts; /* the second hold the trace of the first */
+	window_vec parts; /* that hold the trace of the windows being read */
 	struct decoder_input input;
 	struct pipeline *pipeline;
 	struct chunk *chunk;
@@ -31,6 +30,8 @@ struct walk {
 	step_vec edge;
 	struct stack stack;
 	struct node_log log;
+	bool condenses; /* this window */
+	struct condenser condenser;
 	struct request_follower request;
 	struct parking parking;
 	struct sample_follower samples;
@@ -43,10 +44,10 @@ static void walk_fini(struct walk *walk)
 		pipeline_free(walk->pipeline);
 	stack_fini(&walk->stack);
 	node_log_fini(&walk->log);
+	condenser_fini(&walk->condenser);
 	parking_fini(&walk->parking);
 	sample_follower_fini(&walk->samples);
 	vec_fini(&walk->edge);
-	vec_fini(&walk->selected);
 	vec_fini(&walk->parts);
 	vec_fini(&walk->request.calls);
 }
@@ -111,6 +112,8 @@ static int feed(struct walk *walk, s32 cpu, struct step *steps, size_t len)
 
 	len = walk->shows_probes ? feed_with_probes(walk, steps, len) :
 				   run_feed(run, &walk->stack, steps, len);
+	if (walk->condenses)
+		condenser_tend(&walk->condenser, &walk->stack);
 	if (!len || !run->visit_steps)
 		return 0;
 	if (walk->stack.ended && walk->stack.omits_return)
@@ -300,7 +303,10 @@ static int deliver(struct walk *walk, struct window_profile *result)
 			     .resolution_ns = run->trace->resolution_ns,
 			     .calls = walk->request.calls.at,
 			     .calls_len = walk->request.calls.len };
-	int err = node_log_finish(&walk->log, &tree);
+
+	tree.is_condensed = walk->condenses && condenser_finish(&walk->condenser, &walk->stack);
+
+	int err = walk->stack.err ?: node_log_finish(&walk->log, &tree);
 
 	if (!err && (window->note.flags & WINDOW_UNVERIFIED))
 		mark_unverified((struct node *)tree.nodes, tree.nodes_len);
@@ -349,7 +355,7 @@ static int read_sampled(struct walk *walk, const struct trace_window *window,
 	const struct note_window *note = &window->note;
 	int err = sample_follower_run(&walk->samples, window);
 
-	walk->run->trace_bytes += window->samples_size;
+	walk->run->trace_bytes += window->bytes;
 	*result = (struct window_profile){ window,
 					   note->start_ns,
 					   note->end_ns,
@@ -373,6 +379,10 @@ static int read_window(struct walk *walk, const struct trace_window *window)
 	struct window_profile result;
 
 	walk->request.calls.len = 0;
+	/* The calls of a request, and watched ones, are found by their places and times. */
+	walk->condenses = walk->run->visit_tree && walk->run->options->condenses &&
+			  !walk->sampled && window->note.start != START_REQUEST &&
+			  !window->watched_len;
 
 	int err = window->note.start == START_REQUEST ?
 			  request_follow(&walk->request, window, &result) :
@@ -396,33 +406,49 @@ static int prepare_samples(struct walk *walk)
 	return err;
 }
 
-static int select_window(struct walk *walk, const struct trace_window *window)
+static int list_parts(struct walk *walk, const window_vec *windows)
 {
-	size_t len;
-	const struct trace_window *parts = window_parts(window, &len);
-	int err = vec_push(&walk->selected, window);
+	walk->parts.len = 0;
+	vec_for_each(window, windows) {
+		size_t len;
+		const struct trace_window *parts = window_parts(*window, &len);
 
-	for (size_t i = 0; !err && i < len; i++)
-		err = vec_push(&walk->parts, &parts[i]);
-	return err;
+		for (size_t i = 0; i < len; i++)
+			if (vec_push(&walk->parts, &parts[i]))
+				return -ENOMEM;
+	}
+	return 0;
 }
 
-static int read_selected(struct walk *walk)
+static int prepare_trace(struct walk *walk)
 {
-	struct run *run = walk->run;
-	struct decoding decoding = run_decoding(run);
+	struct decoding decoding = run_decoding(walk->run);
 
+	if (walk->pipeline && walk->run->options->jobs != 1)
+		pipeline_free(TAKE(walk->pipeline));
+	walk->chunk = NULL;
 	walk->input =
 		(struct decoder_input){ .windows = walk->parts.at, .windows_len = walk->parts.len };
+	if (!walk->pipeline)
+		return pipeline_new(&decoding, walk->run->options, &walk->input, 1,
+				    &walk->pipeline);
+	pipeline_restart(walk->pipeline);
+	return 0;
+}
 
-	int err = walk->sampled ?
-			  prepare_samples(walk) :
-			  pipeline_new(&decoding, run->options, &walk->input, 1, &walk->pipeline);
+static int read_windows(struct walk *walk, const window_vec *windows)
+{
+	int err = list_parts(walk, windows) ?:
+					      (walk->sampled ? prepare_samples : prepare_trace)(walk);
 
-	for (size_t i = 0; !err && i < walk->selected.len; i++)
-		err = read_window(walk, walk->selected.at[i]);
+	for (size_t i = 0; !err && i < windows->len; i++)
+		err = read_window(walk, windows->at[i]);
+	/* Only then have the workers let go of the parts. */
+	while (!err && !walk->sampled && !(err = pipeline_next(walk->pipeline, 0, &walk->chunk)) &&
+	       walk->chunk)
+		;
 	if (!err && !walk->sampled)
-		run->trace_bytes = pipeline_bytes_read(walk->pipeline);
+		walk->run->trace_bytes += pipeline_bytes_read(walk->pipeline);
 	return err;
 }
 
@@ -439,14 +465,13 @@ int run_windows(struct run *run)
 			   .log = run->visit_tree ? &walk.log : NULL,
 			   .parking = &walk.parking,
 			   .in_window = true },
+		.condenser.has_inlines = run->places,
 		.request = { &walk.stack, read_part, &walk },
 	};
 
-	/* Their numbers count from 1. */
-	for (u64 i = MAX(run->options->first_window, 1) - 1;
-	     i < MIN(run->options->last_window ?: UINT64_MAX, trace->windows.len); i++)
-		if (selection_has_window(run->options, trace, &trace->windows.at[i]) &&
-		    select_window(&walk, &trace->windows.at[i]))
-			return -ENOMEM;
-	return stack_init(&walk.stack) ?: read_selected(&walk);
+	int err = stack_init(&walk.stack);
+
+	for (window_vec windows; !err && run->next_windows(run->supply, &windows);)
+		err = read_windows(&walk, &windows);
+	return err;
 }

@@ -255,15 +255,15 @@ static int apply_process_note(struct capture *capture, const struct process_note
 }
 
 /* In a cut file, the windows that were opened and are not accounted for count as lost. */
-static void settle_counts(struct trace *trace, const struct note_counts *recorded)
+static void settle_counts(struct trace *trace, const struct note_counts *recorded, u64 windows)
 {
 	struct note_counts *counts = &trace->counts;
 
 	*counts = *recorded;
 	trace->cut |= !counts->final;
-	if (counts->final && counts->kept == trace->windows.len)
+	if (counts->final && counts->kept == windows)
 		return;
-	counts->kept = trace->windows.len;
+	counts->kept = windows;
 	counts->opened = MAX(counts->opened, counts->kept + counts->discarded + counts->lost);
 	counts->lost = counts->opened - counts->kept - counts->discarded;
 	counts->hits = MAX(counts->hits, counts->opened);
@@ -281,6 +281,7 @@ int capture_apply(struct capture *capture)
 
 	if (window_notes_apply(&capture->windows))
 		return -ENOMEM;
-	settle_counts(capture->trace, &capture->counts);
+	settle_counts(capture->trace, &capture->counts,
+		      capture->windows.windows_skipped + capture->trace->windows.len);
 	return 0;
 }

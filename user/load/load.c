@@ -5,6 +5,7 @@
 #include "base/diag.h"
 #include "load/capture.h"
 #include "load/coresight.h"
+#include "load/index.h"
 #include "load/mmaps.h"
 #include "load/open.h"
 #include "load/rings.h"
@@ -79,13 +80,15 @@ static int add_record(struct loader *loader, const struct perf_record *record)
 	}
 }
 
-static int add_records(struct loader *loader)
+static int add_records(struct loader *loader, struct capture_index *index)
 {
 	struct perf_record record;
 	int status;
 
 	while ((status = perf_input_next(loader->trace.file, &record)) > 0 &&
-	       !(status = add_record(loader, &record)))
+	       !(status = add_record(loader, &record)) &&
+	       !(loader->trace.capture &&
+		 (status = capture_index_advance(index, &loader->capture.windows))))
 		;
 	loader->trace.cut = loader->trace.file->cut;
 	return status;
@@ -160,9 +163,14 @@ static void warn_of_losses(const struct trace *trace)
 	}
 }
 
-static int load_perf_data(struct loader *loader, bool growing)
+static int load_perf_data(struct loader *loader, const struct trace_options *options)
 {
-	int err = perf_input_start(loader->trace.file) ?: add_records(loader);
+	SCOPED(capture_index_fini) struct capture_index index = { 0 };
+	struct perf_input *file = loader->trace.file;
+
+	int err = perf_input_start(file)			    ?:
+			  capture_index_init(&index, file, options) ?:
+								      add_records(loader, &index);
 	if (err)
 		return err;
 	if (loader->trace.format == TRACE_SAMPLES) {
@@ -178,7 +186,7 @@ static int load_perf_data(struct loader *loader, bool growing)
 	}
 	rings_fini(&loader->rings);
 	mmaps_fini(&loader->mmaps);
-	if (!err && !growing)
+	if (!err && !options->growing)
 		warn_of_losses(&loader->trace);
 	return err;
 }
@@ -193,7 +201,7 @@ static int load(struct loader *loader, const struct trace_options *options)
 	if ((options->symfs && !(loader->symfs = strdup(options->symfs))) ||
 	    spaces_init(&trace->spaces, loader->symfs) || !thread_get(&trace->threads, -1, -1, 0))
 		return -ENOMEM;
-	return options->raw ? raw_load(trace, options) : load_perf_data(loader, options->growing);
+	return options->raw ? raw_load(trace, options) : load_perf_data(loader, options);
 }
 
 int trace_open(const struct trace_options *options, struct trace **out)
@@ -228,7 +236,7 @@ int trace_refresh(struct trace *trace)
 		return 0;
 	perf_input_grow(trace->file);
 
-	int err = add_records(loader);
+	int err = add_records(loader, &(struct capture_index){ 0 });
 	trace->cut = false; /* the counts tell */
 	err = err ?: join_capture(loader);
 	trace_complete(trace);

@@ -37,7 +37,7 @@ int window_notes_add_sample(struct window_notes *notes, const struct perf_record
 		return 0;
 	if (kept.chain_len && !kept.chain)
 		return -ENOMEM;
-	notes->samples_size += record->header.size;
+	notes->bytes += record->header.size;
 	return vec_push(&notes->samples, kept);
 }
 
@@ -83,7 +83,7 @@ static void give_spans(struct window_notes *notes, struct trace_stretch *stretch
 		span->lost_before = note->flags & STRETCH_LOST_BEFORE;
 		offset += span->size;
 	}
-	notes->trace->trace_bytes += offset;
+	notes->bytes = offset;
 }
 
 static int give_samples(struct window_notes *notes, struct trace_stretch *stretches)
@@ -106,7 +106,6 @@ static int give_samples(struct window_notes *notes, struct trace_stretch *stretc
 		samples += note->size;
 		left -= note->size;
 	}
-	notes->trace->trace_bytes += notes->samples_size;
 	return 0;
 }
 
@@ -129,10 +128,10 @@ static int fill_stretches(struct window_notes *notes, struct trace_stretch *stre
 		note->end_ns = MAX(note->end_ns, note->start_ns);
 		stretches[i].waker = take_waker(notes, note->waker);
 	}
-	if (is_sampled)
-		return give_samples(notes, stretches);
-	give_spans(notes, stretches);
-	return 0;
+	if (!is_sampled)
+		give_spans(notes, stretches);
+	notes->trace->trace_bytes += notes->bytes;
+	return is_sampled ? give_samples(notes, stretches) : 0;
 }
 
 static bool window_is_valid(const struct note_window *note)
@@ -172,15 +171,16 @@ static int parse_window(struct window_notes *notes, struct reader body, struct t
 	window.values =
 		window_copy_values(old_values, sizes->value, values, (char *)copy + values_at);
 	note->comm[sizeof(note->comm) - 1] = '\0';
-	note->number = notes->trace->windows.len + 1;
+	note->number = window_notes_count(notes) + 1;
 	window.callers = copy;
 	window.callers_are_unwound = notes->start.version > 1;
 	window.name = (const char *)copy + callers_size;
 	window.stretches = (struct trace_stretch *)memory;
-	window.samples_size = notes->samples_size;
+	if (fill_stretches(notes, (struct trace_stretch *)memory, trace_is_sampled(notes->trace)))
+		return -ENOMEM;
+	window.bytes = notes->bytes;
 	*out = window;
-	return fill_stretches(notes, (struct trace_stretch *)memory,
-			      trace_is_sampled(notes->trace));
+	return 0;
 }
 
 static int read_call(struct window_notes *notes, struct reader body)
@@ -211,6 +211,7 @@ static int give_calls(struct window_notes *notes, struct trace_window *request)
 		    call->note.end_ns > request->note.end_ns)
 			continue;
 		calls[request->calls_len] = *call;
+		request->bytes += call->bytes;
 		if (vec_push(&notes->inner, &calls[request->calls_len++]))
 			return -ENOMEM;
 	}
@@ -301,7 +302,7 @@ int window_notes_add(struct window_notes *notes, const struct perf_record *recor
 					read_window)(notes, body);
 
 	notes->spans.len = notes->samples.len = notes->stretches.len = 0;
-	notes->samples_size = 0;
+	notes->bytes = 0;
 	if (type != NOTE_WAKER)
 		notes->wakers.len = notes->watched.len = 0;
 	return err;

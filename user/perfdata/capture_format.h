@@ -28,7 +28,16 @@ enum note_type {
 	NOTE_STACK,
 	NOTE_DURATIONS,
 	NOTE_WATCHED,
+	NOTE_INDEX,
+	NOTE_INDEX_END,
 };
+
+/* Whether such a note is a window, or a part of the next one. */
+static inline bool note_is_of_window(enum note_type type)
+{
+	return type == NOTE_WINDOW || type == NOTE_CALL || type == NOTE_STRETCHES ||
+	       type == NOTE_WAKER || type == NOTE_STACK || type == NOTE_WATCHED;
+}
 
 /* Starts every note. Readers skip the types that they do not know. */
 struct note_header {
@@ -352,3 +361,27 @@ static inline double note_counts_watched(const struct note_counts *counts)
 		       1 - (double)counts->rested_ns / counts->elapsed_ns :
 		       !counts->rested_ns;
 }
+
+/* Whether its trace cannot show that it ended earlier, or in another way. */
+static inline bool note_window_end_is_sure(const struct note_window *note)
+{
+	return note->start > START_KERNEL_CALL ||
+	       (note->end == END_RETURN && !(note->flags & WINDOW_UNSURE_END) && !note->traced_ns);
+}
+
+/* NOTE_INDEX is a list of these: parts of the file that hold whole windows, and nothing else. */
+struct note_run {
+	u64 offset, size;
+	u64 first_number, windows;
+	u64 longest_ns, longest_sure_ns; /* of all its windows, and of those whose end is sure */
+};
+
+#define RUN_SIZE_MIN (16 << 10)
+
+/* NOTE_INDEX_END, the last record of a file that has an index. */
+struct note_index_end {
+	u64 offset; /* of the first NOTE_INDEX */
+	u64 crc; /* zlib's CRC-32 of all runs */
+};
+
+#define INDEX_END_RECORD_SIZE 80

@@ -130,8 +130,17 @@ static void advance(struct perf_input *input, u64 size)
 	perf_input_release(input, size);
 }
 
-/* Returns 1 with the next record of the file itself, or 0. */
-static int next_stored(struct perf_input *input, struct perf_record *out)
+struct perf_input perf_input_part(const struct perf_input *input, u64 offset)
+{
+	return (struct perf_input){ .bytes = input->bytes,
+				    .size = input->size,
+				    .events = input->events,
+				    .events_by_id = input->events_by_id,
+				    .data_end = input->data_end,
+				    .next = offset };
+}
+
+int perf_input_next_stored(struct perf_input *input, struct perf_record *out)
 {
 	u64 end = MIN(input->data_end, input->size);
 
@@ -198,7 +207,7 @@ int perf_input_next(struct perf_input *input, struct perf_record *out)
 		int status = input->inflater ? perf_inflater_next(input->inflater, out) : 0;
 		if (status)
 			return status < 0 ? stop_at_damage(input) : 1;
-		if (!next_initial(input, out) && !next_stored(input, out))
+		if (!next_initial(input, out) && !perf_input_next_stored(input, out))
 			break;
 		if (out->header.type != RECORD_COMPRESSED && out->header.type != RECORD_COMPRESSED2)
 			return input->piped && perf_header_add(input, out) ? -ENOMEM : 1;

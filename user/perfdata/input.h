@@ -23,12 +23,13 @@ struct perf_input {
 	u64 damaged_at; /* the offset of that record, or 0 */
 	VEC(struct perf_event *) events; /* a piped file's come with its records */
 	struct reader features[FEATURE_LIMIT]; /* likewise; empty where absent */
+	u64 data_end, next; /* offsets: past the last record, and of the next one */
 
 	/* Private. */
 	int fd;
 	bool growing;
 	size_t map_size;
-	u64 data_start, data_end, next;
+	u64 data_start;
 	u64 initial_read; /* bytes of FEATURE_SIMPLEPERF_INIT_MAP */
 	u64 bytes_read; /* atomic */
 	struct table events_by_id;
@@ -57,6 +58,10 @@ DEFINE_AUTO(perf_input_free)
 int perf_input_start(struct perf_input *input);
 /* Returns 1 with the next record, 0 after the last whole one, or -ENOMEM. */
 int perf_input_next(struct perf_input *input, struct perf_record *out);
+/* The same for a record of the file itself: it is neither unpacked nor taken for a header. */
+int perf_input_next_stored(struct perf_input *input, struct perf_record *out);
+/* A reader of the stored records from @offset, for any thread. It owns nothing. */
+struct perf_input perf_input_part(const struct perf_input *input, u64 offset);
 /* Starts again at the first record. */
 void perf_input_rewind(struct perf_input *input);
 /* Takes in what has been written to a growing file since. */

@@ -81,9 +81,13 @@ void clock_align(struct pt_clock *clock, const struct pt_config *config, u8 payl
 	clock->ctc_source = CTC_FROM_MTC;
 
 	u64 scaled = (u64)config->tsc_ctc_n << period;
+	unsigned int shift = config->time_shift & 63;
 
-	if (config->max_nonturbo_ratio && !(scaled % config->tsc_ctc_d))
-		clock->mtc_tsc = scaled / config->tsc_ctc_d;
+	if (!config->max_nonturbo_ratio || scaled % config->tsc_ctc_d || !config->time_mult ||
+	    (u64)config->time_mult >> shift)
+		return;
+	clock->mtc_tsc = scaled / config->tsc_ctc_d;
+	clock->tick_ns = (u64)config->time_mult << (64 - shift);
 }
 
 bool clock_update(struct pt_clock *clock, const struct pt_config *config,

@@ -22,6 +22,8 @@ struct pt_clock {
 	enum { CTC_UNKNOWN, CTC_FROM_TMA, CTC_FROM_MTC } ctc_source;
 	u64 mtc_tsc; /* the time between two MTCs, if that is whole and all that the next one tells
 		      */
+	u64 tick_ns; /* then the length of a TSC tick, << 64: that spares pt_tsc_to_ns() a slow
+			shift */
 	u8 bus_ratio;
 };
 
@@ -47,7 +49,10 @@ static inline void clock_mtc(struct pt_clock *clock, const struct pt_config *con
 	if (unlikely(!clock->mtc_tsc))
 		return clock_align(clock, config, payload);
 	clock->ctc = (u64)payload << period;
-	clock_set_base(clock, config, clock->base_tsc + periods * clock->mtc_tsc);
+	clock->base_tsc += periods * clock->mtc_tsc;
+	clock->base_ns = config->time_zero +
+			 (u64)((unsigned __int128)clock->base_tsc * clock->tick_ns >> 64);
+	clock->cycles = 0;
 }
 
 static inline u64 clock_ns(const struct pt_clock *clock)

@@ -46,6 +46,11 @@ void pt_decoder_reset(struct pt_decoder *decoder, const struct code_source *sour
 	memset(&decoder->trap, 0, sizeof(decoder->trap));
 }
 
+void pt_decoder_fold_into(struct pt_decoder *decoder, struct folder *folder)
+{
+	decoder->folder = folder;
+}
+
 /* Hands over what the packets so far have proved. */
 static void flush(struct pt_decoder *decoder)
 {
@@ -107,13 +112,10 @@ static size_t consume(struct pt_decoder *decoder, const u8 *bytes, size_t size)
 	return size;
 }
 
-int pt_decoder_feed(struct pt_decoder *decoder, const u8 *bytes, size_t size, step_vec *steps)
+static void consume_all(struct pt_decoder *decoder, const u8 *bytes, size_t size)
 {
 	size_t done = 0;
 
-	decoder->steps = steps;
-	if (!size)
-		return decoder->err;
 	if (decoder->carry_len) {
 		size_t carried = decoder->carry_len, added = MIN(size, PT_PACKET_MAX);
 
@@ -122,13 +124,26 @@ int pt_decoder_feed(struct pt_decoder *decoder, const u8 *bytes, size_t size, st
 		if (done < carried) {
 			decoder->carry_len = carried + added - done;
 			memmove(decoder->carry, decoder->carry + done, decoder->carry_len);
-			return decoder->err;
+			return;
 		}
 		done -= carried;
 	}
 	done += consume(decoder, bytes + done, size - done);
 	decoder->carry_len = size - done;
 	memcpy(decoder->carry, bytes + done, decoder->carry_len);
+}
+
+int pt_decoder_feed(struct pt_decoder *decoder, const u8 *bytes, size_t size, step_vec *steps)
+{
+	decoder->steps = steps;
+	if (size)
+		consume_all(decoder, bytes, size);
+	/* The next bytes may go to another folder. */
+	if (decoder->folder) {
+		decoder->passing = true;
+		walk_count(decoder);
+		decoder->passing = false;
+	}
 	return decoder->err;
 }
 

@@ -30,6 +30,9 @@ void pt_decoder_reset(struct pt_decoder *decoder, const struct code_source *sour
 /* Says that the trace starts inside the trap of the uprobe at @vaddr. Call it after the reset. */
 void pt_decoder_expect_probe(struct pt_decoder *decoder, u64 vaddr);
 
+/* As `fold_into` of struct decoder_ops. The decoder must not be a detailed one. */
+void pt_decoder_fold_into(struct pt_decoder *decoder, struct folder *folder);
+
 /*
  * Decodes the next @size bytes, however few, and appends to @steps. The decoder keeps no pointer to
  * either. A byte can give about six steps: feed a few KiB at a time to keep them in the cache.

@@ -19,7 +19,7 @@
 	(offsetof(struct block, in_block) - offsetof(struct block, kind) == \
 	 offsetof(struct step, in_step))
 _Static_assert(SAME_PLACE(size, size) && SAME_PLACE(branch, detail) && SAME_PLACE(insns, insns),
-	       "see branch()");
+	       "see leave()");
 
 struct cursor {
 	const struct block *block;
@@ -30,8 +30,14 @@ struct cursor {
 	u64 until_ns; /* of the index's graph */
 	struct step *out, *limit; /* below the limit there is room for two steps */
 	unsigned int top;
-	bool detailed; /* a constant in each of the loop's two copies */
+	bool detailed, folds; /* constants in each copy of the loop */
+	struct folder *folder;
 };
+
+HOT bool is_full(const struct cursor *cursor)
+{
+	return !cursor->folds && cursor->out >= cursor->limit;
+}
 
 HOT void put(struct cursor *cursor, u64 head, const struct block *to)
 {
@@ -57,11 +63,36 @@ HOT void run_on(struct cursor *cursor, const struct block *to)
 	cursor->block = to;
 }
 
-/* Runs the cursor's block, and takes its branch to @to. */
-HOT void branch(struct cursor *cursor, enum step_kind kind, const struct block *to)
+static __attribute__((noinline)) void fold_branch(struct folder *folder, u64 head, u64 time_ns,
+						  u64 next, const struct block *to)
 {
-	u64 head = load_u64(&cursor->block->kind) & (HEAD_BRANCH | HEAD_INSNS);
+	struct step step = { .time_ns = time_ns, .next = next, .to = to };
 
+	memcpy(&step, &head, sizeof(head));
+	fold_step(folder, &step);
+}
+
+HOT void fold(struct cursor *cursor, enum step_kind kind, u64 head, const struct block *to)
+{
+	struct folder *folder = cursor->folder;
+	u64 next = cursor->block->next;
+
+	run_on(cursor, to);
+	if (kind == STEP_CALL ? fold_call(folder, head, next, to, cursor->time_ns, cursor->insns) :
+	    kind == STEP_RETURN ? fold_return(folder, to, cursor->time_ns, cursor->insns) :
+				  fold_jump(folder, to))
+		return;
+	fold_branch(folder, head + (cursor->insns << 32) + kind, cursor->time_ns, next, to);
+	cursor->insns = 0;
+}
+
+/* Runs the cursor's block, and goes on at @to: by its branch, or unless @taken by running on. */
+HOT void leave(struct cursor *cursor, enum step_kind kind, const struct block *to, bool taken)
+{
+	u64 head = load_u64(&cursor->block->kind) & ((taken ? HEAD_BRANCH : 0) | HEAD_INSNS);
+
+	if (cursor->folds)
+		return fold(cursor, kind, head & HEAD_BRANCH, to);
 	if (cursor->detailed) {
 		run(cursor);
 		head &= HEAD_BRANCH;
@@ -71,6 +102,11 @@ HOT void branch(struct cursor *cursor, enum step_kind kind, const struct block *
 	cursor->block = to;
 }
 
+HOT void branch(struct cursor *cursor, enum step_kind kind, const struct block *to)
+{
+	leave(cursor, kind, to, true);
+}
+
 /* A conditional branch that may need a step. */
 HOT void choose(struct cursor *cursor, bool taken)
 {
@@ -78,9 +114,7 @@ HOT void choose(struct cursor *cursor, bool taken)
 
 	if (!(taken && cursor->detailed) && to->function == block->function)
 		return run_on(cursor, to);
-	branch(cursor, STEP_JUMP, to);
-	if (!taken)
-		cursor->out[-1].detail = cursor->out[-1].size = 0;
+	leave(cursor, STEP_JUMP, to, taken);
 }
 
 HOT void call(struct pt_decoder *decoder, struct cursor *cursor, const struct block *to)
@@ -132,7 +166,7 @@ HOT u64 take_tnt(struct pt_decoder *decoder, struct cursor *cursor, u64 bits)
 		if (!cursor->detailed && likely(stays_in_function(kind, taken))) {
 			cursor->time_ns = cursor->now_ns;
 			run_on(cursor, block->succ[taken]);
-		} else if (unlikely(cursor->out >= cursor->limit)) {
+		} else if (unlikely(is_full(cursor))) {
 			return bits;
 		} else if (kind == BLOCK_RETURN) {
 			const struct block *to =
@@ -163,7 +197,7 @@ HOT bool take_tip(struct pt_decoder *decoder, struct cursor *cursor, u64 ip)
 
 	const struct block *to = block_index_find(cursor->index, ip);
 
-	while (likely(to && cursor->out < cursor->limit)) {
+	while (likely(to && !is_full(cursor))) {
 		enum block_kind kind = block_kind(cursor->block);
 
 		if (kind != BLOCK_INDIRECT_JUMP && kind != BLOCK_INDIRECT_CALL &&
@@ -239,7 +273,8 @@ HOT const u8 *take_packets(struct pt_decoder *decoder, struct cursor *cursor, co
 	return at;
 }
 
-HOT const u8 *decode(struct pt_decoder *decoder, const u8 *at, const u8 *last, bool detailed)
+HOT const u8 *decode(struct pt_decoder *decoder, const u8 *at, const u8 *last, bool detailed,
+		     bool folds)
 {
 	const struct graph_lease *lease = &decoder->leases[is_kernel_vaddr(decoder->block->vaddr)];
 	step_vec *steps = decoder->steps;
@@ -255,6 +290,8 @@ HOT const u8 *decode(struct pt_decoder *decoder, const u8 *at, const u8 *last, b
 		.limit = steps->at + steps->cap - 1,
 		.top = decoder->returns.top,
 		.detailed = detailed,
+		.folds = folds,
+		.folder = decoder->folder,
 	};
 
 	at = take_packets(decoder, &cursor, at, last);
@@ -267,17 +304,24 @@ HOT const u8 *decode(struct pt_decoder *decoder, const u8 *at, const u8 *last, b
 	return at;
 }
 
-/* The loop is compiled once for each level of detail, so that each has all the registers. */
+/* The loop is compiled once for each kind of output, so that each has all the registers. */
 static __attribute__((noinline)) const u8 *decode_calls(struct pt_decoder *decoder, const u8 *at,
 							const u8 *last)
 {
-	return decode(decoder, at, last, false);
+	return decode(decoder, at, last, false, false);
 }
 
 static __attribute__((noinline)) const u8 *decode_details(struct pt_decoder *decoder, const u8 *at,
 							  const u8 *last)
 {
-	return decode(decoder, at, last, true);
+	return decode(decoder, at, last, true, false);
+}
+
+static __attribute__((noinline)) const u8 *decode_sums(struct pt_decoder *decoder, const u8 *at,
+						       const u8 *last)
+{
+	fold_steps(decoder->folder, decoder->steps);
+	return decode(decoder, at, last, false, true);
 }
 
 const u8 *fast_decode(struct pt_decoder *decoder, const u8 *at, const u8 *end)
@@ -288,7 +332,9 @@ const u8 *fast_decode(struct pt_decoder *decoder, const u8 *at, const u8 *end)
 
 	const u8 *last = at + MIN(end - at - READ_AHEAD, MAX_BYTES);
 
-	at = decoder->detail ? decode_details(decoder, at, last) : decode_calls(decoder, at, last);
+	at = (decoder->detail ? decode_details :
+	      decoder->folder ? decode_sums :
+				decode_calls)(decoder, at, last);
 	walk_tnt(decoder);
 	return at;
 }

@@ -38,6 +38,11 @@ static void expect_probe(void *decoder, u64 vaddr)
 	pt_decoder_expect_probe(decoder, vaddr);
 }
 
+static void fold_into(void *decoder, struct folder *folder)
+{
+	pt_decoder_fold_into(decoder, folder);
+}
+
 static int join(void *decoder, const u8 *next, size_t size, step_vec *steps)
 {
 	return pt_decoder_join(decoder, next, size, steps);
@@ -119,7 +124,7 @@ static u64 resolution_ns(const void *settings, const struct timing *timing)
 	return MAX(pt_tsc_to_ns(config, period_tsc) - pt_tsc_to_ns(config, 0), 1);
 }
 
-const struct decoder_ops pt_decoder_ops = { { 8192, 1024 }, create, destroy,   begin,
-					    feed,	    NULL,   interrupt, expect_probe,
-					    pt_find_split,  join,   seek,      survey,
-					    resolution_ns };
+const struct decoder_ops pt_decoder_ops = { { 8192, 1024 }, create,   destroy,	 begin,
+					    feed,	    NULL,     interrupt, expect_probe,
+					    pt_find_split,  join,     seek,	 survey,
+					    resolution_ns,  fold_into };

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "code/decoder.h"
+#include "code/fold.h"
 #include "code/graph.h"
 #include "pt/clock.h"
 #include "pt/config.h"
@@ -64,6 +65,7 @@ struct pt_decoder {
 	u64 floor_ns; /* the time of the last step, or of the last packet that moved the position */
 	bool passing; /* a direct branch, which gets that time */
 	step_vec *steps; /* during a call */
+	struct folder *folder; /* or NULL. `insns` includes those of the calls that it has folded */
 	int err;
 	struct stream_state now;
 

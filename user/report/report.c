@@ -67,7 +67,8 @@ int report_each(const struct report *report, int (*visit)(void *context, const s
 	for (size_t i = 0; !err && i < report->more_len; i++) {
 		AUTO(trace_free) struct trace *trace = NULL;
 		struct trace_options options = { report->more_paths[i],
-						 report->trace->spaces.catalog.symfs };
+						 report->trace->spaces.catalog.symfs,
+						 .jobs = report->selection.jobs };
 		struct report one = *report;
 
 		err = trace_open(&options, &trace);

@@ -30,7 +30,7 @@ int report_check_window(const struct report *report, u64 number);
 /* 0 if there is none. */
 static inline u64 last_window_number(const struct trace *trace)
 {
-	return trace->windows.len ? trace->windows.at[trace->windows.len - 1].note.number : 0;
+	return trace->counts.kept;
 }
 
 /* Selects window @number alone. */

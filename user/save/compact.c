@@ -125,9 +125,7 @@ static bool is_of_window(const struct item *item)
 	enum note_type type = item->note.type;
 
 	return item->record.header.type == RECORD_AUXTRACE ||
-	       (item->record.header.type == PERF_RECORD_SAMPLE && !type) || type == NOTE_WINDOW ||
-	       type == NOTE_CALL || type == NOTE_STRETCHES || type == NOTE_WAKER ||
-	       type == NOTE_STACK || type == NOTE_WATCHED;
+	       (item->record.header.type == PERF_RECORD_SAMPLE && !type) || note_is_of_window(type);
 }
 
 static bool is_needed_code(const struct compaction *compaction, const struct item *item)

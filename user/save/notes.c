@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
+#include <zlib.h>
 
 #include "base/table.h"
 #include "perfdata/writer.h"
+#include "save/index.h"
 
 #define TRACER_EVENT_ID 1
 #define NOTE_EVENT_ID 2
@@ -31,6 +33,7 @@ struct notes {
 	u32 images_len;
 	u32 wakers_len; /* of the next window or call */
 	u64 windows_len;
+	struct run_finder index;
 };
 
 struct sample_id {
@@ -60,6 +63,7 @@ static void put_note(struct notes *notes, u32 pid, enum note_type type, const st
 	}
 	sample.raw_size =
 		roundup(sizeof(u32) + sizeof(sample.header) + sample.header.size, 8) - sizeof(u32);
+	notes->index.is_unbroken &= note_is_of_window(type);
 	perf_writer_record(notes->writer, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, all, 1 + len);
 }
 
@@ -83,6 +87,7 @@ static void put_sideband(struct notes *notes, u32 type, struct iovec record, con
 	};
 
 	id.id = NOTE_EVENT_ID;
+	notes->index.is_unbroken = false;
 	perf_writer_record(notes->writer, type, PERF_RECORD_MISC_USER, parts, ARRAY_SIZE(parts));
 }
 
@@ -135,6 +140,7 @@ int notes_restart(struct notes *notes, int fd)
 	perf_writer_free(notes->writer);
 	notes->writer = writer;
 	table_fini_owned(&notes->queues);
+	run_finder_fini(&notes->index);
 	notes->windows_len = 0;
 	put_start(notes);
 	return 0;
@@ -163,6 +169,7 @@ void notes_free(struct notes *notes)
 	if (!notes)
 		return;
 	table_fini_owned(&notes->queues);
+	run_finder_fini(&notes->index);
 	perf_writer_free(notes->writer);
 	free(notes);
 }
@@ -330,6 +337,8 @@ static void put_window(struct notes *notes, enum note_type type, const struct ke
 		 { (void *)window->callers, note.callers_len * sizeof(u64) },
 		 { name, note.name_size }, { (void *)window->values.at, note.values_size });
 	notes->wakers_len = 0;
+	if (type == NOTE_WINDOW && !notes->piped)
+		run_finder_add(&notes->index, &note, notes_file_size(notes));
 }
 
 u64 notes_window(struct notes *notes, const struct kept_window *window)
@@ -390,6 +399,7 @@ void notes_copy(struct notes *notes, const struct perf_record *record)
 	struct iovec rest = part_between(record->bytes + sizeof(record->header),
 					 record->bytes + record->header.size);
 
+	notes->index.is_unbroken = false;
 	perf_writer_record(notes->writer, record->header.type, record->header.misc, &rest, 1);
 }
 
@@ -407,6 +417,7 @@ void notes_copy_window(struct notes *notes, const struct perf_record *record,
 	window.number = notes->windows_len + 1;
 	window.replaces = 0;
 	notes->windows_len += note->type == NOTE_WINDOW;
+	notes->index.is_unbroken = false;
 	perf_writer_record(notes->writer, record->header.type, record->header.misc, parts,
 			   ARRAY_SIZE(parts));
 }
@@ -416,6 +427,22 @@ u64 notes_file_size(const struct notes *notes)
 	return perf_writer_size(notes->writer);
 }
 
+static void put_index(struct notes *notes)
+{
+	const size_t per_note = NOTE_CHUNK_SIZE / sizeof(struct note_run);
+	struct note_index_end end = { notes_file_size(notes) };
+
+	run_finder_finish(&notes->index);
+	for (size_t i = 0, len = notes->index.runs.len; i < len; i += per_note)
+		PUT_NOTE(notes, 0, NOTE_INDEX,
+			 { &notes->index.runs.at[i],
+			   MIN(len - i, per_note) * sizeof(struct note_run) });
+	end.crc = crc32_z(0, (const u8 *)notes->index.runs.at,
+			  notes->index.runs.len * sizeof(struct note_run));
+	if (notes->index.runs.len)
+		PUT_NOTE(notes, 0, NOTE_INDEX_END, PART(end));
+}
+
 int notes_flush(struct notes *notes, struct note_counts counts)
 {
 	struct utsname system;
@@ -423,6 +450,7 @@ int notes_flush(struct notes *notes, struct note_counts counts)
 	PUT_NOTE(notes, 0, NOTE_COUNTS, PART(counts));
 	if (!counts.final)
 		return perf_writer_flush(notes->writer);
+	put_index(notes);
 	uname(&system);
 	return perf_writer_finish(notes->writer, system.machine, notes->origin.cpuid);
 }

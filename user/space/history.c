@@ -181,7 +181,8 @@ static int build_one(struct space *space)
 		qsort(space->pieces.at, space->pieces.len, sizeof(*space->pieces.at),
 		      compare_pieces);
 	index_pieces(space->pieces.at, space->pieces.len);
-	space->built = true;
+	/* Release: pairs with is_built(), after which a thread reads it without the lock. */
+	__atomic_store_n(&space->built, true, __ATOMIC_RELEASE);
 	return 0;
 }
 

@@ -31,6 +31,7 @@ struct piece {
 struct generation {
 	u64 start_ns;
 	u64 hash; /* equal for generations that hold the same code, of whatever process */
+	struct block_graph *graph; /* atomic; NULL until it is first asked for */
 };
 
 /* That of one process, or the kernel's. */

@@ -97,6 +97,7 @@ static struct function *function_get(const struct origin *origin, const struct s
 	function = function_named(origin, symbol);
 	if (!function || table_put(&origin->functions->by_start, symbol->vaddr, function))
 		return NULL;
+	function_read_name(function);
 	function->start = symbol->vaddr;
 	function->end = symbol->vaddr + symbol->size;
 	function->image = origin->object;
@@ -142,6 +143,7 @@ static int place_unnamed(struct catalog *catalog, struct object *object, u64 vad
 		if (!object->unnamed)
 			return -ENOMEM;
 		object->unnamed->roles = ROLE_UNNAMED | (place->is_probe_page ? ROLE_HIDDEN : 0);
+		object->unnamed->is_nameless = true;
 		object->unnamed->image = object;
 		object->unnamed->file = basename(object->name);
 		object->unnamed->is_generated = !object->image && !is_kernel_vaddr(vaddr);

@@ -5,6 +5,16 @@
 #include "base/diag.h"
 #include "code/graph.h"
 
+#define RECENT_ADDRESSES 509
+
+struct named_address {
+	u64 era;
+	const struct space *space;
+	u32 generation;
+	u64 vaddr;
+	const struct function *function;
+};
+
 /* The code of one generation, shared by all that hold the same. */
 struct view {
 	const struct space *space;
@@ -105,28 +115,57 @@ static void warn_of_doubts(struct spaces *spaces, const struct space *space)
 	}
 }
 
+/* What a decoder asks for each window takes no lock, once it is known. */
+static bool is_built(struct space *space)
+{
+	if (likely(__atomic_load_n(&space->built, __ATOMIC_ACQUIRE)))
+		return true;
+	pthread_mutex_lock(&space->owner->lock);
+
+	int err = space_build(space);
+
+	pthread_mutex_unlock(&space->owner->lock);
+	return !err;
+}
+
 static struct block_graph *graph_at(void *context, bool kernel, u64 time_ns, u64 *until_ns)
 {
 	struct space *space = space_of(context, kernel);
 	struct spaces *spaces = space->owner;
-	struct view *view = NULL;
 
+	if (!is_built(space))
+		return NULL;
+
+	u32 index = space_generation_at(space, time_ns);
+	struct generation *generation = &space->generations.at[index];
+	struct block_graph *graph = __atomic_load_n(&generation->graph, __ATOMIC_ACQUIRE);
+
+	if (index + 1 < space->generations.len)
+		*until_ns = MIN(*until_ns, generation[1].start_ns);
+	if (likely(graph))
+		return graph;
 	pthread_mutex_lock(&spaces->lock);
-	if (!space_build(space)) {
-		u32 generation = space_generation_at(space, time_ns);
+	warn_of_doubts(spaces, space);
 
-		if (generation + 1 < space->generations.len)
-			*until_ns = MIN(*until_ns, space->generations.at[generation + 1].start_ns);
-		warn_of_doubts(spaces, space);
-		view = view_get(spaces, space, generation);
-	}
+	const struct view *view = view_get(spaces, space, index);
+
+	graph = view ? view->graph : NULL;
+	__atomic_store_n(&generation->graph, graph, __ATOMIC_RELEASE);
 	pthread_mutex_unlock(&spaces->lock);
-	return view ? view->graph : NULL;
+	return graph;
+}
+
+static u64 new_era(void)
+{
+	static u64 eras;
+
+	return __atomic_add_fetch(&eras, 1, __ATOMIC_RELAXED);
 }
 
 int spaces_init(struct spaces *spaces, const char *symfs)
 {
 	spaces->kernel.owner = spaces;
+	spaces->era = new_era();
 	pthread_mutex_init(&spaces->lock, NULL);
 	return catalog_init(&spaces->catalog, symfs);
 }
@@ -180,36 +219,34 @@ void spaces_forget(struct spaces *spaces)
 	for (size_t cursor = 0; (view = table_next(&spaces->views, &cursor)); free(view))
 		block_graph_free(view->graph);
 	table_fini(&spaces->views);
-	memset(spaces->recent, 0, sizeof(spaces->recent));
+	spaces->era = new_era();
 	vec_for_each(space, &spaces->all)
 		(*space)->built = false;
 	spaces->kernel.built = false;
 }
 
-static const struct function *function_in(struct spaces *spaces, const struct space *space,
-					  u32 generation, u64 vaddr)
-{
-	struct named_address *recent = &spaces->recent[vaddr % RECENT_ADDRESSES];
-	struct code_place place = { 0 };
-
-	if (recent->space != space || recent->generation != generation || recent->vaddr != vaddr) {
-		locate_locked(&(struct view){ space, generation }, vaddr, &place);
-		*recent = (struct named_address){ space, generation, vaddr, place.function };
-	}
-	return recent->function;
-}
-
 const struct function *space_function_at(struct space *space, u64 time_ns, u64 vaddr)
 {
+	/* Most windows ask for the same few. */
+	static __thread struct named_address recents[RECENT_ADDRESSES];
+	struct named_address *recent = &recents[vaddr % RECENT_ADDRESSES];
 	struct spaces *spaces = space->owner;
-	const struct function *function = NULL;
 
 	space = space_of(space, is_kernel_vaddr(vaddr));
-	pthread_mutex_lock(&spaces->lock);
-	if (!space_build(space))
-		function = function_in(spaces, space, space_generation_at(space, time_ns), vaddr);
-	pthread_mutex_unlock(&spaces->lock);
-	return function ?: spaces->catalog.nowhere->unnamed;
+	if (!is_built(space))
+		return spaces->catalog.nowhere->unnamed;
+
+	struct view view = { space, space_generation_at(space, time_ns) };
+
+	if (recent->era != spaces->era || recent->space != space ||
+	    recent->generation != view.generation || recent->vaddr != vaddr) {
+		struct code_place place = { 0 };
+
+		locate(&view, vaddr, &place);
+		*recent = (struct named_address){ spaces->era, space, view.generation, vaddr,
+						  place.function };
+	}
+	return recent->function ?: spaces->catalog.nowhere->unnamed;
 }
 
 const struct object *space_elf_at(struct space *space, u64 time_ns, u64 vaddr, u64 *own)
@@ -237,7 +274,7 @@ const char *space_name_at(struct space *space, u64 time_ns, u64 vaddr, u64 *offs
 	const struct object *elf = space_elf_at(space, time_ns, vaddr, offset);
 	struct code_place place = { 0 };
 
-	if ((function->roles & ROLE_UNNAMED) || strstr(function->name, "+0x"))
+	if (function->is_nameless)
 		return elf ? function->file : NULL;
 	space = space_of(space, is_kernel_vaddr(vaddr));
 	pthread_mutex_lock(&space->owner->lock);

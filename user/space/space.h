@@ -12,15 +12,6 @@
 #include "symbols/source.h"
 #include "symbols/unwind.h"
 
-#define RECENT_ADDRESSES 1021
-
-struct named_address {
-	const struct space *space;
-	u32 generation;
-	u64 vaddr;
-	const struct function *function;
-};
-
 /* What leads to the DWARF of a capture's kernel. */
 struct kernel_build {
 	struct object *object; /* a SAVED_KERNEL_BUILD, or NULL. Its image is the vmlinux. */
@@ -31,6 +22,7 @@ struct kernel_build {
 struct spaces {
 	VEC(struct space *) all;
 	struct space kernel;
+	u64 era; /* no other mappings in this process have had it */
 	bool is_flat; /* the kernel has no space of its own, as in a trace of bare packets */
 	/* What to warn of, once, when the trace gets there. */
 	bool lacks_times, kernel_missing;
@@ -39,7 +31,6 @@ struct spaces {
 	struct catalog catalog;
 	struct kernel_build kernel_build;
 	struct table views; /* by the hash of a generation */
-	struct named_address recent[RECENT_ADDRESSES]; /* most windows ask for the same few */
 };
 
 /* For loaders. These return 0 or -ENOMEM, or NULL when out of memory. */

@@ -52,6 +52,7 @@ static int load(struct differ *differ, enum side side)
 	struct selection selection = window_selection(differ->report, differ->numbers[side]);
 
 	differ->loading = side;
+	selection.condenses = true;
 	selection.shape = differ->shape;
 	selection.shape.drops_probes = true;
 	selection.shape.counts_instructions = differ->report->selection.by_instructions;

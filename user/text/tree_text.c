@@ -193,6 +193,7 @@ static int open_and_put_tree(void *context, const struct tree *tree)
 	struct selection selection = window_selection(report, tree->window->note.number);
 
 	selection.shape.inlines_of = function;
+	selection.condenses = true;
 	return flow_trees(report->trace, &selection, put_tree, printer);
 }
 
@@ -205,10 +206,13 @@ int report_tree(const struct report *report, const struct show_options *options)
 		.explained_estimates = options->follows_others,
 	};
 
+	struct selection selection = report->selection;
+
+	selection.condenses = !options->no_fold;
 	row_printer_init(&printer.rows, report);
 	printer.rows.source = options->source;
 
-	int err = flow_trees(report->trace, &report->selection, open_and_put_tree, &printer);
+	int err = flow_trees(report->trace, &selection, open_and_put_tree, &printer);
 
 	if (!err && options->source && printer.trees && !printer.rows.has_source)
 		put_str(report->out,

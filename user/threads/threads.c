@@ -173,3 +173,10 @@ const struct trace_thread *thread_on_cpu(const thread_event_vec *events, u64 tim
 		*until_ns = MIN(*until_ns, events->at[next].time_ns);
 	return event->thread;
 }
+
+bool cpu_is_switching(const thread_event_vec *events, u64 time_ns)
+{
+	size_t next = vec_partition(events, event, event->time_ns <= time_ns);
+
+	return !next || (next < events->len && events->at[next - 1].kind == THREAD_SWITCH_OUT);
+}

@@ -73,3 +73,5 @@ const char *thread_comm(const struct trace_thread *thread, u64 time_ns);
  */
 const struct trace_thread *thread_on_cpu(const thread_event_vec *events, u64 time_ns,
 					 u64 *until_ns);
+/* Whether @time_ns lies after one thread's switch out, or before any event, and before the next. */
+bool cpu_is_switching(const thread_event_vec *events, u64 time_ns);

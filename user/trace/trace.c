@@ -7,9 +7,9 @@
 
 void *trace_allocate(struct trace *trace, size_t size)
 {
-	AUTO(free) void *memory = calloc(1, size ?: 1);
+	void *memory = arena_take(&trace->memory, roundup(size ?: 1, sizeof(u64)));
 
-	return memory && !vec_push(&trace->kept, memory) ? TAKE(memory) : NULL;
+	return memory ? memset(memory, 0, size) : NULL;
 }
 
 const u8 *trace_keep(struct trace *trace, const struct perf_record *record, struct reader part)
@@ -69,10 +69,19 @@ void trace_fini(struct trace *trace)
 	vec_fini(&trace->outputs);
 	vec_fini(&trace->windows);
 	vec_fini(&trace->durations);
-	vec_for_each(memory, &trace->kept)
-		free(*memory);
-	vec_fini(&trace->kept);
+	arena_fini(&trace->memory);
 	perf_input_free(trace->file);
+}
+
+const struct trace_window *trace_window_from(const struct trace *trace, u64 number)
+{
+	/* Unless some were passed over, their numbers count from 1. */
+	size_t at = number - 1 < trace->windows.len &&
+				    trace->windows.at[number - 1].note.number == number ?
+			    number - 1 :
+			    vec_partition(&trace->windows, window, window->note.number < number);
+
+	return at < trace->windows.len ? &trace->windows.at[at] : NULL;
 }
 
 const char *trace_window_build_id(const struct trace_window *window,

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/histogram.h"
 #include "code/decoder.h"
 #include "etm/unit.h"
@@ -62,7 +63,7 @@ struct trace_window {
 	const struct trace_thread *thread;
 	const struct trace_stretch *stretches;
 	size_t stretches_len;
-	u64 samples_size; /* the bytes that its samples take in the file */
+	u64 bytes; /* of its trace or its samples in the file, or those of its calls */
 	struct values values;
 	const struct trace_watched *watched;
 	size_t watched_len;
@@ -116,10 +117,10 @@ struct trace {
 	u64 lost_records; /* of sideband, by the kernel's count */
 	VEC(struct trace_stream) streams;
 	VEC(struct trace_output) outputs; /* of a CoreSight trace; its streams are cut from them */
-	VEC(struct trace_window) windows; /* in the order of the file */
+	VEC(struct trace_window) windows; /* in the order of the file; see struct trace_options */
 	struct threads threads;
 	struct spaces spaces;
-	VEC(void *) kept; /* memory to free with the trace */
+	struct arena memory;
 };
 
 /* What is done to each tree before anything sees it. A zeroed one leaves it as it is. */
@@ -158,6 +159,8 @@ struct selection {
 	 * kept.
 	 */
 	bool adds_up;
+	bool condenses; /* the order of calls may be lost in a huge window: see `repeats` in tree.h
+			 */
 	unsigned int jobs; /* threads to decode it with; 0 for one on each CPU */
 	/* Optional. Called now and then with the trace bytes done, and selected in all. */
 	void (*progress)(void *context, u64 done, u64 total);
@@ -196,6 +199,8 @@ struct trace_caller {
 	const struct function *function;
 };
 
+/* The first window of this @number or a higher one, or NULL. */
+const struct trace_window *trace_window_from(const struct trace *trace, u64 number);
 /* That of the file with the function or the probe that opened @window, in hex; or "". */
 const char *trace_window_build_id(const struct trace_window *window,
 				  char text[2 * BUILD_ID_MAX + 1]);
