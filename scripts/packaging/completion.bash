@@ -54,6 +54,8 @@ _ptsnap() {
 		case $option in
 		--gate) _ptsnap_offer -W 'kfunc aux-action always' ;;
 		--tracer) _ptsnap_offer -W 'auto pt samples' ;;
+		--color) _ptsnap_offer -W 'auto always never' ;;
+		-w | --window) _ptsnap_offer -W 'slowest median' ;;
 		--table) _ptsnap_offer -W 'windows calls' ;;
 		--sort) _ptsnap_offer -W 'self total calls instructions' ;;
 		mark) _ptsnap_offer -W 'open close' ;;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The queries of docs/fleet.md, as written, on 1,000 captures of five hosts and two builds.
+# The queries of docs/running.md, as written, on 1,000 captures of five hosts and two builds.
 # It records natively, so it needs root. `make test-fleet` puts duckdb and spark-sql on the PATH.
 
 bats_require_minimum_version 1.5.0
@@ -33,7 +33,7 @@ setup() {
 
 recipe() {
 	awk -v start="\`\`\`sql $1" '/^```/ { inside = $0 == start; next } inside' \
-		"$BATS_TEST_DIRNAME/../../docs/fleet.md"
+		"$BATS_TEST_DIRNAME/../../docs/running.md"
 }
 
 # Each prints rows of words.

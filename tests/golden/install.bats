@@ -40,12 +40,13 @@ offers() {
 	[[ $output == Usage:* ]]
 }
 
-@test "every command has a valid manual page, with all its options" {
+@test "every command has a valid manual page, with all its options and an example" {
 	mandoc -Tlint -Wwarning "$prefix"/share/man/man1/*
 	[ "$(commands | wc -l)" -ge 9 ]
 	for command in $(commands); do
 		grep -qF "ptsnap\\-$command (1)" "$prefix/share/man/man1/ptsnap.1"
 		sed 's/\\-/-/g' "$prefix/share/man/man1/ptsnap-$command.1" >page
+		ptsnap "$command" --help | sed -n '/^Examples:/,$p' | grep -q '^  .*ptsnap '
 		for option in $(offers ptsnap "$command" --); do
 			grep -q "^\.B .*$option" page
 		done
@@ -65,9 +66,12 @@ offers() {
 
 @test "links between the installed documents lead somewhere" {
 	cd "$prefix/share/doc/ptsnap"
-	grep -Ho '](\([a-z/]*\.md\)' README.md docs/*.md >"$BATS_TEST_TMPDIR/links"
-	while IFS='(' read -r from to; do
-		ls "$(dirname "$from")/$to"
+	grep -HoE '\]\([a-z/]*(\.md|#)[#a-z0-9-]*' README.md CHANGELOG.md docs/*.md >"$BATS_TEST_TMPDIR/links"
+	while IFS='(#' read -r from to heading; do
+		from=${from%:*}
+		[[ $to ]] && to=$(dirname "$from")/$to || to=$from
+		echo "$from: $to#$heading"
+		sed -n 's/^#\+ //p' "$to" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9\n-' | grep -qx -- "${heading:-.*}"
 	done <"$BATS_TEST_TMPDIR/links"
 	for page in docs/*.md; do
 		grep -qF "($page)" README.md

@@ -50,6 +50,9 @@ static const struct argp parser = {
 	"Checks what recording needs of this machine, and says which tracer it will use.\v"
 	"The cause and the remedy of a failed check go to standard error. The exit status is 0 if "
 	"ptsnap can record here. As recording does, this loads the ptsnap module if it is installed."
+	"\n\nExamples:\n"
+	"  sudo ptsnap doctor\n"
+	"  sudo ptsnap doctor --selftest --report=ptsnap-report.tar.gz"
 };
 
 /* Prints a line of the report, in order with the messages on standard error. */

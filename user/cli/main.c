@@ -22,7 +22,7 @@ static const struct command commands[] = {
 	  "Print a function's source, with the executions and time of each line" },
 	{ "browse", browse_main, "Walk through windows, trees and source in the terminal" },
 	{ "compare", compare_main, "Say what got slower from one capture to another" },
-	{ "export", export_main, "Write a timeline for Perfetto, or folded stacks" },
+	{ "export", export_main, "Write a Perfetto timeline, folded stacks, a pprof profile or tables" },
 	{ "dump", dump_main, "List packets, events, branches or instructions" },
 	{ "mark", mark_main, "Open or close the manual windows of a running ptsnap" },
 	{ "list", list_main, "Print the functions and other probes that match a pattern" },

@@ -378,7 +378,7 @@ void record_args_parse(int argc, char **argv, struct record_args *args)
 		       "Examples:\n"
 		       "  ptsnap --trigger=handle_request --slower-than=2ms -- ./server\n"
 		       "  ptsnap --trigger='libc.so.6:qsort /arg1 > 1000/' --count=5 -p 4121\n"
-		       "  ptsnap --trigger=call --slowest=20 --typical=3 --rotate=1h --retain=48 -p 4121\n"
+		       "  ptsnap --trigger=call --slowest=20 --typical=3 --rotate=1h -p 4121\n"
 		       "  ptsnap --trigger=call --note='cmd=str(args.c->cmd->fullname)' -p 4121\n"
 		       "  ptsnap --trigger='kprobe:vfs_read /arg2 > 65536/' -a --duration=1s\n"
 		       "  ptsnap --at=signal:SIGSEGV --before=5ms -- ./crasher\n"
