@@ -20,7 +20,7 @@ enum binary_rank {
 
 /* What debug.c has read so far. */
 struct function_index {
-	struct table units; /* by the address of their entry */
+	struct table units; /* those that have been read, by Dwarf_Die.addr */
 	struct table functions; /* each a Dwarf_Die, by the start of its code */
 };
 

@@ -3,7 +3,7 @@
 #include "probe/effects.h"
 #include "probe/spots.h"
 
-/* Such a call may stand for its caller's entry, whose probe must come first. */
+/* Whether @call may also be the spot for its caller's entry, whose probe must fire first. */
 static bool may_start_caller(struct place call)
 {
 	struct instruction instruction;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Runs instructions on values that are a constant, a register plus one, or a word of the stack. */
+/* Runs instructions symbolically: a value is a constant, register + constant, or a stack word. */
 #include "probe/effects.h"
 
 #include "symbols/unwind.h"
 
-/* The stack is taken to be in memory this far from its pointer. */
+/* Memory this near the stack pointer is taken to be paged in. */
 #define STACK_BELOW 512
 #define STACK_ABOVE 8192
 #define CANARY_OFF 0x28 /* from FS */
@@ -121,7 +121,7 @@ static bool add_access(struct effects *effects, const struct instruction *instru
 		return !stores || effects->may_store_variables;
 	if (!address_of(effects, instruction, operand, &address) || !is_on_stack(effects, &address))
 		return false;
-	/* A push names the stack pointer that it starts with. */
+	/* A push's operand is the stack pointer from before it is lowered. */
 	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_PUSH)
 		address.value -= 8;
 	effects->has_stored |= stores;

@@ -3,7 +3,7 @@
 #include "probe/effects.h"
 #include "probe/spots.h"
 
-/* No label comes between these two, with which a prologue starts. */
+/* No jump leads between the ENDBR64 and the PUSH with which a prologue starts. */
 static bool follows_landing(const struct instruction *before, struct place at)
 {
 	struct instruction instruction;

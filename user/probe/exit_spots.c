@@ -47,7 +47,7 @@ static bool is_in_loop(struct search *search, struct place jump)
 	return err;
 }
 
-/* Fills in what a probe at @probed must know, if the code runs straight from @from to a return. */
+/* Fills in @site for a probe at @probed, if the code runs straight from @from_vaddr to a return. */
 static bool describe(const struct search *search, struct place probed, u64 from_vaddr,
 		     struct site *site)
 {

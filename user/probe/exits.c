@@ -328,7 +328,7 @@ bool exits_visited(const struct exits *exits, struct place place)
 	return table_get(&exits->visited, key_of(place));
 }
 
-/* It starts with its function's frame on the stack. */
+/* A cold part starts with its function's frame already on the stack. */
 static bool is_cold_part(struct place start)
 {
 	enum frame_kind frame = image_frame_kind(start.binary->image, start.vaddr);

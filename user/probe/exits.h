@@ -31,13 +31,11 @@ int exits_add(struct exits *exits, struct place entry);
 /* Whether a jump that was seen leads to @place, which is then reached without a new call. */
 bool exits_jump_to(const struct exits *exits, struct place place);
 bool exits_visited(const struct exits *exits, struct place place);
-/* Whether @place may be reached in another way than by `jumps` and from the instruction before. */
+/* Whether @place may be reached other than by `jumps` or from the instruction before it. */
 bool exits_may_enter(const struct exits *exits, struct place place);
 void exits_fini(struct exits *exits);
 
-/*
- * callers.c: adds the return address of each call to @entry that the code of @binaries spells out.
- */
+/* callers.c: adds the return address of each direct or PLT call to @entry in @binaries. */
 int callers_find(const struct binaries *binaries, struct place entry, place_vec *return_addresses);
 /* guesses.c: adds the places where a call of @entry that is made through a pointer may end. */
 int guesses_find(struct binaries *binaries, struct place entry, place_vec *returns,

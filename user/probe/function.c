@@ -128,7 +128,7 @@ static size_t count_stepped(const spot_vec *spots)
 	return stepped;
 }
 
-/* A return that we finish ourselves takes one trap, on every path. */
+/* A return that HOOK_FINISH carries out takes one trap, on every path. */
 static bool are_returns_cheaper(const struct functions *functions, const spot_vec *ends)
 {
 	size_t conditions = 0;

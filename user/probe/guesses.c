@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Guesses where a call may end if a pointer leads both to its function and out of it: after a call
- * through a pointer, or in a function whose address is taken. Neither is known before the program
- * runs, and a probe that is set once the first call has been seen comes too late for that call.
+ * Guesses where a call may end if its function is both called and left through pointers: after an
+ * indirect call, or in a function whose address is taken. Neither is known before the program runs,
+ * and a probe that is set once the first call has been seen comes too late for that call.
  */
 #include "probe/exits.h"
 #include "probe/loader.h"

@@ -156,8 +156,8 @@ int planner_attach_site(struct planner *planner, struct text_range span, struct 
 }
 
 /*
- * That is the first in the plan, which runs last; or an `on` block, which may outlast the others in
- * a rest. Guesses do not stay, and keep their own price.
+ * The price goes to the first hook in the plan, which runs last; or to an `on` block, which may
+ * outlast the others in a rest. Guesses are temporary, and keep their own price.
  */
 int plan_settle_sites(struct plan *plan)
 {

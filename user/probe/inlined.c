@@ -16,7 +16,7 @@
 struct search {
 	struct image *image;
 	const char *name;
-	char *word; /* is in the plain name of each function that answers to `name` */
+	char *word; /* a substring of the DW_AT_name of each function that matches `name` */
 	u64 callers[CALLERS_MAX + 1];
 	size_t len;
 };

@@ -15,8 +15,7 @@ struct kernel_symbols {
 	VEC(struct kernel_function) functions;
 	struct btf *btf; /* loaded when a type is first needed */
 	struct table module_btfs; /* by a hash of the name */
-	struct table
-		btf_functions; /* by the same: the first id of that name, and below it the last */
+	struct table btf_functions; /* by name hash: its first BTF id << 32 | its last */
 };
 
 /* Reads /proc/kallsyms, once. Reports nothing. */

@@ -90,7 +90,7 @@ static int plan_one(struct planner *planner, const struct use *use, const functi
 	struct probe_types types;
 	char address[24];
 
-	/* The kernel takes no name that several functions have. */
+	/* The kernel refuses a name that several functions have, so those go by address. */
 	snprintf(address, sizeof(address), "0x%" PRIx64, function->vaddr);
 	vec_for_each(other, all)
 		if (*other != function && function->vaddr &&
@@ -143,7 +143,7 @@ static int plan_watch(struct planner *planner, const struct use *use,
 		       probe_types_add_forms(&types, function->vaddr);
 }
 
-/* The kernel's code cannot be read here, to tell a direct call of a part from one by its head. */
+/* Unlike part.c, this has no code to read, to tell a direct call of a part from its head's. */
 static void warn_of_parts(const struct planner *planner, const char *name)
 {
 	vec_for_each(function, &planner->kernel.functions)

@@ -274,7 +274,7 @@ static int compare_lines(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* A clone may have no prototype, or another. */
+/* Ignores the comments: a clone may have no prototype, or a different one. */
 static bool is_same_probe(const char *a, const char *b)
 {
 	size_t len = (strstr(a, COMMENT) ?: a + strlen(a)) - a;

@@ -108,7 +108,7 @@ static bool text_matches(const char *pattern, bool as_glob, const char *text)
 	}
 }
 
-/* Leaves out of @name, one by one, the details that users do. */
+/* Tries @name again after cutting each detail that users leave out. */
 static bool source_name_matches(const char *pattern, bool as_glob, char *name)
 {
 	if (text_matches(pattern, as_glob, name))
@@ -180,8 +180,7 @@ enum name_match name_match(const char *pattern, bool as_glob, const char *symbol
 
 void name_sieve_init(struct name_sieve *sieve, const char *pattern)
 {
-	/* C++ has codes for operators, for std and some of its classes, and so for their
-	 * constructors. */
+	/* Mangling abbreviates operators, std, and some of its classes and constructors. */
 	bool is_std = !strncmp(pattern, "std::", strlen("std::"));
 	size_t skipped = is_std ? 2 : 0;
 

@@ -31,7 +31,7 @@ void suggestions_offer(struct suggestions *suggestions, const char *symbol);
 
 #define SIEVE_WORDS_MAX 8
 
-/* Words of a pattern that any symbol which it matches has in it. Demangling is slow beside this. */
+/* Words that a symbol must contain to match a pattern: a quick test that spares demangling. */
 struct name_sieve {
 	char words[SIEVE_WORDS_MAX][64];
 	size_t len;

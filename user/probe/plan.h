@@ -39,7 +39,7 @@ struct attachment {
 	enum attach_kind kind;
 	u32 hook;
 	VEC(struct uprobe_site) sites;
-	VEC(u64) vaddrs; /* of those kernel functions */
+	VEC(u64) vaddrs; /* of the functions, for ATTACH_KERNEL_ENTRIES and _RETURNS */
 	char *name; /* the kernel function or its 0xADDRESS, or GROUP/NAME of the tracepoint */
 	u64 cookie; /* of a tracepoint's first attachment: the hooks of them all. Else 0 */
 };
@@ -87,7 +87,7 @@ static inline const struct window_plan *plan_window_of(const struct plan *plan, 
 	return &plan->windows[rule->is_call ? rule->request : index];
 }
 
-/* Where bare function names are looked up. With neither, they are kernel functions. */
+/* Where bare function names are looked up. With no command and no pids, in the kernel. */
 struct plan_target {
 	char *const *command; /* not yet started */
 	const pid_t *pids;

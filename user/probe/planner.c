@@ -184,7 +184,7 @@ static struct freedom freedom_of(const struct script *script)
 	for (u32 i = 0; i < script->windows_len; i++) {
 		const struct script_window *window = &script->windows[i];
 
-		/* One that ends with a call is at the start of a function. */
+		/* An address in a `close return` window is always a function's start. */
 		has_addresses |= (has_address(&window->open) && !window->closes_on_return) ||
 				 has_address(&window->close);
 		has_ends |= window->close.probes || window_has(window, CLAUSE_BEFORE);

@@ -28,8 +28,8 @@ struct planner {
 	struct codegen codegen;
 	struct binaries binaries;
 	struct kernel_symbols kernel;
-	struct parameter closing_result; /* of the current window's kretprobes, */
-	u32 closers; /* if there is just one */
+	struct parameter closing_result; /* of the current window's only closing probe */
+	u32 closers; /* how many closing probes it has */
 	struct signature window_signature; /* of all the current window's probes */
 	struct variant variants[VARIANTS_MAX]; /* of the current event */
 	u32 variants_len;
@@ -38,7 +38,7 @@ struct planner {
 	bool returns_in_user_space; /* some window does */
 	bool watches_user_space; /* some window does */
 	bool opens_in_go; /* some window does */
-	bool leaves_indirectly; /* a function of the current window may */
+	bool leaves_indirectly; /* a function of the current window may leave by an indirect jump */
 	const struct binary *guessed; /* the last binary for which guesses were planned */
 };
 
@@ -64,7 +64,7 @@ int planner_attach_site(struct planner *planner, struct text_range span, struct 
 /* Gives the attachment of @hook to many kernel functions, to add their addresses to. */
 int planner_attach_many(struct planner *planner, const struct use *use, enum attach_kind kind,
 			const struct hook *hook, struct attachment **out);
-/* Leaves the price of each instruction with one of its hooks, once they are all in order. */
+/* Charges each instruction's price to just one of its hooks. Sort the attachments first. */
 int plan_settle_sites(struct plan *plan);
 /* Gives the index of a hook equal to @hook. */
 int planner_add_hook(struct planner *planner, struct text_range span, const struct hook *hook,

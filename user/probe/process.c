@@ -47,8 +47,8 @@ static bool has_exited(pid_t tid)
 }
 
 /*
- * Once the main thread has exited, its entries show no memory, root or folder. The oldest thread
- * left is the likeliest to last. /proc does not list it, but has it, and with map_files.
+ * Once the main thread has exited, its entries show no memory, root or cwd. The oldest thread left
+ * is the likeliest to last. /proc/TID is not listed, but exists, and has map_files.
  */
 static pid_t live_thread(pid_t pid)
 {
@@ -120,7 +120,7 @@ static int open_mapping(struct binaries *binaries, const struct process *process
 	return (*out)->name ? 0 : -ENOMEM;
 }
 
-/* A program may turn one on by itself, whatever its files say. */
+/* A program may turn a shadow stack on by itself, whatever its files say. */
 static bool uses_shadow_stack(pid_t tid)
 {
 	SCOPED(byte_vec_fini) byte_vec status = { 0 };

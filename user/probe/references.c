@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Searches a binary's bytes for what leads to a place. Only the bytes that would fit are decoded,
- * and those that cannot be are taken to be what they look like.
+ * Searches a binary's bytes for references to a place. Only bytes that look like one are decoded,
+ * and if that fails they count as one.
  */
 #include "probe/spots.h"
 
-/* Those of one assembly file lie together. */
+/* How far to look for jumps into a function. The routines of one assembly file lie together. */
 #define NEAR_SIZE (16 << 10)
 #define SHORT_JUMP_REACH 130
 #define SEARCHED_SIZE_MAX (64 << 20)
@@ -92,7 +92,7 @@ bool references_lead_into(struct place start, u64 end_vaddr)
 	return search.has_other;
 }
 
-/* As a pointer, a relocation's addend or an exported symbol does. */
+/* Whether @segment holds @vaddr, as a pointer, a relocation's addend or an export would. */
 static bool holds_address(const struct image *image, const struct image_segment *segment, u32 vaddr)
 {
 	size_t size;

@@ -82,7 +82,7 @@ int planner_set_routine(struct planner *planner, const struct use *use,
 	if (use->own_values & USES_TYPES)
 		return generate(planner, use, probe, hook);
 	values.signature = signature_of_uses(&probe->signature, use->own_values);
-	/* The last two places are for routines that suit any type. */
+	/* The last two variants are reserved for routines that suit any type. */
 	if (!find_variant(planner, &values) && planner->variants_len >= VARIANTS_MAX - 2)
 		values.signature = (struct signature){ 0 };
 

@@ -91,8 +91,7 @@ bool instruction_takes_probe(const struct instruction *instruction)
 {
 	const ZydisDecodedInstruction *info = &instruction->info;
 
-	/* Linux reads the opcode of a VEX or EVEX instruction as a legacy one, and may emulate
-	 * that. */
+	/* Linux takes a VEX or EVEX opcode for a legacy one, and may emulate that. */
 	if (info->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
 		return false;
 	/* It refuses LOCK, and the prefixes of segments other than FS and GS. */

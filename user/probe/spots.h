@@ -16,7 +16,7 @@ bool spot_after_entry(const struct exits *exits, u32 kept, bool past_stores, str
 /* Moves @spot from a Go function's first instruction to the jump that ends its stack check. */
 bool spot_at_stack_check(struct spot *spot);
 
-/* exit_spots.c: adds places of which a call passes one on its way to any of @exits' returns. */
+/* exit_spots.c: adds spots such that a call passes one on its way to any of @exits' returns. */
 int spots_before_returns(const struct exits *exits, bool past_stores, spot_vec *spots);
 
 /* caller_spots.c: these add none unless every one of @calls can have a probe. */

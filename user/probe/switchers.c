@@ -118,7 +118,7 @@ static int plan_fiber_switcher(struct planner *planner, struct binary *binary,
 	    !may_load_stack_pointer(bytes, symbol->size, size) ||
 	    !find_switcher(entry, symbol->vaddr + symbol->size, &switcher))
 		return 0;
-	/* Every program has the C library's, and few use them. */
+	/* Every program has the C library's switchers, and few use them. */
 	if (library_name_is(binary->name, "libc") &&
 	    !is_imported(&planner->binaries, "makecontext"))
 		return 0;

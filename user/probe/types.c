@@ -9,7 +9,7 @@
 #include "types/btf_types.h"
 #include "types/dwarf_types.h"
 
-/* Unpacking more DWARF than this would delay the probes, which a heading alone is not worth. */
+/* Unpacking more DWARF would delay the probes: not worth it just to show typed arguments. */
 #define UNPACKED_MAX (24 << 20)
 #define LEAVES_MAX 24
 
@@ -79,7 +79,7 @@ void probe_types_init(struct probe_types *types, struct planner *planner, struct
 	types->prototype.is_known = false;
 }
 
-/* Go passes a dictionary to a generic function. */
+/* A clone's parameters may differ, and Go passes a hidden dictionary to a generic function. */
 static bool keeps_convention(struct place entry, bool is_go)
 {
 	struct symbol symbol;
@@ -177,7 +177,7 @@ void probe_types_add_function(struct probe_types *types, const struct use *use,
 	name_function(types, *symbol.name ? symbol.name : use->probe->name, hook);
 }
 
-/* As a system call and the weak function that stands in for it have. */
+/* True of a system call and the weak stub of the same name, for example. */
 static bool have_same_types(const struct prototype *a, const struct prototype *b)
 {
 	bool are_same = a->len == b->len && a->result.type.written.id == b->result.type.written.id;

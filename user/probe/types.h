@@ -20,13 +20,13 @@ struct probe_types {
 
 /* For a probe at @place, which knows the types that a cast may name, and no others. */
 void probe_types_init(struct probe_types *types, struct planner *planner, struct place place);
-/* Adds those of the function that starts there, if they are known. @hook must outlast them. */
+/* Adds the types of the function that starts there, if known. @hook must outlast them. */
 void probe_types_add_function(struct probe_types *types, const struct use *use,
 			      const struct hook *hook);
 void probe_types_add_kernel_function(struct probe_types *types,
 				     const struct kernel_function *function,
 				     const struct hook *hook);
-/* Has the calls that a probe sees to begin at @vaddr shown with those types. 0 or -ENOMEM. */
+/* Adds to the plan the forms of the calls that begin at @vaddr. Returns 0 or -ENOMEM. */
 int probe_types_add_forms(const struct probe_types *types, u64 vaddr);
 /* Reads the prototype of the function at @entry from DWARF, or leaves it unknown. */
 void prototype_of_function(struct place entry, struct prototype *prototype);
@@ -37,7 +37,7 @@ void types_from_code(struct place entry, const struct hook *hook, u32 values,
 
 /* types_kernel.c */
 
-/* That of the kernel, or with a @module's too; or NULL. */
+/* The kernel's BTF, with that of @module unless it is ""; or NULL. */
 const struct btf *kernel_btf(struct kernel_symbols *kernel, const char *module);
 /* Reads the prototype of each function of that name in turn. @cursor starts at 0. */
 bool kernel_next_prototype(struct kernel_symbols *kernel, const struct kernel_function *function,

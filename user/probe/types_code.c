@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Infers widths and signs from how a function's code uses its registers. A wrong answer loses
- * windows, and none only marks them, so what compilers do with either sign counts for nothing:
- * masks, tests of the top bit, and unsigned comparisons, which also check the range of an int.
+ * windows, while no answer only makes them ambiguous. So what compilers do with either sign is
+ * ignored: masks, tests of the top bit, and unsigned comparisons, which also range-check an int.
  */
 #include "base/table.h"
 #include "probe/types.h"

@@ -34,7 +34,7 @@ const struct btf *kernel_btf(struct kernel_symbols *kernel, const char *module)
 	return btf;
 }
 
-/* A pattern may match hundreds, each of which would otherwise be a pass through all types. */
+/* A pattern may match hundreds of functions: this spares a pass over all types for each. */
 static void index_functions(struct kernel_symbols *kernel)
 {
 	for (u32 id = 1; id < btf__type_cnt(kernel->btf); id++) {

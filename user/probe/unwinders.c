@@ -37,7 +37,7 @@ static int plan_unwinder(struct planner *planner, struct binary *binary,
 		{ "__longjmp_chk", HOOK_LONGJMP },   { "__rust_panic_cleanup", HOOK_CATCH },
 	};
 
-	/* Nearly all of a large program's. */
+	/* No unwinder has a C++ name, and nearly all of a large program's symbols do. */
 	if (symbol->name[0] == '_' && symbol->name[1] == 'Z')
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(unwinders); i++) {

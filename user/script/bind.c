@@ -93,7 +93,7 @@ static const struct parameter *parameter_in(const struct probe_values *values,
 	return NULL;
 }
 
-/* arg0 and a tracepoint's fields are plain numbers, but for what follows them with `->` or `[]`. */
+/* Binds what precedes `->` or `[]`. Only there do argN and a tracepoint's fields have types. */
 static struct operand bind_typed(struct binder *binder, const struct expr *expr)
 {
 	const struct parameter *parameter =
@@ -163,7 +163,7 @@ static struct operand bind_cast(struct binder *binder, const struct expr *expr)
 	return cast;
 }
 
-/* It is looked for first in @beside, the type that it is compared with. */
+/* Finds the enumerator @name: first in @beside, the type that it is compared with. */
 static struct operand bind_name(struct binder *binder, const struct expr *name,
 				const struct datatype *beside)
 {

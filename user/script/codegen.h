@@ -58,8 +58,7 @@ struct probe_values {
 	const struct arg *args; /* of its hook */
 	const struct parameter *result; /* what `retval` is, or NULL */
 	struct type_finder finder; /* may be zeroed */
-	bool is_part; /* the routine gives 0, and does nothing, for a hit that codegen_part() marks
-		       */
+	bool is_part; /* the routine only gives 0 for a call that codegen_part() has flagged */
 };
 
 struct codegen {
@@ -70,7 +69,7 @@ struct codegen {
 	VEC(u32) routines; /* where each starts */
 	u32 strings_len;
 	u32 leaving, arriving; /* the routines of codegen_part() */
-	u32 warned[16], warned_len; /* where in the script */
+	u32 warned[16], warned_len; /* the offsets in the script that have had a warning */
 };
 
 void codegen_fini(struct codegen *codegen);
@@ -84,8 +83,9 @@ int codegen_hook(struct codegen *codegen, const struct expr *predicate,
 int codegen_key(struct codegen *codegen, const struct expr *key, const struct probe_values *values,
 		u32 *routine);
 /*
- * Gives two actions that mark the calls which come to a function's split-off part from its head:
- * @leaving runs on the head's jump, and @arriving at the start of the part, for every call.
+ * Gives two actions that flag the calls which come to a function's split-off part from its head
+ * (see probe/part.c): @leaving runs on the head's jump, and @arriving at the start of the part, for
+ * every call.
  */
 int codegen_part(struct codegen *codegen, struct text_range span, u32 *leaving, u32 *arriving);
 /* Adds the rule of the script's next window. */
@@ -93,5 +93,5 @@ void codegen_window(struct codegen *codegen);
 /* Gives the index of what window @index computes, if it opens at a probe that has @values. */
 int codegen_judging(struct codegen *codegen, u32 index, const struct probe_values *values,
 		    u32 *judging);
-/* Once all those are there, shares the rules that are left among the calls of requests. */
+/* After the last window, shares the unused window rules among the calls of requests. */
 void codegen_calls(struct codegen *codegen);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Lowers expressions to code for the stack machine in bpf/rules.h, under one reading of each value.
- */
+/* Lowers expressions for the stack machine in bpf/rules.h, under one reading of each value. */
 #include <stdio.h>
 
 #include "script/emitter.h"

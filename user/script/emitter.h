@@ -73,7 +73,7 @@ u32 emit_jump(struct emitter *emitter, enum op_code code);
 void emit_landing(struct emitter *emitter, u32 index);
 void emit_expr(struct emitter *emitter, const struct expr *expr, enum usage usage);
 
-/* routines.c: a routine is what is emitted between the first two. */
+/* routines.c: a routine is what is emitted between these two calls. */
 u32 routine_begin(struct emitter *emitter, struct text_range span);
 int routine_end(struct emitter *emitter, u32 start, u32 *routine);
 /* Settles each value of @expr that is in doubt, with a warning. */

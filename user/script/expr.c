@@ -5,7 +5,7 @@
 
 /* Later passes recurse over the tree. */
 #define HEIGHT_MAX 256
-/* A node may be in a tree many times over. */
+/* Nodes may be shared, so this bounds their count with each use counted. */
 #define WEIGHT_MAX (1 << 16)
 
 static const struct type signed_type = { .size = 8, .is_signed = true };
@@ -121,7 +121,7 @@ static bool fold(enum op_code op, u64 left, u64 right, s64 *out)
 	}
 }
 
-/* Compares a word at a time, as the machine's own comparison needs a NUL. */
+/* For a string with a length. Compares a word at a time, as OP_STR_IS needs a NUL. */
 static struct expr *match_counted(struct parser *parser, struct expr *string, struct expr *literal)
 {
 	u32 len = strlen(literal->text);

@@ -40,7 +40,7 @@ void lexer_refuse_lookalikes(struct parser *parser, struct text_range span)
 			    "this is %s: %s", found->name, found->remedy);
 }
 
-/* C's other kind of comment would swallow a predicate that starts by reading memory. */
+/* There are no block comments: one would swallow a predicate that starts with `*`. */
 u32 lexer_skip(const struct script *script, u32 at, bool *passed_line)
 {
 	for (const char *text = script->text;;) {

@@ -30,7 +30,7 @@ static struct expr *extract(struct binder *binder, struct expr *word, u32 shift,
 				 word);
 	word = with_constant(binder, OP_SHL, expr_cast(parser, word_type, word), 64 - shift - bits);
 	word = expr_cast(parser, (struct type){ .size = 8, .is_signed = is_signed }, word);
-	/* As in C, a bit field that fits an int is one. */
+	/* The result is signed, as C promotes a narrow bit field to int. */
 	return expr_cast(parser, (struct type){ .size = 8, .is_signed = true },
 			 with_constant(binder, OP_SHR, word, 64 - bits));
 }
@@ -249,8 +249,7 @@ struct expr *operand_number(struct binder *binder, const struct operand *operand
 	return &binder->parser.placeholder;
 }
 
-/* The lowest bit says whether the text is elsewhere. If not, the rest of that byte is its length.
- */
+/* Bit 0 says whether the text is on the heap. If not, the rest of that byte is its length. */
 static struct expr *libcxx_string(struct binder *binder, const struct operand *operand)
 {
 	struct parser *parser = &binder->parser;
@@ -279,7 +278,7 @@ static struct expr *string_of_array(struct binder *binder, const struct operand 
 
 	if (!is_byte(&element) || (element.kind != TYPE_CHAR && !is_asked))
 		return NULL;
-	/* One of a single element at the end of a struct is the old way to say that more follow. */
+	/* An array of 0 or 1 elements stands for a flexible one, so its size is no limit. */
 	return expr_string(
 		parser, operand_address(binder, array).expr,
 		array->type.size > 1 ? expr_number(parser, array->span, array->type.size) : NULL,

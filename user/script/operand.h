@@ -23,8 +23,7 @@ struct operand {
 	u64 bit_offset; /* from that address, or within that parameter */
 	u32 bit_size; /* of a bit field */
 	struct datatype type;
-	u32 indirections; /* it is a pointer to `type`, which the program need not have a type for
-			   */
+	u32 indirections; /* levels of pointer to `type`; the program may have no such type */
 };
 
 struct binder {
@@ -53,7 +52,7 @@ struct operand operand_of_parameter(struct binder *binder, const struct paramete
 struct expr *operand_number(struct binder *binder, const struct operand *operand);
 /* The same as bits, so that a number which is not whole can be shown. */
 struct expr *operand_bits(struct binder *binder, const struct operand *operand);
-/* An EXPR_STR if it is text, else NULL. @is_asked takes any bytes, or their address, for that. */
+/* An EXPR_STR if it is text, else NULL. With @is_asked, any pointer or array of bytes is text. */
 struct expr *operand_string(struct binder *binder, const struct operand *operand, bool is_asked);
 /* The element @index, which may be NULL, of a pointer, an array or a container. */
 struct operand operand_element(struct binder *binder, const struct operand *operand,

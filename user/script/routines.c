@@ -2,7 +2,7 @@
 /* Makes the routines of hooks, and the rules of windows. */
 #include "script/emitter.h"
 
-/* Of how many requests of one name a thread can be inside calls at once. */
+/* How many requests of one window a thread can be in calls of at once. */
 #define CALL_DEPTH_MAX 3
 
 u32 routine_begin(struct emitter *emitter, struct text_range span)
@@ -57,7 +57,7 @@ void codegen_fini(struct codegen *codegen)
 	vec_fini(&codegen->routines);
 }
 
-/* A variable, or a note that computes, holds one number, whatever the doubts. */
+/* A variable or a computed note holds one number, so each value must have a single reading. */
 void choose_readings(struct emitter *emitter, const struct expr *expr, enum usage usage)
 {
 	u32 doubts = values_in_doubt(emitter, expr, usage);
@@ -105,13 +105,13 @@ static void emit_action(struct emitter *emitter, const struct expr *predicate,
 	emit_constant(emitter, 0);
 }
 
-/* The mark is in the first @variable that the script does not use. */
+/* The flag of codegen_part() is kept in the first @variable that the script does not use. */
 static struct op part_mark_op(const struct codegen *codegen, enum op_code code)
 {
 	return (struct op){ .code = code, .index = codegen->script->locals.len };
 }
 
-/* Returns the jump that a marked call takes to the end, with 0. */
+/* Returns the jump that a flagged call takes to the end, with 0. */
 static u32 emit_part_guard(struct emitter *emitter)
 {
 	emit(emitter, 1, part_mark_op(emitter->codegen, OP_LOCAL));
@@ -153,7 +153,7 @@ int codegen_hook(struct codegen *codegen, const struct expr *predicate,
 	return routine_end(&emitter, start, routine);
 }
 
-/* Its probes must agree on it, so a type that was only inferred at one of them does not count. */
+/* All probes must give a request the same key, so types that were only inferred are ignored. */
 int codegen_key(struct codegen *codegen, const struct expr *key, const struct probe_values *values,
 		u32 *routine)
 {
@@ -166,7 +166,7 @@ int codegen_key(struct codegen *codegen, const struct expr *key, const struct pr
 	return routine_end(&emitter, start, routine);
 }
 
-/* The mark is 2 on the way from the head, 1 once the part has begun, and 0 at its next call. */
+/* The flag is 2 on the way from the head, 1 once the part has begun, and 0 at its next call. */
 int codegen_part(struct codegen *codegen, struct text_range span, u32 *leaving, u32 *arriving)
 {
 	struct emitter emitter = { codegen };

@@ -16,7 +16,7 @@ enum reading {
 	READ_S64, /* pointers too, so that an error in a kernel pointer is negative */
 	READ_U64,
 	READ_INT_OR_LONG, /* an int if the upper half is 0, else a long */
-	/* Where no reading is right for sure and one must do: an int only if it is near 0. */
+	/* The guess where just one must do: an int if in 0xf0000000..0xffffffff, else a long. */
 	READ_LIKELIEST,
 };
 

@@ -19,15 +19,13 @@ struct type {
 enum expr_kind {
 	EXPR_NUMBER, /* `value` */
 	EXPR_STRING, /* `text` */
-	EXPR_REGISTER, /* argN or retval, whose C type is unknown: `op`, with `value` as its index
-			*/
+	EXPR_REGISTER, /* argN or retval, of unknown C type: `op`, with `value` as N */
 	EXPR_VALUE, /* another value that `op` pushes */
 	EXPR_FIELD, /* args.`text` */
 	EXPR_COMM,
 	EXPR_STR, /* at `left`, of `right` bytes at most; of just so many if `value` is 1 */
 	EXPR_LOAD,
-	EXPR_CAST, /* to `type`; or with `text`, to that type of the program and its `indirections`
-		    */
+	EXPR_CAST, /* to `type`, or to the program's type `text` with `type.indirections` */
 	EXPR_UNARY,
 	EXPR_BINARY,
 	EXPR_MATCH, /* whether the string `left` equals the literal `right` */
@@ -61,7 +59,7 @@ struct expr {
 	const char *text;
 	struct text_range text_span;
 	enum type_keyword keyword; /* of a cast */
-	const struct datatype *shown; /* as what a note that has been bound is printed, or NULL */
+	const struct datatype *shown; /* the type that a bound note is printed as, or NULL */
 	struct expr *condition, *left, *right;
 	struct expr *next; /* statement */
 };

@@ -6,7 +6,7 @@
  */
 #include "script/emitter.h"
 
-/* Of one piece of an expression, for the combinations of its values' readings. */
+/* How often a subexpression may be emitted: once for each combination of its values' readings. */
 #define COPIES_MAX 8
 
 struct question {
@@ -162,8 +162,8 @@ static void emit_answer(struct emitter *emitter, const struct expr *expr, struct
 		return emit_test(emitter, expr, question);
 
 	/*
-	 * `arg0 > 5 && arg0 < 0` must not pass by reading arg0 in two ways at once. Past the limit
-	 * it does, which keeps a window too many, and marks it.
+	 * `arg0 > 5 && arg0 < 0` must not pass by reading arg0 in two ways at once. Past COPIES_MAX
+	 * it may, which keeps an extra window, shown as ambiguous.
 	 */
 	if (is_pair && (expr_is_or(expr) == question.truth) == question.under_any)
 		shared = 0;

@@ -116,7 +116,7 @@ static bool find_by_link(struct image *image)
 	       try_file(image, crc, "%s" DEBUG_ROOT "%s/%s", image->root, within_root, name);
 }
 
-/* A download can take minutes, which names that the file has itself are not worth. */
+/* A download can take minutes, which is not worth it for a file that has names of its own. */
 static bool has_names(const struct image *image)
 {
 	return elf_section_named(image, ".symtab") || elf_section_named(image, ".gnu_debugdata") ||

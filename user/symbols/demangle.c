@@ -29,7 +29,7 @@ char *symbol_demangle(const char *name, bool parameters)
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		return NULL;
 
-	/* What follows is a version, "@plt", or a compiler's suffix such as ".cold". */
+	/* A version, "@plt" or a suffix such as ".cold" is not demangled, but appended. */
 	size_t len = strcspn(name, "@");
 	AUTO(free) char *mangled = strndup(name, len);
 	if (!mangled)

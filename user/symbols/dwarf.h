@@ -9,7 +9,7 @@
 
 /* Opens it on first use; NULL if there is none. @may_download lets that ask debuginfod. */
 Dwarf *image_dwarf(struct image *image, bool may_download);
-/* The size of its entries once unpacked, without opening it. 0 if there are none. */
+/* The size of .debug_info once unpacked, perhaps estimated, without opening it. 0 if none. */
 u64 image_dwarf_size(struct image *image, bool *is_compressed);
 
 /* These need an image whose DWARF is open. */
@@ -20,5 +20,5 @@ bool image_dwarf_unit(const struct image *image, u64 vaddr, Dwarf_Die *unit);
 Dwarf *image_shared_dwarf(const struct image *image);
 /* Its .dwp file, or NULL. */
 struct package *image_dwarf_package(const struct image *image);
-/* The entry under which the functions of @unit are: with -gsplit-dwarf, that is in another file. */
+/* The DIE whose children are the functions of @unit. With -gsplit-dwarf it is in a .dwo file. */
 Dwarf_Die dwarf_unit_root(Dwarf_Die *unit);

@@ -80,7 +80,7 @@ static int read_sections(struct image *image, u64 stored)
 	return 0;
 }
 
-/* Such a file gives the number elsewhere, and libelf would allocate for up to 2^32 of them. */
+/* With e_shnum 0 the count is in section 0, and libelf would allocate for up to 2^32 sections. */
 static bool has_too_many_sections(const u8 *bytes, size_t size)
 {
 	const Elf32_Ehdr *narrow = (const void *)bytes;

@@ -34,7 +34,7 @@ struct go_table {
 	u64 vaddr;
 	enum go_version version;
 	u8 word_size;
-	u64 text_vaddr; /* that the starts of functions count from; 0 before GO_1_18 */
+	u64 text_vaddr; /* the base of the functions' offsets; 0 before GO_1_18 */
 	u64 functions_len;
 	/* Of funcnametab, pctab and functab in `bytes`. GO_1_2 has only the last. */
 	u64 names_off, pc_tables_off, functions_off;

@@ -2,7 +2,7 @@
 /* The table of functions that Go's runtime needs, which survives strip (Go's runtime/symtab.go). */
 #include "symbols/elf.h"
 
-/* Words of the runtime's moduledata: the table, its names, five more slices and three addresses. */
+/* In the runtime's moduledata, `text` follows the table's address, six slices and three words. */
 #define MODULE_NAMES_WORD 1
 #define MODULE_TEXT_WORD 22
 #define HEADER_TEXT_WORD 2

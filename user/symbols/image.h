@@ -77,7 +77,7 @@ const char *image_debug_path(struct image *image);
 
 /*
  * The vmlinux with @id: under @root, which may be "", where distributions put it, or if
- * @may_download on those servers. NULL if there is none.
+ * @may_download from debuginfod. NULL if there is none.
  */
 struct image *image_find_vmlinux(const char *root, const struct build_id *id, bool may_download);
 
@@ -118,7 +118,7 @@ const u8 *image_next_note(const struct image *image, const char *section, u32 ty
  * table and the PLT. Aliases are all there, the best name first. Out of memory, there are none.
  */
 const struct symbol *image_symbols(struct image *image, size_t *len);
-/* For a walk through those that reads names, which lie in no order. Gives the symbol at @index. */
+/* Gives the symbol at @index, and prefetches a later one's name: names are scattered in memory. */
 static inline const struct symbol *symbols_walk(const struct symbol *symbols, size_t len,
 						size_t index)
 {
@@ -131,7 +131,7 @@ static inline const struct symbol *symbols_walk(const struct symbol *symbols, si
 
 /* Whether Go's linker made any of the image. */
 bool image_has_go(const struct image *image);
-/* Puts a copy of @symbols in place of those. Nothing else may use the image meanwhile. */
+/* Replaces the image's symbols with a copy of @symbols. Nothing else may use it meanwhile. */
 void image_set_symbols(struct image *image, const struct symbol *symbols, size_t len);
 /* The function that holds @vaddr: its best name, else its bounds from .eh_frame. */
 bool image_find_symbol(struct image *image, u64 vaddr, struct symbol *out);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The file in which a runtime lists the code that it compiles (perf's jitdump-specification.txt).
- */
+/* The file in which a JIT lists the code that it compiles (perf's jitdump-specification.txt). */
 #pragma once
 
 #include "base/reader.h"

@@ -4,7 +4,7 @@
 
 #include "symbols/elf.h"
 
-/* Those of the largest programs take some tens of MB. */
+/* The largest programs' MiniDebugInfo unpacks to some tens of MB. */
 #define UNPACKED_MAX (256 << 20)
 
 const struct image *elf_mini_debug_image(struct image *image)

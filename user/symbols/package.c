@@ -13,7 +13,7 @@
 
 #include "symbols/elf.h"
 
-/* The columns of the index that are needed. Version 2 has macros in the last. */
+/* The columns of the index that are needed. In version 2, column 8 holds macros instead. */
 enum { SECT_INFO = 1, SECT_ABBREV = 3, SECT_STR_OFFSETS = 6, SECT_RNGLISTS = 8, SECT_LIMIT };
 
 #define RNGLISTS_HEADER_SIZE 12

@@ -9,7 +9,7 @@
 #include "symbols/elf.h"
 #include "symbols/package.h"
 
-/* Of entries inside each other, whatever they are. */
+/* How deep DIEs of any kind are followed. */
 #define NESTING_MAX 256
 
 /* A part of the code, up to the next one's start. */
@@ -118,7 +118,7 @@ static void find_functions(struct walk *walk, Dwarf_Die *parent, struct indexed_
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-/* Both kinds start with their address. */
+/* For struct segment and struct owned_range, which both start with their address. */
 static int compare_starts(const void *left, const void *right)
 {
 	const u64 *a = left, *b = right;

@@ -5,7 +5,7 @@
 #include "code/function.h"
 #include "symbols/image.h"
 
-/* Deeper ones count as part of their callers. */
+/* Scopes that are nested deeper count as part of their callers. */
 #define SCOPE_DEPTH_MAX 127
 
 /* A real function, or one place where another was inlined. It lives as long as the image. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Sorted arrays of symbols, and the text formats that list them. */
+/* Sorted arrays of symbols, and the parser of perf maps. */
 #include "symbols/table.h"
 
 #include "base/sort.h"

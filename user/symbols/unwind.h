@@ -28,8 +28,7 @@ struct go_frame {
 	u32 size; /* from the stack pointer to the return address */
 	bool is_outermost;
 	bool switches_stack; /* so the size may not hold */
-	bool is_injected; /* a signal made it look called, from the instruction that it returns to
-			   */
+	bool is_injected; /* a signal handler faked its call, so it returns to no call site */
 };
 
 /* The frame of Go code before the instruction at @vaddr. Fails for any other code. */

@@ -79,7 +79,7 @@ static void find_parts(const struct datatype *type, struct container *container)
 	struct member member;
 	bool is_vec = glob_matches("Vec<*", type->name);
 
-	/* The last that is found of each is the first. */
+	/* Backwards, so that the first pointer is the data and the first number the length. */
 	for (int i = datatype_leaves(&whole, leaves, LEAVES_MAX); i-- > 0;)
 		*(leaves[i].type.kind == TYPE_POINTER ? &container->data : &container->length) =
 			leaves[i];

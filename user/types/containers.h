@@ -7,8 +7,7 @@
 enum container_kind {
 	CONTAINER_NONE,
 	CONTAINER_POINTER, /* it stands for the pointer in `data` */
-	CONTAINER_ITEMS, /* `data` points to several; `length` says how many, if its size is not 0
-			  */
+	CONTAINER_ITEMS, /* `data` points to an array; `length` counts it, unless of size 0 */
 	CONTAINER_TEXT, /* the same, of text, which otherwise ends at a NUL */
 	CONTAINER_LIBCXX_STRING, /* has its text within itself while that is short */
 };

@@ -53,7 +53,7 @@ static u64 passed_size(const struct convention *convention, const struct paramet
 	return parameter->type.size;
 }
 
-/* Of its first members, as a large struct has too many to look at. */
+/* Judges a struct by its first members only, as a large one has too many to look at. */
 static u64 alignment_of(const struct datatype *type, int depth)
 {
 	struct member member;

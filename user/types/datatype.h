@@ -42,7 +42,7 @@ struct datatype {
 	const struct datatype_ops *ops; /* NULL only for TYPE_OPAQUE and TYPE_VOID */
 	const void *source;
 	union type_entry written, entry; /* with its typedefs and qualifiers, and without */
-	u32 dimension; /* of an array's entry that has several */
+	u32 dimension; /* which one this is, if the entry is an array with several */
 };
 
 struct member {
@@ -114,7 +114,7 @@ const char *datatype_declare(const struct datatype *type, const char *name,
 void type_name_wrap(char text[TYPE_NAME_SIZE], const char *before, const char *after);
 /* Adds a `*` or `&`. */
 void type_name_point(char text[TYPE_NAME_SIZE], const char *mark);
-/* Adds a qualifier, where C has it. */
+/* Puts @qualifier in front, unless @text is a pointer or a reference. */
 void type_name_qualify(char text[TYPE_NAME_SIZE], const char *qualifier);
 
 /* Visits the members that have a name, those of bases too, until @visit returns true. */

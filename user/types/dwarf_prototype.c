@@ -113,8 +113,7 @@ static bool locate(const struct walk *walk, Dwarf_Die *die, struct parameter *pa
 
 enum passing { BY_VALUE, IN_DOUBT, BY_ADDRESS };
 
-/* C++ passes the address of a class that has code to copy or destroy it. Only Clang says which do.
- */
+/* C++ passes a class by address if it has code to copy or destroy it. Only Clang says which do. */
 static enum passing passing_of(const struct walk *walk, const struct datatype *type, int depth)
 {
 	Dwarf_Die die = type->entry.die, child;
@@ -186,7 +185,7 @@ static void place(struct walk *walk, Dwarf_Die *concrete, struct parameter *para
 	*parameter = located;
 }
 
-/* Finds the child of @parent, in the function itself, that stands for its origin's @abstract. */
+/* Finds the DIE under @parent that is @abstract, or has it as its abstract origin. */
 static bool find_concrete(Dwarf_Die *parent, const Dwarf_Die *abstract, Dwarf_Die *out)
 {
 	Dwarf_Attribute attribute;
@@ -228,7 +227,7 @@ static void add_parameter(struct walk *walk, Dwarf_Die *die)
 		prototype->is_variadic = true;
 	} else if (is_concrete || strncmp(parameter.name ?: "", "__", 2) != 0 ||
 		   !dwarf_flag_of(die, DW_AT_artificial)) {
-		/* The last test passes over those that only some forms of a constructor have. */
+		/* This skips hidden ones, such as __in_chrg, that this variant lacks. */
 		prototype->parameters[prototype->len] = parameter;
 		place(walk, is_concrete ? &concrete : NULL,
 		      &prototype->parameters[prototype->len++]);
@@ -268,7 +267,7 @@ static void add_result(struct walk *walk)
 		convention_place_result(&walk->convention, result);
 }
 
-/* With -g1 a unit has none, and all its functions seem to have no parameters and no result. */
+/* With -g1 a unit has no types, and its functions seem to have no parameters and no result. */
 static bool has_types(Dwarf_Die *unit)
 {
 	Dwarf_Die child;
@@ -294,7 +293,7 @@ void dwarf_read_prototype(struct dwarf_function *function, struct prototype *out
 
 	int language = dwarf_srclang(dwarf_diecu(&origin, &unit, NULL, NULL));
 
-	/* The units that dwz makes have none. */
+	/* The units that dwz makes have no language. */
 	if (language <= 0)
 		language = dwarf_srclang(dwarf_diecu(&function->die, &unit, NULL, NULL));
 	walk.language = abi_of_language(language);
@@ -308,7 +307,7 @@ void dwarf_read_prototype(struct dwarf_function *function, struct prototype *out
 		(walk.language == ABI_GO) != (function->abi == ABI_GO) ||
 		dwarf_number_of(&function->die, DW_AT_calling_convention) > DW_CC_normal;
 	add_result(&walk);
-	/* Go's origin leaves out those that have no name. */
+	/* Go's abstract origin leaves out the parameters that have no name. */
 	add_parameters(&walk, walk.language == ABI_GO ? &function->die : &origin);
 	out->is_known = out->len || out->result.type.ops || walk.language == ABI_GO ||
 			dwarf_flag_of(&origin, DW_AT_prototyped) || has_types(&unit);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds types and enumerators by name. DWARF has no index that compilers can be relied on to write.
- */
+/* Finds types and enumerators by name, with a walk: not every compiler writes an index. */
 #include "types/dwarf_types.h"
 
 #include <stdio.h>

@@ -133,7 +133,7 @@ struct datatype dwarf_datatype_of(struct image *image, Dwarf_Die *die)
 									     TYPE_VOID };
 }
 
-/* The elements of each dimension after the one that @array stands for, in all; 0 if it has none. */
+/* The product of the dimensions after the one that @array stands for; 0 if there are none. */
 static u64 inner_elements(const struct datatype *array)
 {
 	u64 count = 0;

@@ -10,13 +10,13 @@
 #define MEMBERS_SHOWN_MAX 8
 #define NAME_SHOWN_MAX 80
 #define NUMBER_TEXT_SIZE 128
-/* The kernel returns errors as the last numbers, also in place of a pointer. */
+/* The kernel returns errors as -1 to -4095, also in place of a pointer. */
 #define KERNEL_ERRNO_MAX 4095
 #define NO_WORD 0xff
 
 /* It has no padding, so that forms can be compared. */
 struct hole {
-	u64 constant; /* in place of NO_WORD */
+	u64 constant; /* the value, if `word` is NO_WORD */
 	u32 at; /* in the text */
 	u32 first_number, numbers_len;
 	u8 word, shift, bits;

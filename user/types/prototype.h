@@ -10,7 +10,7 @@
 
 enum type_keyword { KEYWORD_NONE, KEYWORD_STRUCT /* or union, or class */, KEYWORD_ENUM };
 
-/* As a cast has it. */
+/* A type's name, as written in a cast. */
 struct type_name {
 	const char *text;
 	enum type_keyword keyword;
@@ -20,8 +20,7 @@ struct type_name {
 struct value_piece {
 	u32 offset, size;
 	enum { PIECE_IN_REGISTER, PIECE_ON_STACK, PIECE_IS_CONSTANT } place;
-	s64 value; /* the enum reg, the offset from the stack pointer at the entry, or the constant
-		    */
+	s64 value; /* by `place`: an enum reg, an offset from SP at the entry, or the constant */
 };
 
 struct parameter {
@@ -29,7 +28,7 @@ struct parameter {
 	struct datatype type;
 	bool is_indirect; /* its piece is the address of its value */
 	bool is_unused; /* the compiler keeps no value of it, so callers need not have passed one */
-	bool is_in_vector; /* some of it is, where BPF cannot read */
+	bool is_in_vector; /* some of it is in a vector register, which BPF cannot read */
 	u32 pieces_len; /* those that are known */
 	struct value_piece pieces[PIECES_MAX];
 };
@@ -47,7 +46,7 @@ struct prototype {
 /* The piece that holds all of these bytes of @parameter, or NULL. */
 const struct value_piece *parameter_piece_at(const struct parameter *parameter, u64 offset,
 					     u64 size);
-/* The index among @args of the one that is the byte @offset of @piece and those after it, or -1. */
+/* The index of the one of @args that starts at byte @offset of @piece, or -1. */
 int piece_arg(const struct value_piece *piece, u64 offset, const struct arg args[MAX_ARGS]);
 /* "int (struct client *c, int flags)", to be freed; or NULL. */
 char *prototype_spell(const struct prototype *prototype);
