@@ -31,8 +31,7 @@ struct timing {
 };
 
 struct decoder_ops {
-	/* So many bytes make about as many steps as fit in the cache: [0] for calls, [1] in detail.
-	 */
+	/* Bytes to feed at a time, so that their steps fit in the cache; [1] is for detail. */
 	size_t feed_sizes[2];
 	/* @detailed adds STEP_RUN and every taken branch. */
 	int (*create)(const void *config, bool detailed, void **out);
@@ -45,8 +44,7 @@ struct decoder_ops {
 	int (*feed)(void *decoder, const u8 *bytes, size_t size, step_vec *steps);
 	/* Optional. Says that the span is over. */
 	int (*end)(void *decoder, step_vec *steps);
-	/* Says that the trace breaks off here: the thread left its CPU or, if @lost, bytes are
-	 * missing. */
+	/* Says that the trace breaks off: the thread left its CPU or, if @lost, bytes are gone. */
 	int (*interrupt)(void *decoder, bool lost, step_vec *steps);
 	/* Only for captures. Says that the trace starts inside the trap of the uprobe at @vaddr. */
 	void (*expect_probe)(void *decoder, u64 vaddr);

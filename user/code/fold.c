@@ -35,7 +35,7 @@ static cost take_sums(struct folder *folder)
 {
 	cost last_end = folder->passed;
 
-	/* The stack will count these as a whole. */
+	/* The stack will count the open calls whole, so drop the totals of their recursion. */
 	for (const struct open_call *call = folder->top; call > folder->calls; call--)
 		if (call->traits & OPEN_FUNCTION)
 			folder->sums.at[call->id].total = call->total_before;
@@ -97,7 +97,7 @@ static bool make_room(struct folder *folder, u32 id)
 {
 	size_t len = folder->sums.len, more = id + 1 + len / 2 - len;
 
-	/* The list is written to before it is known whether it grows. */
+	/* folder_close() writes one past the end of `summed`, even if that does not grow. */
 	if (vec_reserve(&folder->sums, more) || vec_reserve(&folder->summed, len + more + 1))
 		return false;
 	memset(folder->sums.at + len, 0, more * sizeof(*folder->sums.at));
@@ -137,7 +137,7 @@ static bool take_call(struct folder *folder, const struct step *step)
 	return function_is_stub(step->to->function) && open_call(folder, step, MAY_CALL);
 }
 
-/* The call that the jumps up to the top one began with. */
+/* The true call below the tail calls that lead to the top one. */
 static const struct open_call *chain_head(const struct folder *folder)
 {
 	const struct open_call *call = folder->top;
@@ -354,7 +354,7 @@ int folder_finish(struct folder *folder)
 	pass_all(folder);
 	if (folder->now[NS] > folder->passed[NS] || folder->now[INSNS] > folder->passed[INSNS])
 		pass(folder, (struct step){ STEP_COUNT }, folder->now);
-	/* Only now do they stay where they are. */
+	/* The sums can no longer move, so the steps can point at them. */
 	sums = folder->sums_out->at;
 	vec_for_each(step, folder->steps) {
 		if (step->kind == STEP_SUMS) {

@@ -26,16 +26,16 @@ struct call_sums {
 
 typedef VEC(struct call_sums) call_sums_vec;
 
-/* What may be folded while a call is the innermost. */
+/* The `traits` of an open call. First, what may be folded while it is the innermost. */
 #define MAY_CALL 1
 #define MAY_JUMP 2 /* within the function of `to` */
-#define MAY_RETURN 4 /* it alone */
-/* What it is. */
+#define MAY_RETURN 4 /* a return closes only this call */
+/* Then, what it is. */
 #define OPEN_FUNCTION 8 /* else a stub, a trap, or the unknown frame that all others are in */
 #define OPEN_BY_JUMP 16 /* it returns together with the one before */
-#define STACK_IS_EMPTY 32 /* that unknown frame is none at all */
+#define STACK_IS_EMPTY 32 /* of calls[0], that unknown frame: the stack is known to be empty */
 
-/* A step that has been held back. Its first word lies as a step's does. */
+/* A step that has been held back. Its first three bytes are laid out as a step's. */
 struct open_call {
 	u8 kind, size, detail, traits;
 	u32 id; /* of its function */
@@ -52,7 +52,7 @@ struct folder {
 	cost now; /* of the last step given to fold_step() */
 	cost ended; /* what has been added to `self` of any function */
 	call_sums_vec sums; /* by the function's id */
-	VEC(const struct block *) summed; /* an entry of each function that has calls there */
+	VEC(const struct block *) summed; /* a block of each function that has calls in `sums` */
 
 	step_vec *steps;
 	call_sums_vec *sums_out;
@@ -112,7 +112,7 @@ static __always_inline void folder_close(struct folder *folder, cost now)
 	folder->summed.len += !sums->calls++;
 }
 
-/* @head has the step's size and detail in their places. */
+/* @head is the first word of the call's step, with only `size` and `detail` set. */
 static __always_inline bool fold_call(struct folder *folder, u64 head, u64 next,
 				      const struct block *to, u64 time_ns, u64 insns)
 {

@@ -29,8 +29,7 @@ struct function {
 	const char *file; /* the last part of its path */
 	bool is_generated; /* its code comes from no ELF file, and is not the kernel's */
 	bool is_inlined; /* it stands for all inlined copies in the image, and has no addresses */
-	bool is_nameless; /* no symbol covers it, although the unwind table may: "libc.so.6+0x3be80"
-			   */
+	bool is_nameless; /* no symbol covers it, though an unwind table may: "libc.so.6+0x3be80" */
 	bool unwinds; /* its name says that it ends a longjmp or a stage of a throw */
 	u64 start, end; /* in the addresses of the image */
 	const struct function *parent; /* of a piece such as NAME.cold, else NULL */

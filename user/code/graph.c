@@ -67,7 +67,7 @@ static void index_insert(struct block_index *index, const struct block *block)
 	__atomic_store_n(&index->slots[slot & index->mask], block, __ATOMIC_RELEASE);
 }
 
-/* A collision costs a fetcher a mispredicted branch, but in a large index space costs more. */
+/* Keeps a small index sparse, as a collision is a mispredicted branch, and a large one denser. */
 static int index_reserve(struct builder *builder, u8 variant)
 {
 	const struct block_index *old = builder->graph.indexes[variant];

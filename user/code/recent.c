@@ -149,8 +149,7 @@ size_t recent_without_rex2(const u8 *bytes, size_t size, u8 out[INSN_MAX_SIZE], 
 
 	u8 payload = bytes[at + 1], opcode = bytes[at + 2], row = opcode >> 4;
 	bool escaped = payload & REX2_MAP_0F;
-	/* It cannot precede a prefix or an escape, nor the rows that have no registers to extend.
-	 */
+	/* REX2 cannot precede a prefix, an escape, or the opcode rows that name no register. */
 	if (escaped ? row == 0x3 || row == 0x8 :
 		      row == 0x4 || row == 0x7 || row == 0xa || row == 0xe || opcode == ESCAPE ||
 			      count_prefixes(&opcode, 1))

@@ -28,8 +28,7 @@ enum step_kind {
 	 */
 	STEP_END,
 	STEP_SYNC, /* the decoder starts mid-stream, or again after a gap, at `to` */
-	STEP_GAP, /* trace is missing or cannot be followed; `next` is the last address known, or 0
-		   */
+	STEP_GAP, /* trace is missing or cannot be followed; `next`: the last known address, or 0 */
 	STEP_EVENT, /* anything that is not control flow; `next` is its address, or 0 */
 	STEP_COUNT, /* only instructions and time: execution has reached `next` */
 	/* These two stand for calls that a folder has taken out; see fold.h. */

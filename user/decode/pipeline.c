@@ -42,7 +42,7 @@ struct pipeline {
 	struct decoding decoding;
 	const struct selection *options;
 	size_t queue_ahead_max;
-	u64 bytes_read, bytes_reported, bytes_total; /* the reader's, as is the next */
+	u64 bytes_read, bytes_reported, bytes_total; /* the reader's, as is `folder` */
 	struct folder folder;
 	pthread_t workers[JOBS_MAX];
 	size_t workers_len;

@@ -39,7 +39,7 @@ struct etm_element {
 	 * The enum branch_type that was taken out of a range or is an exception; a cause; an event.
 	 */
 	u8 detail;
-	bool indirect; /* that branch is */
+	bool indirect; /* that branch is indirect */
 	bool thumb;
 	u8 last_size; /* of a range's last instruction */
 	u32 insns;

@@ -13,8 +13,7 @@
 /* From the CPU's virtual counter to perf's clock, as in perf_event_mmap_page. */
 struct etm_clock {
 	u64 shift, mult, zero;
-	u64 cycles,
-		mask; /* a counter of under 64 bits wraps around `cycles`. Mask 0: it is whole */
+	u64 cycles, mask; /* a short counter wraps around `cycles`; mask is 0 for 64 bits */
 };
 
 struct etm_unit {

@@ -8,7 +8,7 @@
 #define BATCH_BYTES (128 << 10)
 /* What a window costs beyond its bytes. */
 #define WINDOW_OVERHEAD 128
-/* A batch with more than one part in this many of a job's share is decoded by all jobs together. */
+/* A batch of over 1/LARGE_SHARE of a job's share is left for last, and decoded by all jobs. */
 #define LARGE_SHARE 4
 
 struct batch {
@@ -24,7 +24,7 @@ struct supply {
 	VEC(struct batch) batches;
 	u64 bytes, large_bytes;
 	bool takes_large;
-	size_t next; /* atomic, as is the next */
+	size_t next; /* atomic, as is bytes_done */
 	u64 bytes_done;
 	struct job *jobs;
 };

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The closed children of each open frame lie together in the log, and are merged among themselves.
- */
+/* The closed children of each open frame lie together in the log, and are merged as one group. */
 #include "flow/condense.h"
 
 /* A tree with fewer nodes is left as it is. */
 #define WHOLE_NODES_MAX (1 << 18)
-/* From then on, so many are logged at a time: they stay in the cache. */
+/* A larger one is condensed again after this many new nodes, which still fit in the cache. */
 #define FRESH_NODES (1 << 14)
 #define FIRST_SLOTS 256
 #define NO_PARENT UINT32_MAX
@@ -27,7 +26,7 @@ static bool is_alike(const struct merged_node *merged, u32 parent, const struct 
 	       known->kind == node->kind && known->flags == node->flags;
 }
 
-/* It holds the index of a merged node plus 1, or 0. */
+/* The hash slot for nodes like @node. It holds the index of a merged node plus 1, or 0. */
 static u32 *slot_of(const struct condenser *condenser, u32 parent, const struct code_scope *scope,
 		    const struct node *node)
 {

@@ -39,7 +39,7 @@ static struct run run_over(struct trace *trace, const struct selection *options,
 	return (struct run){ trace, options, take_all, windows };
 }
 
-/* Streams have one reader, and short sampled windows pool their samples. */
+/* Without batches: streams have one reader, and short sampled windows pool their samples. */
 static int profile_as_one(struct trace *trace, const struct selection *options, window_vec *windows,
 			  struct profile *profile)
 {

@@ -24,8 +24,10 @@ void profile_fini(struct profile *profile);
 int flow_trees(struct trace *trace, const struct selection *options,
 	       int (*visit)(void *context, const struct tree *tree), void *context);
 
-/* Calls @visit with what @waker did during its wait, as a sampled tree, if that is known. Of
- * @shape, only what it hides, and `inlines`, count. */
+/*
+ * Calls @visit with what @waker did during the wait that it ended, as a sampled tree, if that is
+ * known. Of @shape, only `hidden` and `inlines` count.
+ */
 int flow_story(const struct trace_waker *waker, const struct shape *shape,
 	       int (*visit)(void *context, const struct tree *tree), void *context);
 

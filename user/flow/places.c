@@ -18,8 +18,7 @@ struct run_shares {
 	u32 insns, len; /* no shares at all if none of it is inlined */
 	u64 count, ns;
 	struct run_shares *next;
-	const struct function
-		*owner; /* NULL for a stub, which is part of the code that came before */
+	const struct function *owner; /* NULL for a stub, which counts with the code before */
 	struct share {
 		struct scope_sum *sum;
 		u64 vaddr;

@@ -9,8 +9,7 @@ struct function_profile {
 	u64 calls; /* tail calls included; guessed frames are not calls */
 	u64 total_ns; /* with callees and time off CPU; a recursive call is not counted twice */
 	u64 self_ns; /* without either */
-	u64 total_insns,
-		self_insns; /* in a sampled profile, its samples; `calls` then means nothing */
+	u64 total_insns, self_insns; /* or samples, and then `calls` means nothing */
 };
 
 struct window_profile {

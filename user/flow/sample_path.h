@@ -24,8 +24,7 @@ struct sample_path {
 };
 
 int sample_path_set_window(struct sample_path *path, const struct trace_window *window);
-/* Makes the path that of @sample, or for NULL just that of the innermost watched call or the root.
- */
+/* Makes the path that of @sample; for NULL, that of the innermost watched call or the root. */
 int sample_path_read(struct sample_path *path, const struct trace_sample *sample);
 /* Adds a frame that is no function. */
 int sample_path_add(struct sample_path *path, enum node_kind kind, int detail, u8 flags);

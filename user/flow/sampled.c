@@ -27,7 +27,7 @@ struct walk {
 	bool pooled;
 	u64 busy_ns; /* that the window spent on the CPU */
 	u64 shown_ns; /* that its nodes get for that time */
-	u64 at_ns; /* of the first, so far */
+	u64 at_ns; /* how much of busy_ns has been shown */
 	size_t tick, ticks_counted;
 };
 

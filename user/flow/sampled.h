@@ -37,7 +37,7 @@ struct sample_follower {
 	struct table pools; /* by a hash of the windows' name */
 };
 
-/* For sums (see `adds_up` in flow.h), call this with every window before any is followed. */
+/* For sums (see `adds_up` in trace.h), call this with every window before any is followed. */
 int sample_follower_pool(struct sample_follower *follower, const struct trace_window *window);
 /* Opens and closes all the frames of @window. */
 int sample_follower_run(struct sample_follower *follower, const struct trace_window *window);

@@ -21,8 +21,7 @@ enum node_kind {
 	NODE_INTERRUPT, /* an interrupt or a fault; `detail` is its vector, or -1 */
 	NODE_SIGNAL, /* the handler is its child */
 	NODE_SYSCALL, /* in the kernel, traced or not; `detail` is the call's number, or -1 */
-	NODE_OFF_CPU, /* `detail` is the system call that it began in, -1, or an enum absence_cause
-		       */
+	NODE_OFF_CPU, /* `detail` is the system call it began in, -1, or an enum absence_cause */
 	NODE_GAP, /* `detail` is the cause, as in a STEP_GAP */
 	NODE_EVENT, /* takes no time; `event` indexes the tree's events */
 	NODE_QUEUED, /* a root: no thread was working on the request */
@@ -56,8 +55,7 @@ struct node {
 	u64 start_ns, end_ns;
 	union {
 		const struct function *function; /* NODE_CALL: never NULL */
-		const struct trace_waker
-			*waker; /* NODE_OFF_CPU, or NULL; it lasts as the trace does */
+		const struct trace_waker *waker; /* NODE_OFF_CPU, or NULL */
 		size_t event;
 		const struct code_scope *scope;
 	};

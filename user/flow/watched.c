@@ -20,8 +20,7 @@ const struct function *watched_function(const struct trace_window *window, size_
 static int mark_part(const struct trace_window *window, struct node *node, const struct node *end,
 		     u64 slack_ns)
 {
-	/* Each is an index plus 1: the first call of each function, and the next after each call.
-	 */
+	/* Indexes plus 1: the first call of each function, and the next after each call. */
 	SCOPED(table_fini) struct table firsts = { 0 };
 	AUTO(free) u32 *next = calloc(window->watched_len + 1, sizeof(*next));
 

@@ -67,8 +67,7 @@ int sample_path_read(struct sample_path *path, const struct trace_sample *sample
 	return 0;
 }
 
-/* The last stack that was copied for a watched call up to @time_ns, unless an earlier call had it.
- */
+/* The last stack copied for a watched call up to @time_ns, unless an earlier call took it. */
 static const struct trace_sample *take_stack(struct sample_path *path, u64 time_ns)
 {
 	const struct trace_sample *found = NULL;

@@ -379,7 +379,7 @@ static int read_window(struct walk *walk, const struct trace_window *window)
 	struct window_profile result;
 
 	walk->request.calls.len = 0;
-	/* The calls of a request, and watched ones, are found by their places and times. */
+	/* Condensing loses the places and times by which a request's or watched calls are found. */
 	walk->condenses = walk->run->visit_tree && walk->run->options->condenses &&
 			  !walk->sampled && window->note.start != START_REQUEST &&
 			  !window->watched_len;
@@ -443,7 +443,7 @@ static int read_windows(struct walk *walk, const window_vec *windows)
 
 	for (size_t i = 0; !err && i < windows->len; i++)
 		err = read_window(walk, windows->at[i]);
-	/* Only then have the workers let go of the parts. */
+	/* Read to the end: only then have the workers let go of `parts`. */
 	while (!err && !walk->sampled && !(err = pipeline_next(walk->pipeline, 0, &walk->chunk)) &&
 	       walk->chunk)
 		;

@@ -7,7 +7,7 @@
 #include "base/parallel.h"
 #include "perfdata/note.h"
 
-/* No window takes less of a file. */
+/* No window takes fewer bytes of a file. */
 #define WINDOW_SIZE_MIN 128
 #define RUNS_PER_JOB_MIN 4
 
@@ -92,7 +92,7 @@ static int read_records(struct window_notes *notes, const struct note_run *run)
 	return err ?: part.next == run->offset + run->size;
 }
 
-/* A job reads into a trace of its own, whose windows are those of one run of the real one. */
+/* A job reads into a trace of its own, whose `windows` point at one run's part of the real one. */
 static int read_runs(void *context, size_t job)
 {
 	struct reading *reading = context;

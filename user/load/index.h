@@ -27,6 +27,6 @@ struct capture_index {
 /* These return 0 or -ENOMEM. @options must last until the file has been read. */
 int capture_index_init(struct capture_index *index, const struct perf_input *file,
 		       const struct trace_options *options);
-/* Moves the file past the runs that start at its next record, if they need no reading. */
+/* Moves the file past the runs that start at its next record, if they are read or not wanted. */
 int capture_index_advance(struct capture_index *index, struct window_notes *notes);
 void capture_index_fini(struct capture_index *index);

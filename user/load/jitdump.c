@@ -85,7 +85,7 @@ static u64 last_reuse_ns(struct listing *listing)
 	return reuse_ns;
 }
 
-/* The last that space, or one that it was forked from, got before the marker; or NULL. */
+/* The last vDSO that the process, or an ancestor, mapped before the marker; or NULL. */
 static const struct mmap_event *find_vdso(const struct listing *listing)
 {
 	const struct mmap_event *vdso = NULL;

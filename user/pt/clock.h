@@ -20,10 +20,8 @@ struct pt_clock {
 	u64 origin_tsc; /* when the crystal clock stood at origin_ctc */
 	u64 origin_ctc, ctc; /* only the low bits are the CPU's */
 	enum { CTC_UNKNOWN, CTC_FROM_TMA, CTC_FROM_MTC } ctc_source;
-	u64 mtc_tsc; /* the time between two MTCs, if that is whole and all that the next one tells
-		      */
-	u64 tick_ns; /* then the length of a TSC tick, << 64: that spares pt_tsc_to_ns() a slow
-			shift */
+	u64 mtc_tsc; /* TSC ticks between two MTCs, if clock_mtc() can just add them; else 0 */
+	u64 tick_ns; /* with mtc_tsc: the length of a TSC tick, << 64, to spare a slow shift */
 	u8 bus_ratio;
 };
 

@@ -328,8 +328,7 @@ struct stretch {
 	size_t out_start;
 	u64 start_ns, end_ns;
 	int flags, err;
-	bool needs_full_ip; /* the IP that the next one is compressed against is not in the stretch
-			     */
+	bool needs_full_ip; /* the next IP is compressed against one that the stretch lacks */
 	bool has_flow, has_time;
 };
 

@@ -12,7 +12,7 @@
 #define MIN_ROOM 64 /* steps */
 #define MAX_BYTES (64 << 10) /* at a time, so that conditional branches cannot overflow a count */
 
-/* A block's size, branch and insns fields lie as a step's do, so one word copies them. */
+/* A block's size, branch and insns are laid out as a step's, so one word copies them. */
 #define HEAD_BRANCH 0xffff00
 #define HEAD_INSNS 0xff00000000
 #define SAME_PLACE(in_block, in_step)                                       \

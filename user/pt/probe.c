@@ -64,8 +64,7 @@ static bool emulate(struct pt_decoder *decoder, struct step step, u64 vaddr, con
 	walk_emit(decoder, step);
 	if (site->insns > 1)
 		walk_run(decoder, site, 1);
-	else /* The kernel emulated the call, so the CPU's return stack lacks it, and ours must too.
-	      */
+	else /* The CPU's return stack lacks an emulated call, so ours must too. */
 		walk_branch(decoder, to, to->vaddr != site->next);
 	decoder->block = to;
 	return true;

@@ -61,8 +61,7 @@ static const struct {
 
 	{ "__switch_to", ROLE_SWITCH_TO },
 
-	/* Every layer between the probed code and a BPF program, and the work of the recorder's
-	   events. */
+	/* Every layer between probed code and a BPF program, and the recorder's own events. */
 	{ "kprobe_int3_handler", ROLE_PROBE },
 	{ "kprobe_ftrace_handler", ROLE_PROBE },
 	{ "kprobe_dispatcher", ROLE_PROBE },

@@ -26,8 +26,7 @@ static void open_vmlinux(struct spaces *spaces, bool may_download)
 	const struct image_segment *segments =
 		build->object->image ? image_segments(build->object->image, &len) : NULL;
 
-	/* _stext lies at the start of the first segment, and the kernel moves by whole huge pages.
-	 */
+	/* _stext starts the first segment, and the kernel moves by whole huge pages. */
 	build->bias =
 		len ? (text_vaddr & -KERNEL_ALIGNMENT) - (segments->vaddr & -KERNEL_ALIGNMENT) : 0;
 }

@@ -115,7 +115,7 @@ static void warn_of_doubts(struct spaces *spaces, const struct space *space)
 	}
 }
 
-/* What a decoder asks for each window takes no lock, once it is known. */
+/* Builds @space if need be; false when out of memory. A built one takes no lock. */
 static bool is_built(struct space *space)
 {
 	if (likely(__atomic_load_n(&space->built, __ATOMIC_ACQUIRE)))

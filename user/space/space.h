@@ -22,7 +22,7 @@ struct kernel_build {
 struct spaces {
 	VEC(struct space *) all;
 	struct space kernel;
-	u64 era; /* no other mappings in this process have had it */
+	u64 era; /* for caches: new at each spaces_forget(), and unique among all traces */
 	bool is_flat; /* the kernel has no space of its own, as in a trace of bare packets */
 	/* What to warn of, once, when the trace gets there. */
 	bool lacks_times, kernel_missing;

@@ -77,8 +77,7 @@ struct trace_window {
 /* What ended a wait. */
 struct trace_waker {
 	struct note_waker note;
-	/* What it did meanwhile, as a sampled window. Only one with stretches or callers has a
-	 * thread. */
+	/* What it did meanwhile, as a sampled window. Without stretches or callers, no thread. */
 	struct trace_window story;
 	u32 depth; /* of the longest chain of wakers that it starts */
 };
@@ -147,7 +146,7 @@ static inline bool shape_opens(const struct shape *shape, const struct function 
 struct selection {
 	u64 first_window, last_window; /* numbers, inclusive; 0 for no bound */
 	u64 from_ns, to_ns; /* 0 for no bound. A window that overlaps the range is taken whole. */
-	bool is_wall_clock; /* those two are; only windows have such times */
+	bool is_wall_clock; /* from_ns and to_ns are on it; only windows have such times */
 	u32 tid; /* if has_tid */
 	bool has_tid;
 	const struct script *where; /* a query, or NULL */
@@ -159,8 +158,7 @@ struct selection {
 	 * kept.
 	 */
 	bool adds_up;
-	bool condenses; /* the order of calls may be lost in a huge window: see `repeats` in tree.h
-			 */
+	bool condenses; /* a huge window may lose the order of its calls; see `repeats` in tree.h */
 	unsigned int jobs; /* threads to decode it with; 0 for one on each CPU */
 	/* Optional. Called now and then with the trace bytes done, and selected in all. */
 	void (*progress)(void *context, u64 done, u64 total);
