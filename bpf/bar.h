@@ -31,7 +31,7 @@ __noinline int duration_count(__u32 window, __u64 duration_ns, __u32 is_known)
 	return 0;
 }
 
-/* A typical window need not pass `keep`. */
+/* @matches says that the window passed `keep`, which a typical one need not. */
 __noinline int bar_is_cleared(__u32 window, __u64 duration_ns, __u32 matches)
 {
 	__u64 at = window;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The buckets in which durations are counted: 32 for each doubling, so each is at most 3.2% wide.
- */
+/* The buckets that count durations: 32 for each doubling, so each is at most 3.2% wide. */
 #pragma once
 
 #ifndef __bpf__

@@ -4,7 +4,8 @@
  * The copy has our breakpoints, which the kernel no longer knows, and which would kill it. So it is
  * stopped as that system call returns, until the recorder has taken them out.
  *
- * Watching system calls would slow them all. Those that matter here must flush the TLB.
+ * A probe on system calls would slow them all. So this runs at TLB flushes, which the calls that
+ * matter here must cause.
  */
 #pragma once
 
@@ -63,7 +64,7 @@ static __always_inline void remember_library(struct task_struct *task, __u64 sta
 				     PROBED_RANGES] = (struct probed_range){ start, start + size };
 }
 
-/* What the current system call makes of the process. */
+/* The process's enum copying after the current system call. */
 static __always_inline __u32 copying_now(struct task_struct *task, const __u64 *regs, __u32 before)
 {
 	__u64 start = regs[PT_DI], size = regs[PT_SI], flags = regs[PT_R10];

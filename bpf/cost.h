@@ -38,7 +38,7 @@ static __always_inline void cost_add_trap(__u32 hook, __u8 price)
 						shared.price_ns[PRICE_EMULATED]);
 }
 
-/* At a uprobe only the work on windows is timed, as the rest is nothing beside the trap. */
+/* At a uprobe only the work on windows is timed, as all else is nothing beside the trap. */
 static __always_inline void cost_begin(struct hit *hit)
 {
 	hit->start_ns = hit->start_ns ?: bpf_ktime_get_ns();

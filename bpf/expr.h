@@ -262,7 +262,7 @@ __noinline int hit_step(struct hit *hit)
 	return rules.ops[hit->pc % MAX_OPS].code != OP_END;
 }
 
-/* Leaves the routine's value in hit->top, and returns whether it is true. No routine is true. */
+/* Leaves the routine's value in hit->top, and returns whether it is true. Routine 0 always is. */
 __noinline int hit_run(struct hit *hit, __u32 routine)
 {
 	if (!hit || !routine)

@@ -88,7 +88,7 @@ __noinline int frame_fate(struct hit *hit, struct thread *thread, __u32 window)
 		slot->is_ambiguous |= hit->is_ambiguous;
 	if (role == HOOK_CLOSE)
 		return hook->window == window ? BY_PROBE : STILL_OPEN;
-	/* One that is due gives way to the next, unless the stack tells if its call goes on. */
+	/* An opening ends a timed-out window, unless that waits for its call to return. */
 	if (role == HOOK_OPEN && hook->window == window && window_is_due(thread, window) &&
 	    (!rule_of(window)->awaits_end || !rule_of(window)->closes_on_return))
 		return BY_DEADLINE;

@@ -8,7 +8,10 @@
 
 #include "expr.h"
 
-/* A spin takes some 25 ns. One wait is bounded, and all by an allowance and then 1% of the time. */
+/*
+ * A spin takes some 25 ns. One wait may take HOLD_SPINS_MAX. All together may take
+ * HOLD_SPINS_ALLOWED, plus one for each NS_FOR_A_SPIN that passes, which is 1% of the time.
+ */
 #define HOLD_SPINS_MAX (4 << 20)
 #define HOLD_SPINS_ALLOWED (3 * HOLD_SPINS_MAX)
 #define NS_FOR_A_SPIN 2500

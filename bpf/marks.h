@@ -62,7 +62,7 @@ struct cpu_counts {
 	__u64 hits, opened, discarded;
 	__u64 nested; /* hits that opened no window, as one was open */
 	__u64 stray_closes; /* hits of a closing probe on a thread without its window */
-	__u64 stray_joins; /* and of a joining one, with the key of no open request */
+	__u64 stray_joins; /* hits of a joining probe, with the key of no open request */
 	__u64 guessed_hits; /* of hooks with HOOK_GUESSED */
 	__u64 cost_ns; /* of all probes but the guessed, which do not stay */
 	__u64 guess_cost_ns, action_cost_ns; /* the second is part of cost_ns */
@@ -103,10 +103,10 @@ struct shared {
 	__u32 frozen;
 	__u32 closing; /* no more windows may open */
 	__u32 resting; /* a bit for each window that may not open, as its probes rest */
-	__u32 locals_round; /* a thread's variables are 0 if it set them in another */
+	__u32 locals_round; /* a thread's variables are 0 if its own locals_round differs */
 	__u32 price_ns[PRICES];
 	__u32 run_max_ns; /* a program that takes longer was interrupted */
-	__u64 pid_namespace, pid_level; /* the kernel's address of the recorder's, and its depth */
+	__u64 pid_namespace, pid_level; /* the recorder's namespace: its address and depth */
 	__u64 hotplugs; /* changes whenever a CPU comes or goes */
 	/* Every probe reads the fields above, so those that change lie on other cache lines. */
 	struct cpu_counts cpus[CPU_SLOTS];
@@ -140,12 +140,12 @@ enum mark_type {
 	MARK_OPEN,
 	MARK_CLOSE,
 	MARK_SWITCH, /* `tid` leaves the CPU */
-	MARK_SYNC, /* nothing happened, but for what traced_tid says */
+	MARK_SYNC, /* only says which thread is traced from now on */
 	MARK_MOVE, /* the windows whose bits are in `window` pass from `tid` to `new_tid` */
 	MARK_STALL, /* the gate did not open */
 	/* These two end no stretch. They have the long form, as far as `args`. */
 	MARK_ENTER, /* a watched call begins in `window` */
-	MARK_LEAVE, /* those up to `frame` end, as `end` says; in the kernel, the last of `vaddr` */
+	MARK_LEAVE, /* calls up to `frame` end; in the kernel, the innermost one of `vaddr` */
 };
 
 #define MARK_KEEP 1
@@ -153,11 +153,11 @@ enum mark_type {
 #define MARK_PREEMPTED 4
 #define MARK_LATE 8 /* the window ended before this mark, as its duration says */
 #define MARK_UNPAUSED 16 /* the gate was busy, so the stretches on both sides have run together */
-#define MARK_LOST_SAMPLE 32 /* the stretch that ends here lacks some */
+#define MARK_LOST_SAMPLE 32 /* the stretch that ends here lacks a sample */
 #define MARK_AMBIGUOUS 64 /* the window matched under only one reading of a value */
 #define MARK_AT_CALLER 128 /* the return was seen at the return address */
 
-/* The first are the values of enum window_end. */
+/* Up to BY_DETACH, these are the values of enum window_end. */
 enum mark_end {
 	BY_RETURN,
 	BY_PROBE,
@@ -169,9 +169,7 @@ enum mark_end {
 	BY_GIVING_UP, /* the window is lost. The recorder ends only overdue ones in this way */
 };
 
-/*
- * Every mark ends the stretch of trace on its CPU, and starts one for traced_tid unless that is 0.
- */
+/* A mark ends its CPU's stretch of trace, and starts one for traced_tid unless that is 0. */
 struct mark {
 	__u8 type, window, flags, end;
 	__u32 pid, tid;
@@ -201,9 +199,9 @@ struct long_mark {
 	__u64 vaddr;
 	union {
 		__u64 retval;
-		__u64 goroutine_id; /* of MARK_MOVE, which ends after it */
+		__u64 goroutine_id; /* of MARK_MOVE, and its last field */
 		__u32 opener_tid; /* of the MARK_OPEN of a request */
-		__u32 request_tid; /* and of one of its calls */
+		__u32 request_tid; /* of the MARK_OPEN of a call of a request */
 	};
 	union {
 		__u64 duration_ns; /* of MARK_CLOSE */
@@ -276,7 +274,7 @@ struct hit {
 struct thread {
 	__u32 pid, tid;
 	__u32 open, damaged; /* a bit for each window */
-	__u64 busy; /* a program is changing this thread's windows, and owns the last two */
+	__u64 busy; /* a program is changing its windows, and owns `mark` and `ending` */
 	__u32 cpu; /* while it has a window open; or OFF_CPU */
 	__u32 overdue; /* a bit for each open window that is no longer traced; see awaits_end */
 	__u64 is_waiter; /* it counts in shared.waiters */

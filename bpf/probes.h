@@ -235,7 +235,7 @@ int on_tracepoint(void *record)
 SEC("raw_tp/signal_deliver")
 int on_signal(__u64 *args)
 {
-	/* The number and si_addr, whose offset the ABI fixes, pose as the first two arguments. */
+	/* The signal's number and si_addr (at an offset fixed by the ABI) pose as arguments. */
 	volatile struct {
 		__u64 si, di;
 	} regs = { load(args[1] + 16, 8), (__u32)args[0] };

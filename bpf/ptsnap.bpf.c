@@ -46,7 +46,7 @@ static __always_inline void end_windows(void *ctx, struct thread *thread, __u32 
 	thread_unlock(thread);
 }
 
-/* Or else the time for which the thread now sleeps would count as that of its last call. */
+/* Ends calls that returned unseen, or the thread's coming sleep would count as theirs. */
 static __always_inline void end_windows_left_unseen(void *ctx, struct thread *thread)
 {
 	__u32 windows = thread ? frames_left_unseen(thread) : 0;
@@ -171,8 +171,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_tid)
 	for (__u32 window = 0; window < rules.windows_len; window++)
 		calls |= rule_of(window)->closes_on_return << window;
 
-	/* A thread that is not the leader takes its id. In a namespace, its old one is gone by now.
-	 */
+	/* An exec gives a thread its leader's id. In a namespace, the old id is gone by now. */
 	struct thread *thread = thread_find(
 		old_tid == task->pid || settings.in_pid_namespace ? tid_of(task) : old_tid);
 

@@ -23,8 +23,8 @@ static __always_inline __u32 *opener_of(__u64 pid, __u64 window)
 }
 
 /*
- * Gives the id of the holder, or 0. Workers that were forked use the same addresses for requests of
- * their own, so only a process that opens none looks among the others'.
+ * Gives the id of the holder, or 0. Forked workers may use equal keys for requests of their own, so
+ * only a process that opens no request looks among those of other processes.
  */
 __noinline int request_find(__u32 pid, __u32 window, __u64 key)
 {
@@ -143,7 +143,7 @@ static __always_inline __u32 request_open(void *ctx, struct hit *hit, __u32 wind
 	if (window_is_spent(window) || !window_admit(window))
 		return 0;
 
-	/* One that ends with its call would never end without it. */
+	/* A request that ends with its call would never end if the call got no window. */
 	bool is_doomed = rule_of(window)->ends_with_call &&
 			 request_place_call(hit, thread_find(hit->tid), 0) < 0;
 	__u32 tid = is_doomed ? 0 : request_create(hit, window, key);

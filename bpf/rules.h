@@ -174,7 +174,7 @@ enum hook_role {
 	HOOK_LONGJMP, /* on glibc's longjmp */
 	/* These take windows along with their goroutine or fiber. */
 	HOOK_PARK, /* the thread leaves one; a fiber is then known by its stack pointer */
-	HOOK_RESUME, /* it goes on with one: at the stack pointer plus arg0, or Go's in arg0 */
+	HOOK_RESUME, /* it resumes the fiber at the stack pointer plus arg0, or goroutine arg0 */
 	HOOK_READY, /* it lets a goroutine that was waiting run again */
 	HOOK_FINISH, /* does what the instruction would, and so spares the kernel its second trap */
 	HOOK_WATCH, /* tells of a call inside a window, and changes nothing; see `moment` */
@@ -183,7 +183,7 @@ enum hook_role {
 #define HOOK_GO 1 /* stacks move: a frame is known by its goroutine and its depth */
 #define HOOK_LOOPS 2 /* the function jumps back to the site, which is then no new call */
 #define HOOK_32BIT 4
-#define HOOK_GUESSED 8 /* a call that leaves by an indirect jump may end here, or none may */
+#define HOOK_GUESSED 8 /* a guess at where a call that leaves by an indirect jump ends */
 #define HOOK_ADDS_CALL 16 /* it is on a function's entry, and the call is part of a request */
 
 /* The `args` of the hooks in Go's scheduler. Without GO_ARG_ID_OFF, goroutines have no wakers. */
@@ -191,7 +191,7 @@ enum go_arg {
 	GO_ARG_GOROUTINE,
 	GO_ARG_ID_OFF, /* of `goid` in struct g */
 	GO_ARG_CURRENT_OFF, /* of `curg` in struct m */
-	GO_ARG_GROWER, /* the address and size of newstack(), which resumes the one that it grew */
+	GO_ARG_GROWER, /* address and size of newstack(), which resumes a goroutine that grew */
 	GO_ARG_GROWER_SIZE,
 };
 
@@ -200,8 +200,7 @@ struct hook {
 	__u8 role, window, flags;
 	union {
 		__u8 signal; /* for a signal probe, its number */
-		/* Of a HOOK_WATCH: HOOK_OPEN at a call's start, or the role that sees such an end.
-		 */
+		/* Of a HOOK_WATCH: HOOK_OPEN at a call's start, else its end's role. */
 		__u8 moment;
 	};
 	__u32 judging; /* of the window that it opens, if that window's rule has none */
@@ -238,7 +237,7 @@ struct judging {
 /* A note that is a string. The others are one word. */
 struct mark_text {
 	__u8 state;
-	char text[NOTE_TEXT_MAX + 7]; /* with more than NOTE_TEXT_MAX, if the string has */
+	char text[NOTE_TEXT_MAX + 7]; /* longer than NOTE_TEXT_MAX if the string was cut */
 };
 
 enum text_state { TEXT_READ, TEXT_NULL, TEXT_UNREADABLE };

@@ -11,14 +11,14 @@ enum sighting_kind {
 	SIGHTING_SWITCH = STACK_KINDS, /* the CPU passes from this thread to the other */
 	SIGHTING_WAKE, /* this thread, or an interrupt of it, wakes the other */
 	SIGHTING_PARK, /* this thread leaves the other goroutine */
-	SIGHTING_RESUME, /* it goes on with that */
+	SIGHTING_RESUME, /* this thread resumes the other goroutine */
 	SIGHTING_READY, /* this goroutine, or with none the scheduler, wakes the other */
 };
 
 #define SIGHTING_PREEMPTED 1
 #define SIGHTING_OF_THIS 2 /* a switch belongs to the history of this thread */
 #define SIGHTING_OF_OTHER 4
-#define SIGHTING_OF_CPU 8 /* and of its CPU, from which one of the target was displaced */
+#define SIGHTING_OF_CPU 8 /* and of its CPU, where a thread of the target was preempted */
 #define SIGHTING_AFTER_STACK 16 /* its STACK_WAKING came just before */
 #define SIGHTING_IN_INTERRUPT 32 /* a wake ran on a stack for interrupts */
 

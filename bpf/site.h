@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a uprobe does about its own instruction: allowing for where it is, and finishing it. */
+/* Adjusts a hit for where its uprobe really is, and emulates the probed instruction. */
 #pragma once
 
 #include <bpf/bpf_core_read.h>
@@ -28,8 +28,10 @@ static __noinline struct site *site_of(__u64 *regs)
 	return bpf_map_lookup_elem(&sites, &key);
 }
 
-/* The opcodes test, in pairs: overflow, below, equal, below or equal, sign, parity, less, and less
- * or equal. */
+/*
+ * The opcodes test, in pairs: overflow, below, equal, below or equal, sign, parity, less, and less
+ * or equal.
+ */
 static __always_inline bool jump_is_taken(__u8 opcode, __u64 flags)
 {
 	__u64 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
@@ -40,7 +42,7 @@ static __always_inline bool jump_is_taken(__u8 opcode, __u64 flags)
 	return (tests >> (opcode >> 1 & 7) ^ opcode) & 1;
 }
 
-/* Makes @hit that of the place for which @site stands. Returns whether the thread comes there. */
+/* Moves @hit to the entry or return that @site stands for. Says if the thread will get there. */
 __noinline int site_adjust(const struct site *site, struct hit *hit)
 {
 	if (!site || !hit || site->kind == SITE_EXACT)

@@ -134,7 +134,10 @@ static __always_inline bool has_kernel(__u32 kind)
 	       (kind < STACK_PARKED || kind == STACK_WITNESS || kind == STACK_RESUMED);
 }
 
-/* A timer has no context, and the helper that needs none leaves out the functions that sleep. */
+/*
+ * bpf_get_stack() needs a context, which a timer lacks. bpf_get_task_stack() needs none but leaves
+ * out the scheduler's functions, so the frames of a switch were saved beforehand.
+ */
 static __always_inline long read_kernel_frames(struct task_struct *task, __u32 kind, void *frames)
 {
 	struct cpu_state *cpu = cpu_here();
@@ -192,8 +195,8 @@ __noinline int stack_add_goroutine(struct stack_record *record, struct thread *t
 }
 
 /*
- * @thread is the current one's, or NULL if it has no window. With a @goroutine, the stack is that
- * which it will go on with. Returns whether it was sent.
+ * @thread is the current thread, or NULL if it has no window. With a @goroutine, it sends that
+ * goroutine's saved stack. Returns whether it was sent.
  */
 __noinline int stack_send(struct thread *thread, __u32 kind, __u32 window, __u64 goroutine,
 			  __u64 goroutine_id)

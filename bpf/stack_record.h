@@ -35,8 +35,7 @@ struct stack_record {
 	/* For each window of a user function's call, where its return address is; else 0. */
 	__u64 roots[MAX_WINDOWS];
 	__u64 goroutine_id; /* of a STACK_UNPARKED */
-	/* Of the goroutine that has the windows, or zeros. The runtime saves its place as it leaves
-	 * that stack. */
+	/* Of the goroutine that has the windows, or zeros. `saved` is where it left its stack. */
 	struct stack_goroutine {
 		struct {
 			__u64 low, high;

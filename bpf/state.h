@@ -16,8 +16,8 @@ struct shared shared;
 __u64 globals[MAX_GLOBALS];
 
 /*
- * A hash, not task storage: the recorder must reach a sleeping thread's windows by its id. Only
- * threads that have matched a probe are in it.
+ * A hash, not task storage: the recorder must reach a sleeping thread's windows by its id. A thread
+ * is added when it first needs a window or a variable.
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -258,7 +258,7 @@ __noinline int adopt_current(__u32 pid)
 	return has_live_threads(task) && !bpf_map_update_elem(&targets, &pid, &pid, BPF_ANY);
 }
 
-/* The kernel tells only the current task's cgroup, so is_target() goes by the last sighting. */
+/* The kernel tells only the current task's cgroup, so this keeps the answer for is_target(). */
 static __always_inline bool current_is_target(__u32 pid)
 {
 	if (settings.scope == SCOPE_ALL)

@@ -41,13 +41,13 @@ static __always_inline void wait_end(struct thread *thread)
 		__sync_fetch_and_add(&shared.waiters, -1);
 }
 
-/* A look-back may come to need any wait. */
+/* A look-back may turn out to need any wait, so there the target is always a witness. */
 static __always_inline bool is_witness(__u32 pid)
 {
 	return (shared.waiters || settings.looks_back) && is_target(pid);
 }
 
-/* Of the current thread. @size is a constant. The caller submits it. */
+/* Begins a sighting of the current thread, which the caller submits. @size is a constant. */
 static __always_inline struct sighting *sighting_reserve(__u32 kind, __u64 now_ns, __u32 size)
 {
 	void *ring = sighting_ring_here();
@@ -119,7 +119,7 @@ static __noinline void witness_switch(struct task_struct *prev, struct task_stru
 	bpf_ringbuf_submit(sighting, BPF_RB_NO_WAKEUP);
 }
 
-/* Its memory is not yet mapped, so its stack is copied in an interrupt, just after the switch. */
+/* The memory of @next is not yet mapped, so an interrupt after the switch copies its stack. */
 static __noinline void witness_arrival(struct task_struct *next, __u64 now_ns)
 {
 	struct cpu_state *cpu = cpu_here();
@@ -216,7 +216,7 @@ __noinline int witness_goroutine(struct hit *hit, __u64 now_ns)
 		return 0;
 	if (role == HOOK_PARK)
 		*left_ns_of(~other_id) = now_ns;
-	/* It runs on the thread's own stack, for the goroutine that the thread has, if any. */
+	/* The scheduler is on the thread's own stack: the waker is that thread's `curg`, if any. */
 	if (role == HOOK_READY)
 		waker = load(load(hit_register(hit, PT_R14) + GO_M_OFF, 8) +
 				     go_arg(hit, GO_ARG_CURRENT_OFF),

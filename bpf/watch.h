@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The programs of `watch`. They only tell what they see, and the recorder pairs starts with ends.
- */
+/* The programs of `watch`. They tell what they see, and the recorder pairs starts with ends. */
 #pragma once
 
 #include "probes.h"
@@ -21,7 +20,7 @@ static __always_inline struct thread *watcher_of(struct hit *hit)
 	return thread && (thread->open & ~thread->overdue & windows) ? thread : NULL;
 }
 
-/* The highest frame that is left. */
+/* The outermost frame that the thread leaves at @hit. */
 static __always_inline __u64 frame_left(const struct hit *hit, __u8 moment)
 {
 	if (moment == HOOK_LONGJMP)

@@ -208,7 +208,7 @@ static __noinline void window_announce_open(void *ctx, struct thread *thread, __
 
 /*
  * The caller has filled in the slot, and the mark's probe, arguments, callers and notes. The steps
- * are apart for the reason that window_close() gives.
+ * are separate functions to save stack, as in window_close().
  */
 static __always_inline void window_open(void *ctx, struct thread *thread, __u32 window, __u32 hook)
 {
@@ -345,7 +345,7 @@ static __noinline void window_announce_close(void *ctx, struct hit *hit, struct 
 								 &counts_here()->discarded,
 				     1);
 
-	/* The wait would count as part of another window, or of the call's request. */
+	/* Hold no thread whose wait would count as part of another window, or of a request. */
 	mark->traced_tid = current_tid_to_trace();
 	if (keep && !thread->open && !hit->ticket && !rule_of(window)->is_call &&
 	    (settings.looks_back || !mark->traced_tid))
@@ -364,7 +364,7 @@ static __noinline void window_announce_close(void *ctx, struct hit *hit, struct 
 	}
 }
 
-/* Its steps are apart, as Linux 6.1 gives a whole chain of calls only 512 bytes of stack. */
+/* Its steps are separate functions, as Linux 6.1 gives a chain of calls only 512 bytes of stack. */
 static __always_inline void window_close(void *ctx, struct hit *hit, struct thread *thread,
 					 __u32 window, __u32 end)
 {

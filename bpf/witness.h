@@ -89,7 +89,7 @@ static __always_inline bool witness_send_stack(__u32 kind, __u64 goroutine, __u6
 	return is_sent;
 }
 
-/* For a CPU that an interrupt has just taken. Returns when to come again, or 0 for never. */
+/* Samples the interrupted thread if that is due. Returns when to come again, or 0 for never. */
 static __always_inline __u64 witness_tick(struct cpu_state *cpu)
 {
 	if (!settings.sees_wakers || !shared.waiters)

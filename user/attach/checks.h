@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* This process has the capabilities, and sees process ids as the kernel does. */
+/* This process has the capabilities, and /proc is that of its PID namespace. */
 int check_privileges(void);
 /* The kernel describes its types, and is not locked down against tracing. */
 int check_kernel(void);

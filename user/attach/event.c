@@ -22,7 +22,7 @@ static struct perf_event_attr inherited_attr(u32 type, u64 config)
 	};
 }
 
-/* Before Linux 6.12 they cannot. */
+/* Before Linux 6.12, an inherited event cannot ask for PERF_SAMPLE_READ. */
 bool uprobes_follow_target(const struct target *target)
 {
 	struct perf_event_attr attr = inherited_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
@@ -75,8 +75,9 @@ static int follow_thread(void *context, pid_t tid)
 }
 
 /*
- * The program comes through an event of the janitor, which sleeps. So it stays in its place among
- * the handlers of each site during a rest, and only the breakpoints go, which is quick.
+ * The program is attached through an event of the janitor (see tracefs.h), which sleeps. So during
+ * a rest it keeps its place among each site's handlers, and only the breakpoints go, which is
+ * quick.
  */
 static int arm_uprobes(struct probe_event *event, const struct programs *programs,
 		       const struct tracefs *tracefs, const struct target *target)

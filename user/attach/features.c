@@ -56,7 +56,7 @@ bool kernel_has_uprobe_multi(void)
 									 .len = 1 }) == -EBADF;
 }
 
-/* One that has it gets as far as missing the functions. */
+/* A kernel that has it gets as far as finding that no functions are given. */
 bool kernel_has_kprobe_multi(void)
 {
 	AUTO(close) int fd = load_program(BPF_TRACE_KPROBE_MULTI, false);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What newer kernels can do for uprobes. Without privileges, none of it is found. */
+/* What newer kernels can do for probes. Without privileges, none of it is found. */
 #pragma once
 
 #include "base/base.h"

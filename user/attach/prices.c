@@ -72,7 +72,7 @@ static void *close_event(void *fd)
 	return NULL;
 }
 
-/* The kernel waits for grace periods then, and our caller has better things to do. */
+/* Closing a uprobe's event waits for RCU grace periods. */
 static void close_in_background(int *fd)
 {
 	pthread_t thread;

@@ -268,7 +268,7 @@ static void *rest_events(void *context)
 	return NULL;
 }
 
-/* Closing a link waits for a grace period, in which the others would go on trapping. */
+/* Uses threads: closing a link waits for a grace period, while the others go on trapping. */
 void probes_rest(struct probes *probes, bool all)
 {
 	struct rest rest = { probes, all };

@@ -72,9 +72,7 @@ bool programs_end_windows(struct programs *programs, u32 tid, u32 windows, enum 
 /* The same for every thread. */
 bool programs_end_all_windows(struct programs *programs, u32 windows, enum mark_end end);
 
-/*
- * How often the kernel has skipped a probe's program, in any process, as BPF was already running.
- */
+/* How often the kernel has skipped a probe's program, in any process, as BPF was running. */
 u64 programs_count_misses(const struct programs *programs);
 /* Has deadlines checked while thread @tid and its descendants run or, if that is -1, on @cpu. */
 int programs_tick(struct programs *programs, u64 period_ns, pid_t tid, int cpu,

@@ -45,8 +45,7 @@ DEFINE_AUTO(target_free)
 
 /* Lets the command run, and returns once it has been executed. */
 int target_start(struct target *target);
-/* Takes the cgroup that has its path now, as each start of a service makes one. Says if it is new.
- */
+/* Moves to the cgroup now at its path, as a service's restart makes a new one. Says if it did. */
 bool target_follow_cgroup(struct target *target);
 /* Whether the command, or every process named, has exited. */
 bool target_has_ended(const struct target *target);

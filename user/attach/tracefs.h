@@ -13,7 +13,7 @@ struct tracefs {
 	u32 owner; /* the number in that name */
 	int lock_fd;
 	u32 events_len;
-	size_t sites_per_event; /* the most with which an event can be removed again */
+	size_t sites_per_event; /* the most that an event may have and still be removable */
 	pid_t janitor;
 	int janitor_fd;
 };
@@ -22,11 +22,11 @@ struct tracefs {
 int tracefs_open(bool may_mount);
 
 /*
- * Starts a process that removes our events if we die, and removes those that a dead ptsnap left.
- * @fd stays the caller's. Call it while there is one thread.
+ * Starts the janitor, a process that removes our events if we die, and removes those that a dead
+ * ptsnap left. @fd stays the caller's. Call it while there is one thread.
  */
 int tracefs_init(struct tracefs *tracefs, int fd);
-/* Has that process write 0 to the switch at @path in the end. "" takes the request back. */
+/* Has the janitor write 0 to the switch at @path in the end. "" takes the request back. */
 void tracefs_disable_at_end(struct tracefs *tracefs, const char *path);
 /* Removes our events, which must have been closed. A zeroed @tracefs is left alone. */
 void tracefs_fini(struct tracefs *tracefs);

@@ -4,7 +4,7 @@
 
 #include "drain/windows.h"
 
-/* A window that is open `for` a time ends in the same way, but as it was meant to. */
+/* A window with `for` also ends BY_TIMEOUT, but that is its planned end. */
 static inline bool window_timed_out(const struct window_rule *rule, const struct mark *closing)
 {
 	return closing->end == BY_TIMEOUT && rule->has_close;

@@ -10,7 +10,7 @@
 struct drain_sink {
 	/* Comes before the mark that ends it. */
 	int (*take_stretch)(void *context, const struct stretch *stretch);
-	/* A MARK_OPEN or a MARK_CLOSE, with zeros where the mark was short. */
+	/* Any but a MARK_SWITCH, MARK_SYNC or MARK_STALL, with zeros where the mark was short. */
 	int (*take_mark)(void *context, const struct long_mark *mark, u64 time_ns);
 	/* Any other record of the kernel's, PERF_RECORD_LOST included. */
 	int (*take_record)(void *context, const struct perf_event_header *record, u64 time_ns);

@@ -151,10 +151,7 @@ void look_back_forget(struct look_back *look_back, u64 time_ns)
 		size_t old =
 			vec_partition(&past->stretches, stretch, stretch->note.end_ns < time_ns);
 
-		/*
-		 * Keep the newest old stretch of a live thread: it shows where that has been
-		 * asleep.
-		 */
+		/* A live thread keeps its newest old stretch, which shows where it sleeps. */
 		forget_first(past,
 			     old - (old && (old < past->stretches.len || !kill(past->tid, 0))));
 		if (!past->stretches.len && vec_push(&idle, past->tid))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A request's marks lie a moment outside those of its calls, which is no time in a queue. */
+/* Trims a request to its calls: its marks lie a moment outside theirs, which is no queueing. */
 #include "drain/requests.h"
 
 static const struct window_rule *rule_of(const struct plan *plan, const struct open_window *window)

@@ -23,8 +23,7 @@ int stack_ring_init(struct stack_ring *ring, size_t size);
 void stack_ring_fini(struct stack_ring *ring);
 
 u64 stack_ring_head(const struct stack_ring *ring);
-/* The time of the next record before @head: 0 if that is not yet known, UINT64_MAX if there is
- * none. */
+/* The time of the next record before @head: 0 if not yet known, UINT64_MAX if there is none. */
 u64 stack_ring_next_time(const struct stack_ring *ring, u64 head);
 /*
  * Gives the next record that starts before the position whose low bits are @end, or NULL. It lasts

@@ -22,7 +22,7 @@ struct absence {
 	s64 offset_ns; /* from that clock to the tracer's */
 	u32 tid;
 	u32 stretch; /* the index of the one that it follows, in a window */
-	u64 goroutine_id; /* if it is that which is away, and not the thread */
+	u64 goroutine_id; /* if a goroutine is away, and not the thread */
 };
 
 /* The time that one thread spends on one CPU without a break, and what was traced meanwhile. */
@@ -89,8 +89,8 @@ struct tracer_ops {
 	 * A round of draining calls: before_round(); now_ns(); begin_round(); end_stretch() for
 	 * each mark from before that time; end_round(). The last two add what was traced up to
 	 * @time_ns to @stretch, and flag what it lacks. A tracer with no ring of its own leaves the
-	 * first three NULL, and gets its samples through take_stack(). The begin_round() of several
-	 * CPUs may run at once.
+	 * next three fields NULL, and gets its samples through take_stack(). The begin_round() of
+	 * several CPUs may run at once.
 	 */
 	void (*before_round)(struct cpu_trace *trace);
 	int (*begin_round)(struct cpu_trace *trace, bool has_marks);

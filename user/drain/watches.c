@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Pairs the start of each watched call with its end: by the stack pointer, or in the kernel by
- * name. */
+/* Pairs each watched call's start with its end: by stack pointer, or in the kernel by function. */
 #include "drain/watches.h"
 
 /* A frame that is further away is on another stack. */

@@ -33,7 +33,7 @@ struct open_window {
 	u32 innermost; /* of those that are under way: its index, plus 1; or 0 */
 	u32 watched_depth, unwatched;
 	byte_vec bytes;
-	size_t size; /* of those, and of its calls */
+	size_t size; /* the bytes that the vectors above hold, and its calls */
 
 	/* Once it has closed. */
 	struct long_mark closing;
@@ -49,7 +49,7 @@ struct open_window {
 struct windows {
 	const struct plan *plan;
 	struct table open; /* by thread and window */
-	struct table early_callers; /* that have come before their opening, by the same */
+	struct table early_callers; /* that came before their opening; by thread and window */
 	struct table ending; /* requests that are kept, and wait for a call; by thread */
 	size_t size;
 };

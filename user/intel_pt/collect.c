@@ -50,15 +50,14 @@ static struct aux_bytes take_record(struct pt_cpu *cpu)
 
 /*
  * The gate stops the trace, which writes an AUX record, before each mark. That record is smaller
- * than the mark and their rings are of one size, so none is lost unless marks are lost too.
+ * than the mark and its ring is no smaller, so none is lost unless marks are lost too.
  */
 static int collect_until(struct pt_cpu *cpu, struct stretch *stretch, u64 time_ns)
 {
 	while (ring_next_time(&cpu->events.records) <= time_ns) {
 		struct aux_bytes aux = take_record(cpu);
 
-		/* Before Linux 6.13, the perf core may restart a trace that the gate has stopped.
-		 */
+		/* Before Linux 6.13, the perf core may restart a trace that the gate stopped. */
 		cpu->needs_sync |= !stretch->tid && aux.first_size;
 		if (!stretch->tid || (stretch->note.flags & STRETCH_LOST_AFTER))
 			continue;

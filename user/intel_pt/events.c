@@ -14,7 +14,7 @@
 #define AUX_SIZE_DEFAULT (32 << 20)
 /* A look-back ring is searched whole at every trigger. */
 #define AUX_SIZE_LOOKING_BACK (4 << 20)
-/* The driver then needs two halves that are each contiguous, which is at most 4 MiB. */
+/* For a CPU that cannot scatter its output, the driver needs two contiguous halves. */
 #define AUX_SIZE_ONE_REGION (4 << 20)
 #define AUX_TOTAL_DEFAULT (512 << 20)
 #define BUSY_TRIES 40
@@ -180,9 +180,7 @@ static int map_rings(struct pt_events *events, bool overwrite)
 		records->page->aux_offset = getpagesize() + records->size;
 		records->page->aux_size = events->aux_size;
 
-		/*
-		 * perf takes a read-only mapping as the request for a ring that overwrites itself.
-		 */
+		/* To perf, a read-only mapping asks for a ring that overwrites itself. */
 		u8 *aux = mmap(NULL, events->aux_size, PROT_READ | (overwrite ? 0 : PROT_WRITE),
 			       MAP_SHARED, events->trace_fd, records->page->aux_offset);
 

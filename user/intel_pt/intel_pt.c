@@ -118,8 +118,7 @@ static int open_cpu(struct tracer *tracer, struct programs *programs, int number
 	if (!err && cpu->mode == COLLECT_BY_TIME)
 		err = pt_cutter_new(&pt->pmu.pt, &cpu->cutter);
 	cpu->trace = (struct cpu_trace){ tracer, number, cpu->events.trace_fd };
-	/* At the start that waits for the first round, or the ring would fill while probes are set.
-	 */
+	/* At first, enabling waits for a round, or the ring would fill while probes are set. */
 	cpu->awaits_start = programs->shared->phase == PHASE_WAITING;
 	if (!err && !cpu->awaits_start)
 		pt_events_enable(&cpu->events, true);

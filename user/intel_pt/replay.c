@@ -31,7 +31,7 @@ struct replay {
 	struct traced_code *code;
 	struct pt_decoder *decoder;
 	VEC(struct view *) views;
-	u64 restarts; /* of the saving, when they were made */
+	u64 restarts; /* user_code's count, as of when the views were made */
 	step_vec steps;
 
 	/* Of the current window. */
@@ -174,7 +174,7 @@ static void take_steps(struct replay *replay, struct kept_window *window)
 	replay->steps.len = 0;
 }
 
-/* As a reader will. */
+/* Decodes @window as a reader of the capture will. */
 static int decode(struct replay *replay, struct kept_window *window)
 {
 	struct pt_decoder *decoder = replay->decoder;

@@ -67,8 +67,7 @@ static struct code_file *open_file(struct code_files *files, const struct mappin
 	return file;
 }
 
-/* The vDSO is in no file. It is the same in every process of one width, so ours serves for 64 bits.
- */
+/* The vDSO is in no file. All 64-bit processes have the same, so ours serves for them. */
 static struct code_file *open_vdso(struct code_files *files, const struct mapping *mapping, u32 pid)
 {
 	bool is_32bit = mapping->vaddr <= UINT32_MAX;

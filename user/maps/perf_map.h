@@ -6,7 +6,7 @@
 
 /* Where the file is, which stays known after the process has gone. Zeroed, it is in our /tmp. */
 struct perf_map {
-	u32 inner_pid; /* in the process's own namespace, if that is not ours */
+	u32 inner_pid; /* in the process's own namespace, or 0 if not known */
 	bool has_folder;
 	int folder_fd;
 };

@@ -17,8 +17,7 @@ struct mapping {
 	struct code_file *file; /* once it has been sought; see files.h */
 	bool file_sought;
 	bool is_declared; /* in the capture */
-	bool is_writable; /* now or at some time; or shared, and so perhaps through another mapping
-			   */
+	bool is_writable; /* at any time; or shared, and so perhaps through another mapping */
 	bool is_program; /* it maps the file that the process was started from */
 	/* It is anonymous, but may hold a copy of the file's code, which it is described as. */
 	bool is_copy;
@@ -57,11 +56,11 @@ int processes_apply(struct processes *processes, const struct perf_event_header 
 void processes_forget(struct processes *processes, u64 horizon_ns, u64 now_ns);
 void processes_fini(struct processes *processes);
 
-/* Whether it has executable memory that comes from no file. */
+/* Whether it has executable memory that comes from no file, or can be written. */
 bool process_generates_code(const struct traced_process *process);
 /* Gives the times around @time_ns between which its mappings stayed, as far as is known. */
 void process_span(const struct traced_process *process, u64 time_ns, u64 *from_ns, u64 *until_ns);
-/* The mapping that held @vaddr at @time_ns or, as clocks differ a little, the next to; or NULL. */
+/* The mapping of @vaddr at @time_ns or, as clocks differ a little, the next one; or NULL. */
 struct mapping *process_mapping_at(struct traced_process *process, u64 time_ns, u64 vaddr);
 /* Gives a path that leads to the very file that @mapping maps, even if it was deleted. */
 bool mapping_find_file(const struct mapping *mapping, u32 pid, char path[PATH_MAX]);

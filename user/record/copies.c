@@ -151,7 +151,7 @@ static void warn(u32 pid, const struct breakpoint *site)
 	diag_hint("turn off its huge pages for code, or trigger on a function of another file");
 }
 
-/* Through @stopped_tid, or 0 if the process runs. */
+/* Mends and warns of displaced sites. @stopped_tid is a stopped thread, or 0 if all run. */
 static void examine(struct traced_code *code, struct traced_process *process, u32 stopped_tid)
 {
 	SCOPED(patient_fini) struct patient patient;
@@ -230,7 +230,7 @@ struct visit {
 	const struct bell *bell;
 };
 
-/* Many kernels let only a debugger write to code. It is one until this thread ends. */
+/* Many kernels let only a debugger write to code. This thread is one until it ends. */
 static void *visit_as_debugger(void *context)
 {
 	const struct visit *visit = context;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Takes our breakpoints out of the code that a process has copied over its own; see bpf/copying.h.
- */
+/* Takes our breakpoints out of code that a process has copied over its own; see bpf/copying.h. */
 #pragma once
 
 #include "attach/programs.h"

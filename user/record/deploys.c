@@ -7,8 +7,7 @@
 
 #include "base/clock.h"
 
-/* A file has settled once it has not changed for so long, or longer while it is open for writing.
- */
+/* A file has settled once unchanged for so long, or longer while it is open for writing. */
 #define SETTLING_NS 50000000
 #define WRITER_SETTLING_NS 5000000000
 
@@ -31,7 +30,7 @@ static int open_file(const char *path)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-/* The signal is one that is ignored, as each round asks. */
+/* A broken lease sends SIGURG, which is ignored: deploys_review() polls instead. */
 static bool take_lease(int fd)
 {
 	return !fcntl(fd, F_SETSIG, SIGURG) && !fcntl(fd, F_SETLEASE, F_RDLCK);

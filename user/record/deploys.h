@@ -13,12 +13,10 @@
 struct deploys {
 	VEC(struct watched_file) files;
 	bool follows_paths; /* and not only the files that they once led to */
-	const char
-		*changed; /* the path that deploys_review() last found so, until the next watch */
+	const char *changed; /* the last path found changed, until the next watch */
 };
 
-/* Watches the files of @plan in place of any others. Gives -ESTALE, silently, if one has changed.
- */
+/* Watches the files of @plan, and no others. Gives -ESTALE, silently, if one has changed. */
 int deploys_watch(struct deploys *deploys, const struct plan *plan);
 /* Whether the probes must be planned anew. */
 bool deploys_review(struct deploys *deploys);

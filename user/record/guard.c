@@ -75,7 +75,7 @@ static void begin_turn(struct guard *guard)
 	guard->turn.action_cost_ns = SHARED_SUM(guard->shared, action_cost_ns);
 }
 
-/* The thread that it displaces, and with it any that wait for that one, is left the other CPUs. */
+/* The recorder's CPU time is divided among the other CPUs, to which the target can move. */
 static u64 take_recorder_cost(struct guard *guard)
 {
 	u64 share_ns =
@@ -193,7 +193,7 @@ static bool await_windows(struct guard *guard)
 	return true;
 }
 
-/* No window opens from the start, and the probes stay until each that is open has ended. */
+/* No more windows open, and the probes stay until each that is open has ended. */
 static int rest(struct guard *guard)
 {
 	bool all = are_actions_hot(guard);

@@ -49,7 +49,7 @@ int journal_begin(struct journal *journal, struct capture_origin *origin, u64 ti
 /* As ranking_judge(), but gives a window only if the file can let go of one. */
 enum rank journal_judge(const struct journal *journal, const struct long_mark *closing,
 			struct held_window *replaced);
-/* Counts @window, of the script's window @index, which has been written as that judged. */
+/* Counts @window, of the script's window @index, once written as journal_judge() said. */
 int journal_add(struct journal *journal, u32 index, enum rank rank,
 		const struct held_window *window, const struct held_window *replaced);
 
@@ -57,8 +57,8 @@ int journal_add(struct journal *journal, u32 index, enum rank rank,
 struct note_counts journal_counts(const struct journal *journal, struct note_counts counts);
 
 /*
- * Puts all that in the file, with the rankings' durations if @with_durations. It may write the file
- * anew, and then keeps what @code, which may be NULL, takes as saved.
+ * Puts the windows and counts in the file, and the rankings' durations if @with_durations. If it
+ * compacts the file, it keeps the code that @code, which may be NULL, takes as saved.
  */
 int journal_flush(struct journal *journal, struct note_counts counts, bool with_durations,
 		  struct traced_code *code);

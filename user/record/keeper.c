@@ -93,7 +93,7 @@ static void let_go(const struct keeper *keeper, const struct mark *closing)
 		*hold = 0;
 }
 
-/* One that generates no code need not wait, nor again until its mappings change. */
+/* A process that generates no code need not wait, nor again until its mappings change. */
 static void let_plain_process_go(const struct keeper *keeper, const struct mark *closing)
 {
 	const struct traced_process *process =

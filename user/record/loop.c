@@ -231,8 +231,7 @@ static int wait_for_work(struct loop *loop)
 	return err;
 }
 
-/* For how long the machine has been suspended since it booted. Being preempted here only lowers it.
- */
+/* For how long the machine has been suspended since boot. Preemption here only lowers it. */
 static s64 slept_ms(void)
 {
 	struct timespec all, awake;
@@ -276,7 +275,7 @@ static enum stop_reason reason_to_stop(const struct loop *loop)
 
 static int start_threads(struct recording *recording, bool is_first)
 {
-	/* These threads alone, so that a busy target does not keep them from their work. */
+	/* For this thread and those that it starts, so that a busy target does not starve them. */
 	if (is_first)
 		setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
 

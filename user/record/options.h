@@ -21,8 +21,7 @@ struct record_options {
 	int stop_fd; /* recording stops once this can be read */
 	int rotate_fd; /* a signalfd that asks for the next file, or -1 */
 
-	/* Called once the probes are armed, as each file begins, and when more windows are in it.
-	 */
+	/* Called once the probes are armed, as each file begins, and when it has more windows. */
 	void (*on_ready)(void *context);
 	void (*on_file)(void *context, int fd);
 	void (*on_windows)(void *context);

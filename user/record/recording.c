@@ -60,8 +60,7 @@ static void restore_printk(struct recording *recording)
 
 static bool can_use_multi(const struct recording *recording)
 {
-	/* A link is attached anew after a rest, which would put it before the `on` blocks that
-	 * stay. */
+	/* A link is attached anew after a rest, and would then run before the `on` blocks. */
 	return recording->demands.programs.uprobes && !recording->demands.has_actions &&
 	       !uprobes_follow_target(recording->target) && kernel_has_uprobe_multi();
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Everything that the recording of one plan holds, and the order in which it is set up and taken
- * down. */
+/* Everything that the recording of one plan holds, and the order of its setup and teardown. */
 #pragma once
 
 #include "attach/demands.h"

@@ -44,7 +44,7 @@ void reminders_send(struct windows *windows, struct programs *programs,
 
 		if (end == GOES_ON)
 			continue;
-		/* One that awaits its end may stay for ever, and so may thousands. */
+		/* Ask ever less often: thousands of windows may await their end for ever. */
 		if (programs_end_windows(programs, window->tid, 1 << window->opening.head.window,
 					 end))
 			window->remind_ns = end == BY_DEADLINE ? now_ns + (now_ns - due_ns) / 4 :

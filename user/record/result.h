@@ -20,7 +20,7 @@ enum stop_reason {
 
 struct record_result {
 	bool started;
-	u64 start_ns, stop_ns; /* on the monotonic clock: of the first probes, and of the last */
+	u64 start_ns, stop_ns; /* monotonic: when probes were first armed, and last stopped */
 	enum stop_reason reason;
 	enum output_state output;
 	bool was_crowded; /* with open requests */

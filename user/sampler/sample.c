@@ -27,8 +27,7 @@ static struct note_sample describe(const struct stack_record *record)
 	} else if ((record->regs[PT_FLAGS] & RESUME_FLAG) &&
 		   (note.flags ||
 		    (record->code[CODE_BEFORE_IP] != REP_PREFIX && !machine_is_emulated()))) {
-		/* The CPU sets that flag at a fault, or an interrupt of a string instruction; QEMU
-		 * at any. */
+		/* A fault sets that flag. So does an interrupt: in a REP, or any under QEMU. */
 		note.flags |= SAMPLE_IN_FAULT;
 	}
 	return note;

@@ -12,9 +12,9 @@ struct sample {
 	u64 time_ns;
 	struct note_sample note;
 	u16 kernel_len, user_len;
-	u16 sure_len; /* of the second: all that count where the root is not among them */
+	u16 sure_len; /* the user frames to keep if the root is not found; see unwinder.h */
 	u16 root_depths[MAX_WINDOWS]; /* how many user frames each window's call has; or 0 */
-	u8 at_edges; /* a bit for each window */
+	u8 at_edges; /* a bit for each window whose call is just starting or ending */
 	bool complete;
 };
 

@@ -86,8 +86,7 @@ static bool resume_goroutine(struct cursor *cursor)
 	return true;
 }
 
-/* The size of a frame is exact where the frame pointer is not: in leaves, prologues and epilogues.
- */
+/* A frame's size is exact where the frame pointer is not: in leaves, prologues and epilogues. */
 enum step_result cursor_step_go(struct cursor *cursor, const struct go_frame *frame)
 {
 	if (frame->switches_stack && !frame->size && resume_goroutine(cursor))

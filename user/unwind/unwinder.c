@@ -201,7 +201,7 @@ static int walk_stack(struct walk *walk)
 		struct unwound_frame frame = { lookup_vaddr(cursor), cursor->regs[cursor->sp] };
 		struct code_at at = locate(walk);
 
-		/* Whatever else was read from the stack is the program's data. */
+		/* An address outside all code is the program's data, and ends the walk. */
 		result = at.mapping ? step(walk, at) : STEP_FAILED;
 		if (!at.mapping)
 			break;

@@ -31,8 +31,8 @@ struct unwinder {
 	VEC(struct unwound_frame) frames;
 	bool complete; /* the last frame is the thread's first */
 	/*
-	 * The frames that are not another goroutine's. The scheduler's frame pointer leads to the
-	 * one that ran before, and a whole stack may be that of the next.
+	 * How many of `frames` are surely not another goroutine's. The scheduler's frame pointer
+	 * leads to the goroutine that ran before, and a whole stack may be that of the next.
 	 */
 	size_t sure_len;
 

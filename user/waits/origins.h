@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Tells from the kernel's frames at a wake whether it was a thread's doing, a timer's or a
- * device's. */
+/* Tells from the kernel's frames at a wake whether a thread, a timer or a device caused it. */
 #pragma once
 
 #include "attach/programs.h"
