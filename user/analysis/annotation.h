@@ -16,7 +16,7 @@ struct code_cost {
 struct annotated_insn {
 	/* The function that was asked for, which may have been inlined in `host`. */
 	const struct function *subject;
-	const struct function *host; /* its symbol */
+	const struct function *host; /* the symbol that holds it */
 	u64 offset; /* from the host's start; in the file, if it has no name */
 	const struct code_scope *scope; /* or NULL */
 	u32 inlined; /* how many functions deep it is in the subject */

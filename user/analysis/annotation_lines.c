@@ -27,7 +27,7 @@ static int compare_numbers(u64 a, u64 b)
 	return (a > b) - (a < b);
 }
 
-/* Ids depend on which worker met a function first. */
+/* The id comes last, as it depends on which worker met a function first. */
 static int compare_functions(const struct function *a, const struct function *b)
 {
 	if (a == b)

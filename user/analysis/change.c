@@ -100,8 +100,7 @@ static u64 own_insns(const struct node *node)
 	return insns;
 }
 
-/* Gives the window's cost. Interrupts and faults do not repeat, so their instructions do not count.
- */
+/* Gives the window's cost. Interrupts and faults vary, so their instructions do not count. */
 static int add_nodes(struct adder *adder, struct window_change *windows, const struct tree *tree,
 		     u64 *out)
 {
@@ -177,7 +176,7 @@ int change_add(struct change *change, const struct report *report, enum run_side
 	SCOPED(adder_fini) struct adder adder = { change, report->trace, side };
 	struct selection selection = report->selection;
 
-	/* Pooling would take the focused calls' time from one window to another. */
+	/* With a focus, `adds_up` would move the focused calls' time between windows. */
 	selection.adds_up = !selection.shape.focus;
 	selection.condenses = true;
 	change->discards[side] = report->trace->counts.discarded;
@@ -185,7 +184,7 @@ int change_add(struct change *change, const struct report *report, enum run_side
 		       add_histograms(change, report, side);
 }
 
-/* The number of samples in a function is about Poisson's. */
+/* The count of samples in a function has about a Poisson distribution. */
 static bool stands_out(const struct change *change, const struct window_change *windows,
 		       const struct function_change *function)
 {

@@ -14,7 +14,7 @@ struct function_change {
 	const char *name; /* or that of a wait */
 	bool is_inlined, is_estimated;
 	u64 own[RUNS], calls[RUNS], samples[RUNS]; /* in all the windows */
-	double extra; /* for each window */
+	double extra; /* the growth of `own`, per window */
 };
 
 enum verdict {
@@ -28,7 +28,7 @@ struct window_change {
 	const char *name;
 	const char *value; /* of the field `by`, or NULL */
 	cost_vec costs[RUNS]; /* in order of time */
-	u64 left_out[RUNS]; /* for their gaps */
+	u64 left_out[RUNS]; /* windows that have gaps or were cut short */
 	struct histogram *all[RUNS]; /* their durations, kept or not; or NULL */
 	struct table by_name;
 

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Opens the entries that have a large share of the time, and adds up the small ones inside those.
- */
+/* Opens the entries that have a large share of the time, and adds up their small children. */
 #include "analysis/digest.h"
 
-/* Percentages of the whole: for an entry to be opened, to have a row, and for the rest to have one.
- */
+/* The share of the whole that opens an entry, that gives it a row, and that gives the rest one. */
 #define OPENED_PERCENT 25
 #define SHOWN_PERCENT 4
 #define REST_PERCENT 1

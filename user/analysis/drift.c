@@ -99,7 +99,7 @@ struct drift drift_noisy(cost_vec *old, cost_vec *new)
 	return mean.least_percent > fmax(median.least_percent, 0) ? mean : median;
 }
 
-/* The ranks between which the true median lies. */
+/* The half-width for one run, from the ranks between which its true median lies. */
 static double counted_noise_of(const struct histogram *histogram)
 {
 	double share = fmin(NORMAL_QUANTILE / 2 / sqrt(histogram_count(histogram)), 0.5);

@@ -18,7 +18,7 @@ struct drift {
 
 /* For costs that repeat exactly. */
 struct drift drift_exact(const cost_vec *old, const cost_vec *new);
-/* For durations, in order of time, which it puts out of that order. */
+/* For durations, given in order of time. It reorders them. */
 struct drift drift_noisy(cost_vec *old, cost_vec *new);
 /* For durations that were only counted. */
 struct drift drift_counted(const struct histogram *old, const struct histogram *new);

@@ -6,11 +6,11 @@
 
 struct timed_window {
 	const char *name; /* equal ones share a pointer */
-	const char *value; /* that it is grouped by, in the same way; or NULL */
+	const char *value; /* of the field that it is grouped by, shared likewise; or NULL */
 	u64 duration_ns;
 	u64 number;
 	u32 capture; /* counts from 0 */
-	bool is_known; /* its duration is */
+	bool is_known; /* its duration is known */
 };
 
 typedef VEC(struct timed_window) timed_window_vec;
@@ -36,7 +36,7 @@ static inline bool window_duration_is_known(const struct window_profile *window)
 
 /* Sorts @windows, for latencies_next(). */
 void latencies_sort(timed_window_vec *windows);
-/* Moves @group, which starts zeroed, to the next name. Returns false after the last. */
+/* Moves @group, which starts zeroed, to the next name or value. Returns false after the last. */
 bool latencies_next(const timed_window_vec *windows, struct latencies *group);
 /* By nearest rank: the shortest window that @percent of the known ones do not exceed. */
 const struct timed_window *latencies_percentile(const struct latencies *group,

@@ -6,9 +6,7 @@
 
 /* The most calls that one round of a loop may make. */
 #define LOOP_ROUND_MAX 12
-/*
- * An interruption splits a loop if it takes more than one part in this many of the parent's time.
- */
+/* An interruption splits a loop if it takes over one part in this many of the parent's time. */
 #define MINOR_SHARE 10
 
 /* The state of one open node while its children are added. */
@@ -52,9 +50,9 @@ static int see(struct outline *outline, const struct label *label, u64 *seen)
 }
 
 /*
- * Follows the siblings from @first for as long as each is passed over by a repeat: two siblings
- * with one label, at most @round_max apart. Sets *@end past the last, and *@is_loop if each label
- * comes twice on average.
+ * Follows the siblings from @first for as long as each lies within a repeat: two siblings with one
+ * label, at most @round_max apart. Sets *@end past the last, and *@is_loop if each label comes
+ * twice on average.
  */
 static int scan_repeats(struct outline *outline, const struct tree *tree, const struct node *first,
 			const struct outline_level *level, u64 round_max, const struct node **end,

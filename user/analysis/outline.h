@@ -11,11 +11,11 @@ struct outline_entry {
 	u64 count, total_ns, longest_ns, insns;
 	u32 parent, first_child, last_child, next;
 	u32 depth; /* 0 for a root */
-	u32 last_wait; /* its index, plus 1; or 0 */
+	u32 last_wait; /* an index into `waits`, plus 1; or 0 */
 	u8 flags; /* those that all of its nodes have */
 };
 
-/* One of the NODE_OFF_CPU of an entry, of whose end something is known. */
+/* One of an entry's NODE_OFF_CPU nodes whose waker is known. */
 struct outline_wait {
 	const struct trace_waker *waker;
 	u64 total_ns, runnable_ns;
@@ -36,7 +36,7 @@ enum outline_mode {
 struct outline {
 	enum outline_mode mode;
 	struct labels *labels;
-	/* The owner may set these: watched calls that are never added up with others. */
+	/* The owner may set these, to keep all watched calls, or one, from being added up. */
 	bool parts_watched;
 	const struct trace_watched *parted;
 	VEC(struct outline_entry) entries; /* a parent comes before its children */

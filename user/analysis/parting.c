@@ -105,7 +105,7 @@ static bool is_same_turn(const struct taken_branch *a, const struct taken_branch
 	       !((a->to_vaddr ^ b->to_vaddr) & PAGE_OFFSET_MASK);
 }
 
-/* Where the code of turn @index of @from lies in the process of @to, as far as that is known. */
+/* How far the code around branch @index is shifted from @from's process to @to's; 0 if unknown. */
 static u64 load_distance(const struct path *from, const struct path *to, size_t index)
 {
 	if (index)

@@ -110,7 +110,7 @@ static u64 nearest_to_median(const struct picker *picker, const struct latencies
 	return number;
 }
 
-/* A note such as an id is never shared, so the most that any window shares must do. */
+/* Picks among the windows that share the most notes with the slowest: an id is never shared. */
 static u64 pick_alike(const struct picker *picker, const struct latencies *kin)
 {
 	u32 most = 0;
@@ -157,7 +157,7 @@ int report_pick_windows(const struct report *report, u64 slow, struct picked_win
 	struct selection selection = report->selection;
 	struct latencies kin = { 0 };
 
-	/* They change no window, unless one of them is to be focused on. */
+	/* Inlined functions change no window's duration, unless one is the focus. */
 	selection.shape.inlines &= selection.shape.focus != NULL;
 
 	int err = report_check_capture(report)					 ?:

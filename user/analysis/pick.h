@@ -13,13 +13,12 @@ struct picked_windows {
 	 */
 	u64 typical;
 	u64 all_median_ns; /* that median, if `typical` is 0 */
-	bool has_others; /* of the name of the slowest */
+	bool has_others; /* other windows have the name of the slowest */
 };
 
-/* Gives their numbers. Window @slow, unless that is 0, counts as the slowest. Reports its errors.
- */
+/* Gives window numbers. Window @slow, unless 0, counts as the slowest. Reports its errors. */
 int report_pick_windows(const struct report *report, u64 slow, struct picked_windows *picked);
-/* Finds a window to compare with *@slow, which is set to the slowest if it is 0. The same. */
+/* Finds a window to compare with *@slow, which if 0 is set to the slowest. Reports its errors. */
 int report_pick_typical(const struct report *report, u64 *slow, u64 *typical);
 /* How many notes the two have in common. */
 u32 windows_shared_notes(const struct trace_window *a, const struct trace_window *b);

@@ -127,7 +127,7 @@ int summary_init(struct summary *summary, const struct report *report)
 
 	int err = report_each(report, add_trace, summary);
 
-	/* They would pass for those of all the calls. */
+	/* The histograms lack some windows, or count what was not selected, and would mislead. */
 	if (summary->lacks_durations || report->selection.where || report->selection.shape.focus)
 		summary->durations.len = 0;
 	latencies_sort(&summary->windows);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The sums over all traces of a report, which outlast those. */
+/* The sums over all traces of a report. They stay valid after the traces are closed. */
 #pragma once
 
 #include "analysis/latency.h"
@@ -15,11 +15,11 @@ struct function_sums {
 
 struct summary {
 	const char *by; /* the field that windows are grouped by, or NULL; the owner may set it */
-	bool lists_only; /* and this, for the windows of flow_list_windows() and no functions */
+	bool lists_only; /* the owner may set it, to get only the windows, and no functions */
 	struct fidelity fidelity;
 	const char *gate; /* "" unless all have the same one */
 	VEC(const char *) paths;
-	bool cut; /* any of them is */
+	bool cut; /* some trace was cut short */
 	struct note_counts counts;
 	u64 insns, samples, gaps, trace_bytes, off_cpu_ns, queued_ns, lost_records;
 	VEC(struct function_sums) functions;
@@ -28,11 +28,11 @@ struct summary {
 	bool lacks_durations; /* some capture has windows, but did not count their durations */
 
 	struct names names;
-	struct table by_name; /* where each function is, plus 1 */
+	struct table by_name; /* each function's index in `functions`, plus 1 */
 };
 
 /* Fills @summary, which starts zeroed. Call summary_fini() whether or not it succeeds. */
 int summary_init(struct summary *summary, const struct report *report);
 void summary_fini(struct summary *summary);
-/* Those of all windows called @name, or NULL. */
+/* The durations of all windows called @name, kept or not; or NULL. */
 const struct histogram *summary_durations_of(const struct summary *summary, const char *name);

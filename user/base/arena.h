@@ -17,6 +17,5 @@ void *arena_take(struct arena *arena, size_t size);
 void arena_adopt(struct arena *arena, struct arena *other);
 void arena_fini(struct arena *arena);
 
-/* As malloc(), but with huge pages if @size is large: faults and the TLB cost more than the work.
- */
+/* As malloc(), but with huge pages if @size is large, to save page faults and TLB misses. */
 void *allocate_large(size_t size);

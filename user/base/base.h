@@ -25,9 +25,7 @@ typedef int64_t s64;
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 
-/*
- * `AUTO(ring_free) struct ring *ring` calls ring_free(ring) at the end of the scope, unless NULL.
- */
+/* `AUTO(ring_free) struct ring *ring` calls ring_free(ring) as its scope ends, unless NULL. */
 #define AUTO(destructor) __attribute__((cleanup(destructor##_auto)))
 #define DEFINE_AUTO(destructor)                                                            \
 	static inline __attribute__((unused)) void destructor##_auto(const void *variable) \
@@ -39,9 +37,7 @@ typedef int64_t s64;
 			destructor(object);                                                \
 	}
 
-/*
- * `SCOPED(rules_fini) struct rules rules = { 0 }` calls rules_fini(&rules) at the end of the scope.
- */
+/* `SCOPED(rules_fini) struct rules rules = { 0 }` calls rules_fini(&rules) as its scope ends. */
 #define SCOPED(finalizer) __attribute__((cleanup(finalizer)))
 
 /* Moves a pointer or a descriptor out of a variable that would otherwise be cleaned up. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Patterns in which only * and ? are special. fnmatch() would take the brackets of names as sets.
- */
+/* Patterns in which only * and ? are special: fnmatch() would take a name's [] for a set. */
 #pragma once
 
 #include "base/base.h"

@@ -7,7 +7,7 @@
 
 void histogram_add(struct histogram *to, const volatile struct histogram *from);
 void histogram_subtract(struct histogram *from, const struct histogram *part);
-/* Of the known durations. */
+/* How many durations it holds, without the unknown ones. */
 u64 histogram_count(const struct histogram *histogram);
 
 /* These take a @share in millionths, go by nearest rank, and give 0 for an empty histogram. */

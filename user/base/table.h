@@ -13,7 +13,7 @@ struct table {
 };
 
 void *table_get(const struct table *table, u64 key);
-/* Sets or replaces the value of @key, which must not be NULL. Returns 0 or -ENOMEM. */
+/* Sets or replaces the value of @key. @value must not be NULL. Returns 0 or -ENOMEM. */
 int table_put(struct table *table, u64 key, void *value);
 /* Returns the value that @key had, if any. */
 void *table_remove(struct table *table, u64 key);
@@ -29,7 +29,7 @@ void table_fini_owned(struct table *table);
 /* Folds @bytes into @hash, which may be any number, to make a key of both (FNV-1a). */
 static inline u64 hash_bytes(u64 hash, const void *bytes, size_t size)
 {
-	/* Or else a difference in the first byte could undo one in @hash. */
+	/* Without this, a difference in the first byte could cancel one in @hash. */
 	hash *= 0x9e3779b97f4a7c15;
 	for (size_t i = 0; i < size; i++)
 		hash = (hash ^ ((const u8 *)bytes)[i]) * 0x100000001b3;

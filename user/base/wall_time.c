@@ -19,7 +19,10 @@ static const char *parse_fraction(const char *text, struct wall_span *span)
 	return text;
 }
 
-/* Leaves in @span what lies beyond the seconds of @fields. Returns what follows, or NULL. */
+/*
+ * Parses up to the zone. Sets @span to the range meant, counted from the time in @fields. Returns
+ * what follows, or NULL.
+ */
 static const char *parse_fields(const char *text, struct tm *fields, struct wall_span *span)
 {
 	/* Those of ISO 8601, of nginx's two logs and of redis. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Times of the wall clock, as logs give them. They are nanoseconds since 1970. */
+/* Parses and prints wall-clock times, which are held as nanoseconds since 1970. */
 #pragma once
 
 #include "base/base.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A browser of windows, trees and source in a terminal. What it shows is the text of the reports.
- */
+/* A browser of windows, trees and source in a terminal. It shows the text of the reports. */
 #pragma once
 
 #include "report/report.h"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The view of one window. It runs inside the callback that has the tree, and draws only its screen.
- */
+/* The view of one window. It runs inside the callback of flow_trees(), while the tree exists. */
 #include "analysis/opening.h"
 #include "browse/view.h"
 #include "report/heading.h"
@@ -212,7 +211,7 @@ int tree_show(struct browser *browser, u64 window)
 
 	row_printer_init(&tree.printer, &browser->report);
 	do {
-		/* The run must not see what the keys do to it. */
+		/* A copy, as keys change tree.selection while flow_trees() runs. */
 		struct selection selection = tree.selection;
 
 		selection.condenses = true;

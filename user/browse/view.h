@@ -5,7 +5,7 @@
 #include "browse/screen.h"
 #include "text/text.h"
 
-/* What a view's run and its keys may return, besides 0 and -errno. */
+/* What view_run() and a view's callbacks may return, besides 0 and -errno. */
 enum { VIEW_BACK = 1, VIEW_QUIT, VIEW_AGAIN, VIEW_PASS };
 
 struct browser {
@@ -29,8 +29,7 @@ struct view {
 	int (*put_row)(struct view *view, size_t index);
 	/* Optional. Comes before the common keys, which get what it answers with VIEW_PASS. */
 	int (*press)(struct view *view, int key);
-	/* Optional, for rows that are out of sight. Moves the cursor; VIEW_PASS if nothing matches.
-	 */
+	/* Optional: also searches hidden rows. Moves the cursor, or returns VIEW_PASS. */
 	int (*find)(struct view *view, bool backwards);
 };
 
@@ -38,7 +37,7 @@ struct view {
 int view_run(struct view *view);
 /* What was written since the last call. It lasts until more is. */
 const char *browser_take_text(struct browser *browser);
-/* Whether its first line has the query in it. */
+/* Takes that text, and says whether its first line has the query in it. */
 bool browser_text_matches(struct browser *browser);
 /* Marks @window, or takes its mark away. Returns 0. */
 int browser_mark(struct browser *browser, u64 window);
@@ -47,7 +46,7 @@ void browser_say_busy(void);
 
 /* page.c: these show a report, or leave its error as the message. */
 
-/* What was written, if @err is 0. It opens at the first hot line. */
+/* Shows what was written, if @err is 0, from its first hot line. */
 int page_show(struct browser *browser, const char *title, int err);
 int page_show_help(struct browser *browser);
 int page_show_diff(struct browser *browser, u64 window);

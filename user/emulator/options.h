@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The emulator's options: which CPU it imitates, and which of silicon's habits it has. */
+/* The emulator's options: which CPU it imitates, and its habits, or choices left to silicon. */
 #pragma once
 
 #include <stdbool.h>

@@ -9,7 +9,7 @@
 #define TOPA_RESERVED UINT64_C(0xfff0000000000c2a)
 #define TOPA_ADDRESS UINT64_C(0x000ffffffffff000)
 
-/* IA32_RTIT_OUTPUT_MASK_PTRS holds an offset, over a table index or a mask, over seven ones. */
+/* IA32_RTIT_OUTPUT_MASK_PTRS, from the top: an offset, a table index or a mask, and seven ones. */
 #define MASK_ONES 0x7f
 #define MASK_INDEX_SHIFT 7
 #define MASK_OFFSET_SHIFT 32

@@ -143,7 +143,7 @@ static void retire(struct vcpu *cpu, uint64_t end)
 	if (!count)
 		return;
 
-	/* Begun here, an overflow loses something, and is apart from the last in the truth. */
+	/* Begun here, an overflow always loses code, and never adjoins the last one in the log. */
 	if (tracer->overflow_is_due && !tracer->just_overflowed) {
 		packets_begin_overflow(cpu);
 		tracer->overflow_left = MAX(cpu->habits.overflow_length, 1);

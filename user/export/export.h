@@ -5,7 +5,7 @@
 #include "base/diag.h"
 #include "report/report.h"
 
-/* By default, in the formats that repeat each call's callers: a recursion takes quadratic space. */
+/* The default depth in formats that repeat each call's callers: recursion takes quadratic space. */
 #define STACK_DEPTH_MAX 512
 
 static inline void diag_depth_cut(void)

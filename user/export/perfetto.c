@@ -13,13 +13,13 @@
 #include "report/heading.h"
 #include "report/waker.h"
 
-/* One level is left for the window's own slice, and one for a gap or a wake in the deepest. */
 #define NAME_SIZE 96
+/* One level is left for the window's own slice, and one for a gap or a wake in the deepest. */
 #define DEPTH_MAX (TIMELINE_LEVELS_MAX - 3)
 /* Beyond about this many, a browser runs out of memory. */
 #define LOADABLE_SLICES 5000000
 
-/* One whose story is still to be drawn. */
+/* A waker whose story is still to be drawn. */
 struct pending_waker {
 	const struct trace_waker *waker;
 	u64 flow;
@@ -146,7 +146,7 @@ static void add_waker_fields(struct timeline *timeline, const struct node *node)
 		timeline_add_number(timeline, "runnable_ns", runnable_ns_of(node));
 }
 
-/* The arrow from a thread that ended the wait @node leads to the rest of it. */
+/* Adds a slice for the part of the wait @node after the wake, at which the waker's arrow ends. */
 static int put_runnable(struct exporter *exporter, const struct node *node)
 {
 	struct pending_waker pending = { node->waker, ++exporter->flows };

@@ -29,7 +29,6 @@ struct rows {
 int rows_fill(struct rows *rows, const struct tree *tree, const struct node_filter *filter);
 void rows_fini(struct rows *rows);
 
-/* As flow_trees(), for trees that are to be added up. @fidelity and @labels move on to this trace.
- */
+/* As flow_trees(), for trees to be added up. Updates @fidelity and @labels for this trace. */
 int rows_visit_trees(const struct report *report, struct fidelity *fidelity, struct labels *labels,
 		     int (*visit)(void *context, const struct tree *tree), void *context);

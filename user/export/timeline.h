@@ -14,7 +14,7 @@
 #define TIMELINE_HOST_STEP 10000000
 #define TIMELINE_HOSTS_MAX (INT32_MAX / TIMELINE_HOST_STEP)
 
-/* Set `out` and zero the rest. Failures stick until timeline_error() is asked. */
+/* Set `out` and zero the rest. Failures stick, and timeline_error() returns them. */
 struct timeline {
 	struct writer *out;
 	u64 shift_ns; /* is added to the times that follow */
@@ -22,7 +22,7 @@ struct timeline {
 	struct protobuf packet;
 	size_t packet_begun, event_begun;
 	bool started;
-	u32 interned; /* the labels up to this id */
+	u32 interned; /* the labels up to this id have been sent */
 	u64 tracks; /* how many there are */
 	u64 track; /* that slices go to */
 	struct table processes, threads;

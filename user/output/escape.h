@@ -11,9 +11,8 @@
 
 enum escaping {
 	ESCAPE_TEXT, /* control characters and stray bytes become \xNN */
-	ESCAPE_FOLDED, /* the same, and so do semicolons, which part frames */
-	ESCAPE_JSON, /* the inside of a JSON string; a stray byte becomes the four characters \xNN
-		      */
+	ESCAPE_FOLDED, /* the same, and so do semicolons, which separate frames */
+	ESCAPE_JSON, /* the inside of a JSON string; a stray byte reads back as \xNN */
 };
 
 void put_escaped(struct writer *out, const char *text, enum escaping escaping);
@@ -25,7 +24,7 @@ static inline void put_text(struct writer *out, const char *text)
 	put_escaped(out, text, ESCAPE_TEXT);
 }
 
-/* For that of a function. */
+/* For a function's name, which is shortened unless `whole_names` is set. */
 static inline void put_name(struct writer *out, const char *name)
 {
 	char brief[SHORT_NAME_SIZE];

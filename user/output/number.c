@@ -4,7 +4,7 @@
 
 #define NS_PER_SECOND 1000000000
 
-/* Eight digits, the first in the lowest byte, each from 0 to 9. Lanes divide by multiplying. */
+/* Eight digits, one a byte, the first lowest. Each multiply and shift divides several fields. */
 static inline u64 split_digits(u32 value)
 {
 	u64 fours = value / 10000 | (u64)(value % 10000) << 32;

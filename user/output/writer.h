@@ -22,7 +22,7 @@ struct writer {
 	int err; /* reported already */
 	bool colour;
 	bool terminal;
-	bool whole_names; /* the owner may set it, for put_name() */
+	bool whole_names; /* the owner may set it, so that put_name() does not shorten */
 	bool used; /* something has been flushed */
 
 	int fd;

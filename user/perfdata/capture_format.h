@@ -180,7 +180,7 @@ struct note_window {
 	char comm[16];
 	u8 start, end, flags, args_len;
 	u8 callers_len; /* return addresses, innermost first. Version 1 followed frame pointers */
-	u8 values_len; /* only before values_size came */
+	u8 values_len; /* 0 in a capture that has values_size */
 	u16 name_size;
 	u64 traced_ns; /* if not 0, the trace stopped so long after start_ns, at the timeout */
 	u64 call_ns; /* the duration of the call from whose end it looks back, or 0 */
@@ -200,7 +200,7 @@ struct note_window {
 	u32 unwatched; /* calls that came after WATCHED_MAX others */
 };
 
-/* Where the trace starts, inside a trap. */
+/* The address of the opening probe, in whose trap the trace starts. */
 static inline u64 note_window_trap_vaddr(const struct note_window *note)
 {
 	return note->probe_vaddr + note->lead_size;
@@ -232,7 +232,7 @@ struct note_watched {
 	u32 depth; /* how many watched calls it is inside */
 	u16 values_size;
 	u8 end; /* END_RETURN, END_UNWOUND; or END_DETACH if the window ended first */
-	u8 is_unsure; /* no probe saw it end: end_ns is only the latest that it can have */
+	u8 is_unsure; /* no probe saw it end: end_ns is only an upper bound */
 };
 
 #define STRETCH_LOST_BEFORE 1 /* trace is missing before these bytes */
@@ -332,7 +332,7 @@ struct note_counts {
 	u64 timed_out; /* windows, kept or not */
 	u64 elapsed_ns, rested_ns; /* of the recording, and of the part in which probes rested */
 	u64 probe_cost_ns; /* to the target; an estimate */
-	u64 lost_sightings; /* so some waits lack their wakers, or those their stories */
+	u64 lost_sightings; /* so some waits lack their wakers, or wakers their stories */
 	u64 lost_calls; /* of requests */
 	u64 stray_joins, stray_closes; /* hits that found no window of theirs open */
 	u64 superseded; /* requests that were still open when their key was opened again; lost */

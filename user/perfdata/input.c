@@ -119,7 +119,7 @@ static u64 payload_size(const struct perf_record *record)
 	return header.type == RECORD_TRACING_DATA ? reader_u32(&body) : 0;
 }
 
-/* Each record says where the next one is, so without this every small one would wait for memory. */
+/* Prefetches: each record says where the next one is, so each would be a cache miss. */
 static void advance(struct perf_input *input, u64 size)
 {
 	u64 end = MIN(input->next + size + PREFETCH_BYTES, input->size);

@@ -48,7 +48,7 @@ struct perf_sample {
 
 /*
  * Maps all of the regular file @fd, which it takes over, without reading it as perf.data. With
- * @growing, later bytes will lie behind the present ones. @name must outlive the reader.
+ * @growing, the mapping has room for bytes that are appended later. @name must outlive the reader.
  */
 int perf_input_new(int fd, const char *name, bool growing, struct perf_input **out);
 void perf_input_free(struct perf_input *input);
@@ -66,7 +66,7 @@ struct perf_input perf_input_part(const struct perf_input *input, u64 offset);
 void perf_input_rewind(struct perf_input *input);
 /* Takes in what has been written to a growing file since. */
 void perf_input_grow(struct perf_input *input);
-/* Counts @size more bytes as read; now and then, all pages leave memory. Any thread may call it. */
+/* Counts @size more bytes as read, and now and then drops the file's pages. For any thread. */
 void perf_input_release(struct perf_input *input, u64 size);
 
 /* The text of a feature that is one string, or "". */
@@ -85,6 +85,5 @@ static inline struct reader perf_record_read(const struct perf_record *record, v
 	return rest;
 }
 
-/* header.c: takes in @record if it stands in for the header of a piped file. Returns 0 or -ENOMEM.
- */
+/* header.c: takes in @record if it is part of a piped file's header. Returns 0 or -ENOMEM. */
 int perf_header_add(struct perf_input *input, const struct perf_record *record);

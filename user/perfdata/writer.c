@@ -135,8 +135,7 @@ int perf_writer_finish(struct perf_writer *writer, const char *arch, const char 
 		char text[FEATURE_STRING_SIZE];
 	} arch_string = { FEATURE_STRING_SIZE }, cpuid_string = arch_string;
 	const u32 cpus[] = { sysconf(_SC_NPROCESSORS_CONF), sysconf(_SC_NPROCESSORS_ONLN) };
-	/* perf lets `script -F` name a branch's fields only if there is an index, even an empty
-	 * one. */
+	/* `perf script -F` accepts a branch's fields only with an index, even an empty one. */
 	const u64 index_len = 0;
 	const struct {
 		enum perf_feature bit;

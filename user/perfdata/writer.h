@@ -19,9 +19,7 @@ void perf_writer_free(struct perf_writer *writer);
 /* Writes a record of under 64 KiB made of @parts, padded with zeros to a multiple of 8 bytes. */
 void perf_writer_record(struct perf_writer *writer, u32 type, u16 misc, const struct iovec *parts,
 			size_t parts_len);
-/*
- * Writes @record, whose header and size it fills in, and then the trace. Returns the padded size.
- */
+/* Writes @record, with its header and size filled in, then the trace. Returns the padded size. */
 u64 perf_writer_trace(struct perf_writer *writer, struct record_auxtrace record, const void *bytes,
 		      size_t size);
 

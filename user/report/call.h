@@ -20,10 +20,11 @@ struct call call_of_watched(const struct trace_watched *watched);
 void put_call(struct writer *out, struct call call, bool with_types);
 /* The JSON fields `args`, `retval` and `values`, after a comma. */
 void put_call_json(struct writer *out, struct call call);
-/* Moves on to the next of its typed values, the result last. Its text is NULL if it is not known.
- */
+/* Gives the next typed value of @call, the result last. Its text is NULL if it is not known. */
 bool call_next_value(struct call *call, struct value *value);
 
-/* The watched call that was the first to return the kernel's error that @window ends with; or NULL.
+/*
+ * The watched call in which @window's errno result arose, or NULL. If @window has no such result,
+ * the last watched call that has one.
  */
 const struct trace_watched *window_first_error(const struct trace_window *window);

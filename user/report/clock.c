@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Says what the times of a trace are worth. */
+/* Says how exact the times of a trace are. */
 #include "report/clock.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the times of a trace are worth, and how each output says so. */
+/* How exact the times of a trace are, and how each output says so. */
 #pragma once
 
 #include "output/number.h"
@@ -25,7 +25,7 @@ struct fidelity {
 };
 
 struct fidelity fidelity_of(const struct trace *trace);
-/* Takes in a capture that comes after those that @fidelity is of. */
+/* Makes @fidelity no more exact than that of @trace. */
 void fidelity_lower(struct fidelity *fidelity, const struct trace *trace);
 /* The value of the JSON field `clock`. */
 const char *clock_name(enum trace_clock clock);

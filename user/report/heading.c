@@ -7,7 +7,7 @@
 #include "report/clock.h"
 #include "report/labels.h"
 
-/* A window may be called anything, and have many functions, so parameters follow their own. */
+/* Arguments follow, so this ends with their function's name, after the window's if they differ. */
 static void put_callee(struct writer *out, const struct trace_window *window)
 {
 	const struct note_window *note = &window->note;

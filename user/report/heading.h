@@ -16,5 +16,5 @@ void put_window_context(struct writer *out, const struct trace *trace,
 /* "NAME = TEXT" for each note. Returns whether there are any. */
 bool put_notes(struct writer *out, const struct trace_window *window, const char *before,
 	       const char *between);
-/* The calls of watched functions that came past the limit. */
+/* How many calls of watched functions came after the first WATCHED_MAX. */
 u64 window_unwatched(const struct trace_window *window);

@@ -96,7 +96,7 @@ static struct label *label_new(struct labels *labels, enum node_kind kind, const
 	return label;
 }
 
-/* Two names in 2^64 hashes will not meet. */
+/* The hash alone is the key: a collision in 64 bits is too unlikely to matter. */
 static struct label *label_named(struct labels *labels, const struct function *function)
 {
 	const char *name = function->name;

@@ -51,7 +51,7 @@ static inline const struct label *label_of(struct labels *labels, const struct t
 	return label_of_other(labels, tree, node);
 }
 
-/* Another trace follows, whose functions have the same ids. It needs `merges_names`. */
+/* Forgets function ids, which the next trace uses for other functions. Needs `merges_names`. */
 void labels_next_trace(struct labels *labels);
 void labels_fini(struct labels *labels);
 
@@ -65,7 +65,7 @@ static inline void put_label(struct writer *out, const struct label *label)
 	}
 }
 
-/* For people. */
+/* The same, with " (inlined)" after the name of an inlined function. */
 static inline void put_marked_label(struct writer *out, const struct label *label)
 {
 	put_label(out, label);

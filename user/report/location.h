@@ -12,8 +12,8 @@
 struct location {
 	struct source_frame frames[LOCATION_FRAMES_MAX];
 	size_t len;
-	const char *name; /* if it is empty: a function or a file, or NULL if neither is known */
-	u64 offset; /* in that */
+	const char *name; /* if `len` is 0: a function or a file, or NULL if neither is known */
+	u64 offset; /* from the start of `name` */
 };
 
 void location_at(const struct trace_thread *thread, u64 time_ns, u64 vaddr, struct location *out);

@@ -10,7 +10,7 @@ struct report {
 	struct trace *trace;
 	struct selection selection;
 	struct writer *out;
-	const char *const *more_paths; /* of captures that come after `trace`, for those who ask */
+	const char *const *more_paths; /* of captures after `trace`; see report_each() */
 	size_t more_len;
 };
 

@@ -9,7 +9,7 @@
 
 /* One file at a time. Set the first two, either of which may be NULL, and zero the rest. */
 struct source_text {
-	const char *folder; /* where any end of a path may lie */
+	const char *folder; /* searched first, for each trailing part of a file's path */
 	const char *symfs;
 
 	const char *file; /* as DWARF has it */
@@ -23,6 +23,6 @@ struct source_text {
 int source_text_open(struct source_text *source, const struct source_frame *frame);
 /* Whether line @number is missing, or empty. */
 bool source_line_is_blank(const struct source_text *source, u32 number);
-/* Writes it, if it is there, without its end. */
+/* Writes line @number, if there is one, without its newline. */
 void put_source_line(struct writer *out, const struct source_text *source, u32 number);
 void source_text_fini(struct source_text *source);

@@ -10,7 +10,7 @@
 
 /* What ended @node, a NODE_OFF_CPU, or ran instead of it; or NULL. It lasts as the trace does. */
 const struct trace_waker *waker_of(const struct node *node);
-/* The part of @node that was spent waiting for a CPU. */
+/* The part of @node that was spent waiting for a CPU, or RUNNABLE_UNKNOWN. */
 u64 runnable_ns_of(const struct node *node);
 /* As in "woken by NAME". It holds a thread's own name, unescaped. */
 const char *waker_name(char name[WAKER_NAME_SIZE], const struct note_waker *waker);

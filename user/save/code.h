@@ -34,6 +34,6 @@ int traced_code_finish(struct traced_code *code, u32 pid, u64 time_ns, const u64
 int traced_code_finish_window(struct traced_code *code, const struct kept_window *window);
 /* All records from before @time_ns have been applied. */
 int traced_code_end_round(struct traced_code *code, u64 time_ns);
-/* The notes have been restarted, so whatever a window needs is saved again. */
+/* A new file has begun, so whatever a window needs is saved again. */
 void traced_code_restart(struct traced_code *code);
 void traced_code_fini(struct traced_code *code);

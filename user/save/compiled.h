@@ -29,9 +29,12 @@ int compiled_refresh(struct compiled *compiled, const struct traced_process *pro
 struct compiled_function *compiled_find(const struct compiled *compiled, u64 time_ns, u64 vaddr);
 void compiled_save(struct compiled_function *function, struct notes *notes, u32 pid, u64 mapped_ns,
 		   bool with_code);
-/* A runtime may buffer the file until it exits. The first returns 0 or -ENOMEM. */
+/*
+ * A runtime may buffer the file until it exits, so the first remembers code that ran unlisted, and
+ * returns 0 or -ENOMEM. The second saves what the file has listed of it since.
+ */
 int compiled_await(struct compiled *compiled, u64 time_ns, u64 vaddr, u64 mapped_ns);
 void compiled_save_awaited(struct compiled *compiled, struct notes *notes, u32 pid, bool with_code);
-/* Takes none as saved or awaited any more. */
+/* Forgets what was saved or awaited, for a new file. */
 void compiled_restart(struct compiled *compiled);
 void compiled_fini(struct compiled *compiled);

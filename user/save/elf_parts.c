@@ -16,7 +16,7 @@ static void save(const struct saved_file *saved, u64 offset, u64 size)
 		notes_image_bytes(saved->notes, saved->id, offset, bytes + offset, size);
 }
 
-/* The notes hold the build id, by which `--source` knows the file again. */
+/* The ELF notes hold the build id, by which `--source` knows the file again. */
 static bool section_is_needed(const GElf_Shdr *section, const char *name)
 {
 	return section->sh_type == SHT_NOTE || (name && !strcmp(name, ".shstrtab"));
@@ -50,7 +50,10 @@ static void put_symbol(const struct saved_file *saved, const struct symbol *symb
 		     symbol->name);
 }
 
-/* A file is saved again once probes have been planned anew. The vDSO has only its size. */
+/*
+ * Tells readers that images are of one file, which each new plan saves again. The vDSO has only its
+ * size.
+ */
 static u64 identity_of(const struct stat *status, u64 size)
 {
 	u64 hash = hash_bytes(HASH_START, &size, sizeof(size));

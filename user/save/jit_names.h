@@ -21,6 +21,6 @@ struct jit_names {
 int jit_names_want(struct jit_names *names, u64 vaddr);
 /* Saves what the file says by now. A runtime may write it late, or only as it exits. */
 int jit_names_save(struct jit_names *names, struct traced_process *process, struct notes *notes);
-/* Takes none as saved or wanted any more. */
+/* Forgets what was saved or wanted, for a new file. */
 void jit_names_restart(struct jit_names *names);
 void jit_names_fini(struct jit_names *names);

@@ -13,7 +13,7 @@ int kernel_code_new(struct notes *notes, struct kernel_names *names, u64 time_ns
 void kernel_code_free(struct kernel_code *code);
 DEFINE_AUTO(kernel_code_free)
 
-/* Takes none as saved any more. */
+/* Forgets what was saved, for a new file. */
 void kernel_code_restart(struct kernel_code *code);
 
 /* The rest return 0 or -ENOMEM. */

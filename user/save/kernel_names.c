@@ -22,7 +22,7 @@ struct kernel_names {
 	VEC(char) unsaved;
 };
 
-/* Each line starts with a module's name and ends with its address; its users come and go. */
+/* Hashes each module's name and address, but not its count of users, which keeps changing. */
 static u64 hash_modules(void)
 {
 	SCOPED(byte_vec_fini) byte_vec text = { 0 };

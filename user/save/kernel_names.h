@@ -26,5 +26,8 @@ int kernel_names_need(struct kernel_names *names, u64 vaddr);
 int kernel_names_add(struct kernel_names *names, const struct symbol *symbol);
 /* Writes those that are needed and not yet in the capture. */
 void kernel_names_save(struct kernel_names *names);
-/* Code may have been loaded since: the next address outside the kernel proper makes it look. */
+/*
+ * Says that code may have been loaded. The next look-up outside the kernel proper reads kallsyms
+ * again: with @certainly always, else only if the modules have changed.
+ */
 void kernel_names_doubt(struct kernel_names *names, bool certainly);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Which files a recording may replace or delete. None is one that a recorder still writes. */
+/* Which files a recording may replace or delete: never one that a recorder still writes. */
 #pragma once
 
 #include "base/base.h"

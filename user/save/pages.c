@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Keeps the last sight of each page, to tell what has changed, and for when the process has gone.
- */
+/* Keeps a copy of each page, to tell what has changed, and for when the process has gone. */
 #include "save/pages.h"
 
 #include "base/sysfile.h"

@@ -28,6 +28,6 @@ int pages_read(struct pages *pages, u32 pid, const struct mapping *mapping,
  */
 void pages_save(struct pages *pages, struct notes *notes, const struct mapping *mapping,
 		const struct note_window *window, u64 vaddr, u64 size, u64 *stable_ns);
-/* Takes none as saved any more. */
+/* Forgets what was saved, for a new file. */
 void pages_restart(struct pages *pages);
 void pages_fini(struct pages *pages);

@@ -29,15 +29,14 @@ struct code_run {
 /* Sets the bytes and size of @place, and is_probe_page. Returns 1 for generated code. */
 int user_code_locate(struct user_code *code, struct traced_process *process, u64 time_ns, u64 vaddr,
 		     struct code_place *place);
-/* Saves code that was located. Raises *@stable_ns to the time since which it cannot have changed.
- */
+/* Saves located code. Raises *@stable_ns to the time since which it cannot have changed. */
 int user_code_save(struct user_code *code, struct traced_process *process,
 		   const struct code_run *run, u64 *stable_ns);
 /* Saves the name of the function that @process had at @vaddr at @time_ns. */
 int user_code_name(struct user_code *code, struct traced_process *process, u64 time_ns, u64 vaddr);
 /* Saves the names of generated code that the calls above have met, as far as they are known. */
 int user_code_finish_window(struct user_code *code, struct traced_process *process);
-/* The same for every process, and forgets those that have been forgotten. */
+/* The same for every process, and frees the state of those no longer in `processes`. */
 int user_code_review(struct user_code *code, u64 now_ns);
 /* A new file has begun, which holds none of what was saved. */
 void user_code_restart(struct user_code *code);

@@ -270,7 +270,7 @@ static void warn_of_doubts(const struct printer *printer)
 		diag("the captures are from different hosts, whose speeds may differ");
 }
 
-/* A gate that has judged nothing must not pass. */
+/* A check in CI must not pass if nothing was compared. */
 static int check_judged(const struct printer *printer)
 {
 	bool shares_names = false;

@@ -308,9 +308,7 @@ static void put_first_parting(const struct differ *differ, const struct parting 
 	}
 }
 
-/*
- * The first branch may be harmless, so the function that leads to the main cause gets a look too.
- */
+/* The first branch may be harmless, so this also looks in the function nearest the main cause. */
 static int put_partings(const struct differ *differ)
 {
 	const struct comparison *comparison = &differ->comparison;

@@ -9,7 +9,7 @@ struct show_options {
 	bool source;
 	bool no_fold;
 	enum { SHORT_ON_TERMINAL, SHORT_ALWAYS, SHORT_NEVER } brevity;
-	bool follows_others; /* earlier windows, and so the notes, have been printed */
+	bool follows_others; /* earlier windows were printed, and the "note:" lines with them */
 };
 
 int report_tree(const struct report *report, const struct show_options *options);
@@ -42,7 +42,7 @@ int report_change(const struct report *old, const struct report *new,
 		  const struct compare_options *options, bool *is_past_limit);
 
 struct annotate_options {
-	const char *pattern; /* or else */
+	const char *pattern; /* or NULL, and then `function` is set */
 	const struct function *function;
 	u64 beside; /* a second window, or 0 */
 	const char *source_folder; /* or NULL */

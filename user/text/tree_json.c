@@ -19,7 +19,7 @@ struct printer {
 	const struct report *report;
 	const struct show_options *options;
 	struct labels labels;
-	const struct trace_window *searched; /* the last, for the next */
+	const struct trace_window *searched; /* the window that `first_error` is of */
 	const struct trace_watched *first_error;
 };
 

@@ -26,7 +26,7 @@ void row_printer_init(struct row_printer *printer, const struct report *report);
 void row_printer_fini(struct row_printer *printer);
 /* Says that rows of @tree follow. */
 void row_printer_start(struct row_printer *printer, const struct tree *tree);
-/* Makes `outline` that of the tree: with its loops added up, or else all calls of each path. */
+/* Outlines the tree: with @keeps_order only loops are added up, else all calls of each path. */
 int row_printer_fold(struct row_printer *printer, bool keeps_order);
 
 /* Leaves the line open. */

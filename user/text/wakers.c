@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A waker's work is told briefly: calls that only lead on share a row, and small ones get none. */
+/* Prints wakers' work briefly: a chain of calls shares a row, and small calls get none. */
 #include "text/wakers.h"
 
 #include "analysis/blame.h"
@@ -7,8 +7,10 @@
 
 /* Deeper lines give their depth as a number: indenting a deep recursion takes quadratic space. */
 #define INDENT_DEPTH_MAX 48
-/* A callee with this much of a call's time is on the same row, and one with this much of the wait
- * has a row. */
+/*
+ * The share of its caller's time that puts a callee on the same row, and the share of the wait that
+ * earns a row.
+ */
 #define SAME_ROW_PERCENT 90
 #define OWN_ROW_PERCENT 10
 /* A longer path is shown by its two ends. */

@@ -27,5 +27,8 @@ struct waker_chain {
 	size_t indent;
 };
 
-/* Writes a line for each link, but only if it is as @has_work whether the first's work is known. */
+/*
+ * Writes who was waited for, and whom they waited for in turn, a line each. Writes nothing unless
+ * @has_work matches whether the first waker's work is known.
+ */
 int put_waker_chain(const struct waker_printer *printer, struct waker_chain chain, bool has_work);
