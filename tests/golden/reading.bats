@@ -164,16 +164,21 @@ on_terminal() {
 	for command in 'show --depth=-1' 'show --window=0' 'show --window=5-2' 'show --time=3' \
 		'show --time=2,1' 'show --min-duration=5' 'show a b' 'show --cpu=6/85' 'stats --sort=x' \
 		'stats --jobs=0' dump 'dump --ips --insns' 'dump --ips --json' 'dump --events=x' export \
-		'export --folded --perfetto' 'diff 3' 'diff 1 x' 'diff a 1 2 3'; do
+		'export --folded --perfetto' 'diff 1 x' 'diff a 1 2 3'; do
 		read -ra words <<<"$command"
 		run -2 ptsnap "${words[@]}"
 		[[ $output == "ptsnap ${words[0]}: "* ]]
 	done
 }
 
-@test "diff with a file and one window asks for the other" {
-	run -2 ptsnap diff trace.pt 3
-	[[ $output == *'name two windows, or none'* ]]
+@test "diff finds a typical window for the one that is named" {
+	local capture=$BATS_TEST_DIRNAME/../fixtures/orders-v3.data
+
+	run -0 ptsnap diff "$capture"
+	[ "$(ptsnap diff "$capture" 2)" = "$output" ]
+	[ "$(ptsnap diff "$capture" --window=2)" = "$output" ]
+	run -1 ptsnap diff "$capture" 9
+	[[ $output == *'there is no window 9'* ]]
 }
 
 @test "bytes without a PSB are not taken for an empty trace" {

@@ -22,7 +22,7 @@ static bool agrees_with_zydis(const u8 *bytes)
 	/* With fewer bytes than the longest instruction has, insn_decode() asks Zydis. */
 	if (!insn_decode(CODE_X86_64, bytes, INSN_MAX_SIZE - 1, VADDR, &full) ||
 	    quick.size != full.size || quick.kind != full.kind || quick.branch != full.branch ||
-	    quick.target != full.target || full.vex)
+	    quick.target != full.target)
 		fail_msg("%02x %02x %02x %02x %02x %02x", bytes[0], bytes[1], bytes[2], bytes[3],
 			 bytes[4], bytes[5]);
 	return true;
@@ -66,7 +66,7 @@ static void branches_are_classified(void **state)
 		{ CODE_X86_64, "\xd5\x00\xa1", { 11, INSN_INDIRECT_JUMP, BRANCH_JUMP } },
 		{ CODE_X86_64, "\xc7\xf8\x10", { 6, INSN_PLAIN } }, /* xbegin */
 		{ CODE_X86_64, "\x48\x8b\x05\x10", { 7, INSN_PLAIN } }, /* relative to RIP */
-		{ CODE_X86_64, "\xc5\xf8\x77", { 3, INSN_PLAIN, .vex = true } },
+		{ CODE_X86_64, "\xc5\xf8\x77", { 3, INSN_PLAIN } },
 		{ CODE_X86_64,
 		  "\xe3\xfe",
 		  { 2, INSN_CONDITIONAL, BRANCH_CONDITIONAL, .target = 0x100 } },
@@ -86,7 +86,7 @@ static void branches_are_classified(void **state)
 		struct insn insn;
 
 		assert_true(insn_decode(cases[i].mode, cases[i].bytes, 12, 0x100, &insn));
-		assert_memory_equal(&insn, &cases[i].insn, offsetof(struct insn, vex) + 1);
+		assert_memory_equal(&insn, &cases[i].insn, offsetof(struct insn, branch) + 1);
 		assert_int_equal(insn.target, cases[i].insn.target);
 	}
 }

@@ -214,6 +214,7 @@ static void memory_is_read_by_type(void **state)
 	AS_IN_C(((const int *)arg0)[arg2]);
 	AS_IN_C(*(u8 *)(arg0 + 4));
 	AS_IN_C(**(int **)arg1);
+	AS_IN_C(*(short unsigned int *)arg0);
 	AS_IN_C(((char **)arg1)[1][2]);
 	expect("str(*(arg1 + 8)) == \"name\"", 1);
 	expect("\"nam\" != str(((char **)arg1)[1])", 1);

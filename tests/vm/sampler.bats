@@ -83,6 +83,11 @@ times_agree() {
 	contains "$(ptsnap diff | head -n4)" '[off CPU: clock_nanosleep]'
 }
 
+@test "diff does not blame the callers of a window that is no call" {
+	sample --open=cache_find --close=render_profile -- server
+	contains "$(ptsnap diff | sed -n 2p)" 'query_database: seen only in'
+}
+
 @test "redis: one slow SORT among many GETs, in a running server" {
 	scenario "$rate" <<-'END'
 		# Debian's server is this file, under another name.

@@ -75,6 +75,7 @@ heading() {
 			(enum state)5
 			args.state == BROKEN && args.s->state != IDLE
 			args.mask == -1
+			-1 == args.mask
 			*&args.s->id
 			(u64)&args.s->uri - (u64)args.s | (long)&s->uri - (long)s
 			args.s->name == "seven" | $_streq(s->name, "seven") + 0

@@ -113,6 +113,9 @@ int comparison_add(struct comparison *comparison, enum side side, const struct t
 	}
 	comparison->busy_ns += busy_ns_of(tree);
 	comparison->period_ns = tree->sampled ? tree->resolution_ns : 0;
+	if (side == SIDE_TYPICAL && tree->window && tree->window->note.start > START_KERNEL_CALL)
+		comparison->opening_len = trace_window_callers(tree->window, comparison->opening,
+							       OPENING_CALLERS_MAX);
 	if (side == SIDE_TYPICAL)
 		return 0;
 

@@ -3,6 +3,9 @@
 #pragma once
 
 #include "analysis/outline.h"
+#include "trace/trace.h"
+
+#define OPENING_CALLERS_MAX 256
 
 enum side { SIDE_TYPICAL, SIDE_SLOW, SIDES };
 
@@ -15,8 +18,7 @@ enum cause_kind {
 	CAUSE_ONE_SIDED, /* only one of the trees has the path */
 	CAUSE_COUNT, /* one has it at least twice as often */
 	CAUSE_SELF, /* the function's own time, without its callees */
-	CAUSE_REST, /* with samples: its own time, with those callees that are no cause themselves
-		     */
+	CAUSE_REST, /* with samples: its own time, and that of callees that are no cause */
 };
 
 /*
@@ -37,6 +39,10 @@ struct comparison {
 	VEC(struct path_cost) typical; /* by entry */
 	VEC(const struct function *) functions; /* by entry; NULL where it is not a call */
 	VEC(struct cause) causes; /* the greatest first */
+	/* The stack on which the typical window opened, unless that is a call: it need not be seen.
+	 */
+	struct trace_caller opening[OPENING_CALLERS_MAX];
+	size_t opening_len;
 	u64 period_ns; /* between samples, or 0 */
 	u64 busy_ns; /* that both trees spent on a CPU */
 };

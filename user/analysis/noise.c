@@ -15,6 +15,7 @@ struct explained {
 	u64 ns[SIDES];
 	u64 runs; /* whose ends bound it */
 	bool is_inside_cause;
+	bool is_opening; /* the typical window opened inside it */
 };
 
 static bool is_above_noise(const struct comparison *comparison, s64 extra_ns, u64 runs)
@@ -25,6 +26,17 @@ static bool is_above_noise(const struct comparison *comparison, s64 extra_ns, u6
 
 	/* Only time on the CPU is estimated. */
 	return deviations * deviations > runs || (u64)llabs(extra_ns) > comparison->busy_ns;
+}
+
+static bool is_opening(const struct comparison *comparison, u32 entry)
+{
+	const struct function *function = comparison->functions.at[entry];
+
+	for (size_t i = 0; function && i < comparison->opening_len; i++)
+		if (function->is_inlined || function == (comparison->opening[i].function->parent ?:
+								 comparison->opening[i].function))
+			return true;
+	return false;
 }
 
 /* Takes the outermost paths that one tree has, and the other shows no sign of. */
@@ -38,7 +50,10 @@ static int add_one_sided(struct comparison *comparison, struct explained *explai
 
 		cause.estimated = !node_is_exact(entry->label->kind);
 		explained[at].is_inside_cause = explained[entry->parent].is_inside_cause;
-		if (explained[at].is_inside_cause ||
+		explained[at].is_opening =
+			(!entry->parent || explained[entry->parent].is_opening) &&
+			is_opening(comparison, at);
+		if (explained[at].is_inside_cause || explained[at].is_opening ||
 		    (cause.estimated &&
 		     (cause.kind != CAUSE_ONE_SIDED ||
 		      !is_above_noise(comparison, cause.extra_ns, entry->count))))

@@ -16,6 +16,7 @@ static const char doc[] =
 	"the slowest window, and A a typical one of its name, with the same notes if there is one."
 	"\vExamples:\n"
 	"  ptsnap diff\n"
+	"  ptsnap diff 260\n"
 	"  ptsnap diff 12 260\n"
 	"  ptsnap diff --by-instructions --hide='libc:*'\n"
 	"  ptsnap diff requests.data --tid=4121";
@@ -28,14 +29,14 @@ static void parse_operands(const struct argp_state *state, struct diff_command *
 
 	if (len > 3)
 		argp_error(state, "there are too many arguments");
-	/* A lone number, or a FILE and a number. */
-	if ((len == 1 && !count_parse(*operands, &number) && access(*operands, F_OK)) ||
-	    (len == 2 && count_parse(*operands, &number) && !count_parse(operands[1], &number)))
-		argp_error(state, "name two windows, or none");
-	if (len % 2)
+	/* A lone number is a window, unless a file has that name. */
+	if (len == 3 || count_parse(*operands, &number) || (len == 1 && !access(*operands, F_OK))) {
 		command->reading.input.path = *operands++;
-	for (int i = 0; len > 1 && i < 2; i++)
-		command->windows[i] = parse_number(state, "a window", operands[i], 1, UINT64_MAX);
+		len--;
+	}
+	for (int i = 0; i < len; i++)
+		command->windows[2 - len + i] =
+			parse_number(state, "a window", operands[i], 1, UINT64_MAX);
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -54,24 +55,30 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	}
 }
 
-static int diff(const struct report *report, u64 typical, u64 slow)
+static int diff(struct report report, u64 typical, u64 slow)
 {
-	int err = typical ? report_check_window(report, MAX(typical, slow)) :
-			    report_pick_typical(report, &slow, &typical);
+	struct selection *selection = &report.selection;
 
-	return err ?: report_diff(report, typical, slow);
+	/* A single window has its typical one among the others. */
+	if (selection->first_window && selection->first_window == selection->last_window) {
+		slow = slow ?: selection->first_window;
+		selection->first_window = selection->last_window = 0;
+	}
+	return report_check_window(&report, MAX(typical, slow))			     ?:
+		       (typical ? 0 : report_pick_typical(&report, &slow, &typical)) ?:
+		       report_diff(&report, typical, slow);
 }
 
 int diff_main(int argc, char **argv)
 {
-	const struct argp argp = { NULL, parse_option, "[FILE] [A B]", doc, reading_children };
+	const struct argp argp = { NULL, parse_option, "[FILE] [[A] B]", doc, reading_children };
 	struct diff_command command = { .reading.output_flags = WRITER_PAGER | WRITER_COLOUR };
 	struct reading *reading = &command.reading;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &command);
 
 	int err = reading_open(reading) ?:
-			  diff(&reading->report, command.windows[0], command.windows[1]);
+			  diff(reading->report, command.windows[0], command.windows[1]);
 
 	return reading_close(reading, err);
 }

@@ -65,7 +65,7 @@ static void print_others(const struct plan *plan)
 	if (plan->outlines.len > OUTLINES_MAX)
 		diag("and %zu more functions", plan->outlines.len - OUTLINES_MAX);
 	diag("in all: %zu in the kernel and %zu uprobes, of which %zu watch for throws, longjmp and "
-	     "switches of stacks, and %zu are guesses that go if they fire often",
+	     "switches of stacks, and %zu are where a call may return, and are dropped if they fire often",
 	     in_kernel, uprobes, others, guesses);
 }
 

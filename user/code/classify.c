@@ -109,8 +109,7 @@ static bool decode_x86(enum code_mode mode, const u8 *bytes, size_t size, u64 va
 						      &x86)))
 		return recent_insn_decode(mode, bytes, size, out, &name);
 
-	*out = (struct insn){ .size = x86.length,
-			      .vex = x86.encoding > ZYDIS_INSTRUCTION_ENCODING_3DNOW };
+	*out = (struct insn){ .size = x86.length };
 	classify_x86(&x86, out);
 	if (out->kind >= INSN_CONDITIONAL && out->kind <= INSN_CALL) {
 		out->target = vaddr + x86.length + x86.raw.imm[0].value.u;

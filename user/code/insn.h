@@ -26,7 +26,6 @@ struct insn {
 	u8 size;
 	u8 kind;
 	u8 branch; /* its enum branch_type */
-	bool vex; /* it has a VEX, EVEX or XOP prefix */
 	u64 target;
 };
 

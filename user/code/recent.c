@@ -135,7 +135,7 @@ bool recent_insn_decode(enum code_mode mode, const u8 *bytes, size_t size, struc
 	}
 	if (!(vex ? take_vector(&in, first) : first == ESCAPE && take_escaped(&in)) || in.failed)
 		return false;
-	*out = (struct insn){ .size = in.at - bytes, .vex = vex };
+	*out = (struct insn){ .size = in.at - bytes };
 	return true;
 }
 

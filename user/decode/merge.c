@@ -189,6 +189,17 @@ static size_t count_kernel_turn(const struct merge *merge, struct cursor *cursor
 	return len;
 }
 
+/* The same for any trace. */
+static size_t count_turn(const struct merge *merge, struct cursor *cursor, size_t len)
+{
+	if (merge->kernel && !cursor->stream->thread)
+		return count_kernel_turn(merge, cursor, len);
+	len = steps_before(cursor->steps, len, cursor->until_ns);
+	if (len < cursor->len)
+		look_up_thread(merge, cursor, cursor->steps[len].time_ns);
+	return len;
+}
+
 /* Makes the cursor that is furthest behind the current one, and says when the next one is. */
 static int choose(struct merge *merge, u64 *other_ns)
 {
@@ -233,13 +244,8 @@ static int take_turn(struct merge *merge, struct turn *turn)
 	/* Before a thread is back, it may have run on another CPU. */
 	if ((merge->in_time_order || cursor->is_switching) && other_ns != UINT64_MAX)
 		turn->len = steps_before(turn->steps, turn->len, other_ns + 1);
-	if (merge->kernel && !cursor->stream->thread) {
-		turn->len = count_kernel_turn(merge, cursor, turn->len);
-	} else {
-		turn->len = steps_before(turn->steps, turn->len, cursor->until_ns);
-		if (turn->len < cursor->len)
-			look_up_thread(merge, cursor, cursor->steps[turn->len].time_ns);
-	}
+	if (cursor->until_ns < UINT64_MAX)
+		turn->len = count_turn(merge, cursor, turn->len);
 	cursor->last_thread = turn->len ? turn->thread : cursor->last_thread;
 	cursor->steps += turn->len;
 	cursor->len -= turn->len;

@@ -331,7 +331,8 @@ static int read_traced(struct walk *walk, const struct trace_window *window,
 		struct probe_filter filter = walk->filter;
 
 		err = follow(walk, -1, &gap, 1);
-		frames_close_above(&walk->stack, walk->stack.top - 1, 0);
+		if (walk->stack.top->kind == NODE_GAP)
+			frames_close_above(&walk->stack, walk->stack.top - 1, 0);
 		walk->filter = filter;
 	}
 	if (!err && window->note.lead_size && window->note.start != START_LOOK_BACK)

@@ -158,8 +158,9 @@ static bool is_wanted(const struct capture_index *index, const struct note_run *
 
 	if (options->only_slowest)
 		return run->longest_ns >= index->longest_sure_ns;
-	return run->first_number + run->windows > options->first_window &&
-	       run->first_number <= (options->last_window ?: UINT64_MAX);
+	return !options->first_window ||
+	       (run->first_number + run->windows > options->first_window &&
+		run->first_number <= (options->last_window ?: UINT64_MAX));
 }
 
 int capture_index_advance(struct capture_index *index, struct window_notes *notes)

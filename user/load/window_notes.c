@@ -137,7 +137,8 @@ static int fill_stretches(struct window_notes *notes, struct trace_stretch *stre
 static bool window_is_valid(const struct note_window *note)
 {
 	return note->start <= START_EVENT && note->end <= END_DETACH &&
-	       note->args_len <= ARRAY_SIZE(note->args) && note->start_ns <= note->end_ns;
+	       note->args_len <= ARRAY_SIZE(note->args) && note->start_ns <= note->end_ns &&
+	       note->end_ns < UINT64_MAX;
 }
 
 /* Leaves the name NULL if the note is not valid. */

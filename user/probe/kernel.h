@@ -24,7 +24,7 @@ void kernel_symbols_fini(struct kernel_symbols *kernel);
 /* Whether some function answers to @pattern. */
 bool kernel_has(struct kernel_symbols *kernel, const char *pattern);
 
-/* Why a probe there could hang or crash the machine, or NULL. */
+/* refusals.c: why a probe there could hang or crash the machine, or NULL. */
 const char *kernel_function_refusal(const struct kernel_function *function);
 const char *tracepoint_refusal(const char *group, const char *name);
 

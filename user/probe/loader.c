@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds libraries in the order that ld.so(8) gives, and reads the relocations of calls. */
+/* Finds libraries in the order that ld.so(8) gives. */
 #include "probe/loader.h"
 
 #include <elf.h>
@@ -168,30 +168,4 @@ int loader_add_preloads(struct binaries *binaries, struct binary *executable)
 	for (char *rest = names, *name; !err && (name = strtok_r(NULL, ": ", &rest));)
 		err = loader_search(binaries, executable, name, RANK_LIBRARY, &preloads);
 	return err ?: add_libraries_of_each(binaries, &preloads);
-}
-
-bool loader_binding(const struct binary *binary, u64 slot_vaddr, struct binding *out)
-{
-	const struct image *image = binary->image;
-	struct relocation entry = { 0 };
-	struct image_section got;
-
-	do
-		if (binary_is_32bit(binary) || !image_next_relocation(image, &entry))
-			return false;
-	while (entry.vaddr != slot_vaddr);
-	*out = (struct binding){ .vaddr = entry.addend };
-	switch (entry.type) {
-	case R_X86_64_JUMP_SLOT:
-	case R_X86_64_GLOB_DAT:
-		out->name = entry.name;
-		return out->name;
-	case R_X86_64_IRELATIVE:
-		out->is_resolver = true;
-		return true;
-	case R_X86_64_RELATIVE:
-		return image_section(image, ".got", &got) && slot_vaddr - got.vaddr < got.size;
-	default:
-		return false;
-	}
 }

@@ -21,5 +21,5 @@ struct binding {
 	bool is_resolver; /* which is an IFUNC's */
 };
 
-/* Fails for any word that the program may change itself. */
+/* binding.c: fails for any word that the program may change itself. */
 bool loader_binding(const struct binary *binary, u64 slot_vaddr, struct binding *out);

@@ -21,8 +21,13 @@ int planner_find_binaries(struct planner *planner, const struct use *use, binary
 	int err = file ? binaries_find(binaries, file, found) : binaries_add_target(binaries);
 
 	if (file && err == -ENOENT)
-		return use_fail(planner, use, "cannot find the file %s%s", file,
-				strchr(file, '/') ? "" : ": give its path");
+		return use_fail(
+			planner, use, "cannot find the file %s%s", file,
+			strchr(file, '/') ?
+				"" :
+			use->probe->kind == PROBE_USDT ?
+				": write usdt:FILE:PROVIDER:NAME, as `ptsnap list 'usdt:*'` does" :
+				": give its path");
 	if (file && err == -ENOEXEC)
 		return use_fail(planner, use, "%s is not an ELF program or library", file);
 	for (size_t i = 0; !err && !file && i < binaries->all.len; i++)

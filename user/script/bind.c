@@ -227,6 +227,17 @@ static struct operand move_pointer(struct binder *binder, const struct expr *exp
 	return operand_address(binder, &element);
 }
 
+/* As in C, -1 equals an unsigned int of all ones. */
+static struct expr *narrow_beside(struct binder *binder, struct expr *value,
+				  const struct operand *other)
+{
+	if (other->type.size != 4 || other->indirections || other->bit_size ||
+	    value->kind != EXPR_NUMBER || value->value < INT32_MIN || value->value > UINT32_MAX)
+		return value;
+	return expr_number(&binder->parser, value->span,
+			   other->type.is_signed ? (s64)(s32)value->value : (u32)value->value);
+}
+
 static struct operand bind_binary(struct binder *binder, const struct expr *expr)
 {
 	struct operand left = failed(binder), right = left;
@@ -244,13 +255,10 @@ static struct operand bind_binary(struct binder *binder, const struct expr *expr
 	struct expr *first = value_beside(binder, &left, &right);
 	struct expr *second = value_beside(binder, &right, &left);
 
-	/* As in C, -1 equals an unsigned int of all ones. */
-	if ((expr->op == OP_EQ || expr->op == OP_NE) && left.type.size == 4 && !left.indirections &&
-	    !left.bit_size && second->kind == EXPR_NUMBER && second->value >= INT32_MIN &&
-	    second->value <= UINT32_MAX)
-		second = expr_number(&binder->parser, second->span,
-				     left.type.is_signed ? (s64)(s32)second->value :
-							   (u32)second->value);
+	if (expr->op == OP_EQ || expr->op == OP_NE) {
+		first = narrow_beside(binder, first, &right);
+		second = narrow_beside(binder, second, &left);
+	}
 	return plain_operand(expr_binary(&binder->parser, expr->op, first, second));
 }
 

@@ -28,6 +28,10 @@ static int check_combination(const struct window_flags *flags)
 	if (!ways) {
 		diag("say what to trace, with --trigger, --open, --at, -e or -f");
 		diag_hint("for example: ptsnap --trigger=handle_request -- ./server");
+		diag_hint(
+			"`ptsnap list -p PID` finds functions by a pattern such as '*request*', and static probes by 'usdt:*'");
+		diag_hint(
+			"without names, take each turn of an event loop: --open=libc:read --close=libc:epoll_wait");
 		return -EINVAL;
 	}
 	if (flags->close && flags->for_time)

@@ -42,15 +42,16 @@ static bool accept_c_type(struct parser *parser, struct type *type)
 	bool found = false;
 
 	*type = (struct type){ .size = 4, .is_signed = true };
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		while (token_accept(parser, words[i].name)) {
-			type->size = words[i].size ?: type->size;
-			type->is_signed &= !words[i].is_unsigned;
-			found = true;
+	for (size_t i = 0; i < ARRAY_SIZE(words);) {
+		if (!token_accept(parser, words[i].name)) {
+			i++;
+			continue;
 		}
+		type->size = words[i].size ?: type->size;
+		type->is_signed &= !words[i].is_unsigned;
+		found = true;
+		i = 0;
 	}
-	if (found)
-		token_accept(parser, "int");
 	return found;
 }
 

@@ -403,6 +403,6 @@ int report_annotation(const struct report *report, const struct annotate_options
 		put_str(report->out, "note: --source-dir=DIR says where the source is\n");
 	if (printer.lacks_lines)
 		put_str(report->out,
-			"note: no source lines were found: build with -g, or give --symfs the folder of the same build\n");
+			"note: no source lines were found: build with -g, install the debug symbols, or give --symfs the folder of the same build\n");
 	return err ?: report->out->err;
 }

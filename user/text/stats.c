@@ -133,7 +133,7 @@ static void put_functions(struct writer *out, const struct summary *summary, siz
 {
 	enum trace_clock clock = summary->fidelity.clock;
 	bool sampled = is_sampled(summary), has_estimate = false;
-	/* Without a clock, the times are those already. */
+	/* Without a clock, the times are counts of instructions already. */
 	bool has_insns = !sampled && clock != CLOCK_INSTRUCTIONS;
 
 	put_style(out, STYLE_BOLD);
@@ -168,6 +168,15 @@ static void put_functions(struct writer *out, const struct summary *summary, siz
 		put_resolution_note(out, summary->fidelity.resolution_ns);
 }
 
+static u64 on_cpu_ns(const struct summary *summary)
+{
+	u64 ns = 0;
+
+	vec_for_each(function, &summary->functions)
+		ns += function->self_ns;
+	return ns;
+}
+
 int report_stats(const struct report *report, const struct stats_options *options)
 {
 	SCOPED(summary_fini) struct summary summary = { 0 };
@@ -183,6 +192,10 @@ int report_stats(const struct report *report, const struct stats_options *option
 	err = put_latencies(report->out, &summary, options->top);
 	if (!err && listed)
 		put_functions(report->out, &summary, listed);
+	if (!err && listed && options->order == ORDER_SELF &&
+	    summary.off_cpu_ns > on_cpu_ns(&summary))
+		put_str(report->out,
+			"note: most of the time was off CPU, which is in `total` alone: see --sort=total, or `ptsnap show`\n");
 	return err;
 }
 

@@ -21,7 +21,7 @@ static void printer_fini(struct printer *printer)
 	vec_fini(&printer->digest);
 }
 
-/* Makes an outline of it alone. */
+/* Wakers are printed from an outline, so this makes one of @node alone. */
 static int end_wait_row(struct printer *printer, const struct node *node)
 {
 	struct node root = *node;
@@ -216,7 +216,7 @@ int report_tree(const struct report *report, const struct show_options *options)
 
 	if (!err && options->source && printer.trees && !printer.rows.has_source)
 		put_str(report->out,
-			"note: no source lines were found: build with -g, or give --symfs the folder "
+			"note: no source lines were found: build with -g, install the debug symbols, or give --symfs the folder "
 			"of the same build\n");
 	return err;
 }
