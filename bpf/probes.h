@@ -237,8 +237,9 @@ int on_signal(__u64 *args)
 {
 	/* The signal's number and si_addr (at an offset fixed by the ABI) pose as arguments. */
 	volatile struct {
-		__u64 si, di;
-	} regs = { load(args[1] + 16, 8), (__u32)args[0] };
+		__u64 si, di, orig_ax, ip;
+	} regs = { load(args[1] + 16, 8), (__u32)args[0], 0,
+		   load(bpf_task_pt_regs(bpf_get_current_task_btf()) + PT_IP * 8, 8) };
 	struct hit hit = { (__u64)&regs - PT_SI * 8 };
 
 	for (__u32 i = 0; i < settings.signal_hooks_len && i < MAX_SIGNAL_HOOKS; i++) {

@@ -276,7 +276,6 @@ struct window_rule {
 
 struct rules {
 	__u32 windows_len, hooks_len, judgings_len, ops_len;
-	__u32 uses_locals;
 	__u32 has_requests;
 	__u32 tracepoint_hooks; /* the most that one tracepoint has */
 	struct window_rule windows[MAX_WINDOWS];

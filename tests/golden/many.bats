@@ -136,3 +136,10 @@ ids_at() {
 	run -0 ptsnap --dry-run --trigger=f --slower-than=P99.9 --typical=3 --rotate=1.5h
 	[[ $output == *$'above   P99.9\n    typical 3'* ]]
 }
+
+@test "a sum over both tracers does not count instructions as samples" {
+	local fixtures=$BATS_TEST_DIRNAME/../fixtures filter='[.functions[].samples] | add'
+
+	[ "$(ptsnap stats --json "$fixtures"/orders-v3{,-samples}.data | jq "$filter")" = \
+		"$(ptsnap stats --json "$fixtures"/orders-v3-samples.data | jq "$filter")" ]
+}

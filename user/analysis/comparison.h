@@ -39,8 +39,7 @@ struct comparison {
 	VEC(struct path_cost) typical; /* by entry */
 	VEC(const struct function *) functions; /* by entry; NULL where it is not a call */
 	VEC(struct cause) causes; /* the greatest first */
-	/* The stack on which the typical window opened, unless that is a call: it need not be seen.
-	 */
+	/* The callers of a typical window that is no call. They ran, whether sampled or not. */
 	struct trace_caller opening[OPENING_CALLERS_MAX];
 	size_t opening_len;
 	u64 period_ns; /* between samples, or 0 */

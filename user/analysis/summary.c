@@ -11,7 +11,8 @@ static const char *keep(struct summary *summary, const char *text)
 	return name ? name->text : NULL;
 }
 
-static int add_function(struct summary *summary, const struct function_profile *row, bool merges)
+static int add_function(struct summary *summary, const struct function_profile *row,
+			bool is_sampled, bool merges)
 {
 	const char *name = keep(summary, row->function->name);
 	bool is_inlined = row->function->is_inlined;
@@ -30,7 +31,7 @@ static int add_function(struct summary *summary, const struct function_profile *
 	sums->calls += is_inlined ? 0 : row->calls;
 	sums->total_ns += row->total_ns;
 	sums->self_ns += row->self_ns;
-	sums->total_insns += row->total_insns;
+	*(is_sampled ? &sums->samples : &sums->total_insns) += row->total_insns;
 	sums->self_insns += row->self_insns;
 	return 0;
 }
@@ -112,7 +113,9 @@ static int add_trace(void *context, const struct report *report)
 		return err;
 	add_totals(summary, report->trace, &profile);
 	vec_for_each(row, &profile.functions)
-		err = err ?: add_function(summary, row, report->more_len);
+		err = err   ?:
+			      add_function(summary, row, trace_is_sampled(report->trace),
+					   report->more_len);
 	vec_for_each(durations, &report->trace->durations)
 		err = err ?: add_durations(summary, durations);
 	return err						     ?:

@@ -10,7 +10,7 @@
 struct function_sums {
 	const char *name;
 	bool is_inlined; /* it then has no calls */
-	u64 calls, total_ns, self_ns, total_insns, self_insns;
+	u64 calls, total_ns, self_ns, total_insns, self_insns, samples;
 };
 
 struct summary {

@@ -43,7 +43,6 @@ struct perf_sample {
 	u64 time_ns;
 	struct reader chain; /* its call chain, a u64 for each entry */
 	struct reader raw, aux;
-	u16 trailer_size; /* of these fields, at the end of a record that is not a sample */
 };
 
 /*

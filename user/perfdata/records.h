@@ -44,14 +44,11 @@ enum perf_user_record {
 	RECORD_ATTR = 64,
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
-	RECORD_FINISHED_ROUND = 68,
-	RECORD_ID_INDEX = 69,
 	RECORD_AUXTRACE_INFO = 70,
 	RECORD_AUXTRACE = 71,
 	RECORD_TIME_CONV = 79,
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
-	RECORD_FINISHED_INIT = 82,
 	RECORD_COMPRESSED2 = 83,
 };
 
@@ -96,11 +93,6 @@ struct record_auxtrace {
 	u32 tid; /* -1 in a per-CPU ring */
 	u32 cpu; /* -1 in a per-thread ring */
 	u32 reserved;
-};
-
-/* RECORD_ID_INDEX holds a u64 count, then these. */
-struct record_id_entry {
-	u64 id, idx, cpu, tid;
 };
 
 /* The file's name follows. FEATURE_BUILD_ID is a run of these. */

@@ -147,8 +147,8 @@ bool perf_sample_read(const struct perf_input *input, const struct perf_record *
 	if (is_sample) {
 		read_sample(&body, attr, out);
 	} else if (attr->sample_id_all) {
-		out->trailer_size = words_of(attr->sample_type & TRAILER_FIELDS);
-		reader_take(&body, reader_left(&body) - out->trailer_size);
+		reader_take(&body,
+			    reader_left(&body) - words_of(attr->sample_type & TRAILER_FIELDS));
 		read_common(&body, attr->sample_type & TRAILER_FIELDS, out);
 	}
 	return !body.failed;

@@ -48,10 +48,12 @@ static bool find_file(struct source_text *source, const struct source_frame *fra
 
 int source_text_open(struct source_text *source, const struct source_frame *frame)
 {
-	if (source->file && !strcmp(source->file, frame->file))
+	if (source->file && !strcmp(source->file, frame->file) &&
+	    !strcmp(source->unit_folder, frame->folder ?: ""))
 		return 0;
 	source_text_fini(source);
 	source->file = frame->file;
+	source->unit_folder = frame->folder ?: "";
 	if (!find_file(source, frame))
 		return 0;
 

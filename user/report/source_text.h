@@ -12,7 +12,7 @@ struct source_text {
 	const char *folder; /* searched first, for each trailing part of a file's path */
 	const char *symfs;
 
-	const char *file; /* as DWARF has it */
+	const char *file, *unit_folder; /* as DWARF has them */
 	char path[PATH_MAX]; /* where it was found, or else expected */
 	struct mapped text;
 	VEC(size_t) starts; /* of each line, and then the end; empty if it was not found */

@@ -11,7 +11,6 @@ u32 routine_begin(struct emitter *emitter, struct text_range span)
 
 	emitter->span = span;
 	rules->ops_len = MAX(rules->ops_len, 1);
-	rules->uses_locals |= emitter->codegen->script->locals.len > 0;
 	return rules->ops_len;
 }
 
@@ -190,7 +189,6 @@ int codegen_part(struct codegen *codegen, struct text_range span, u32 *leaving, 
 		emit(&emitter, 0, part_mark_op(codegen, OP_SET_LOCAL));
 		routine_end(&emitter, start, &codegen->arriving);
 	}
-	codegen->rules->uses_locals = true;
 	*leaving = codegen->leaving;
 	*arriving = codegen->arriving;
 	return emitter.err;

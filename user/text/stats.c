@@ -149,7 +149,7 @@ static void put_functions(struct writer *out, const struct summary *summary, siz
 		if (row->is_inlined && !sampled)
 			put_spaces(out, CALLS_WIDTH);
 		else
-			put_count(out, sampled ? row->total_insns : row->calls, CALLS_WIDTH);
+			put_count(out, sampled ? row->samples : row->calls, CALLS_WIDTH);
 		put_char(out, ' ');
 		put_cost_cell(out, clock, row->total_ns, sampled || row->total_ns < resolution_ns);
 		put_char(out, ' ');
@@ -254,7 +254,7 @@ int report_stats_json(const struct report *report, const struct stats_options *o
 			put_str(out, ", \"inlined\": true");
 		put_json_known(out, "calls", row->calls, !is_sampled(&summary) && !row->is_inlined);
 		if (is_sampled(&summary))
-			put_json_number(out, "samples", row->total_insns);
+			put_json_number(out, "samples", row->samples);
 		put_json_number(out, "total_ns", row->total_ns);
 		put_json_number(out, "self_ns", row->self_ns);
 		put_json_known(out, "total_instructions", row->total_insns, !is_sampled(&summary));
