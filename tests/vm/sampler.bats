@@ -85,7 +85,8 @@ times_agree() {
 
 @test "diff does not blame the callers of a window that is no call" {
 	sample --open=cache_find --close=render_profile -- server
-	contains "$(ptsnap diff | sed -n 2p)" 'query_database: seen only in'
+	contains "$(ptsnap diff "$(windows 'map(select(called("query_database") > 0)) | max_by(.duration_ns).window')" |
+		sed -n 2p)" 'query_database: seen only in'
 }
 
 @test "redis: one slow SORT among many GETs, in a running server" {

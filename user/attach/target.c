@@ -14,13 +14,7 @@
 
 #include "base/diag.h"
 #include "base/sysfile.h"
-#include "base/table.h"
 #include "base/units.h"
-
-/* Later threads inherit their events, so a target that never stops making them is covered too. */
-#define THREAD_WALKS_MAX 4
-
-DEFINE_AUTO(closedir)
 
 void invoking_user(uid_t *uid, gid_t *gid)
 {

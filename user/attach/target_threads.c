@@ -5,6 +5,13 @@
 
 #include "attach/target.h"
 #include "base/sysfile.h"
+#include "base/table.h"
+#include "base/units.h"
+
+/* Later threads inherit their events, so a target that never stops making them is covered too. */
+#define THREAD_WALKS_MAX 4
+
+DEFINE_AUTO(closedir)
 
 static int list_numbers(const char *path, pid_vec *numbers)
 {
