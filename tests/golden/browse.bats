@@ -74,7 +74,7 @@ teardown() {
 }
 
 @test "the terminal is as it was after a quit, and after any signal" {
-	for way in q C-c 'C-\' TERM HUP; do
+	for way in q C-c C-\\ TERM HUP; do
 		rm -f pid after
 		open_terminal 80 24 'trap : INT QUIT; echo earlier text; stty -g >before
 			sh -c "echo \$\$ >pid; exec ptsnap browse"; stty -g >after'

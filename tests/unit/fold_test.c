@@ -199,7 +199,7 @@ static void a_condensed_tree_has_the_sums_of_the_whole(void **state)
 				   MIN(1001, program.steps.len - done));
 	stack_close(&stack, 0);
 	assert_true(condenser_finish(&condenser, &stack));
-	assert_int_equal(stack.err ?: node_log_finish(&log, &tree), 0);
+	assert_int_equal(node_log_finish(&log, &tree) ?: stack.err, 0);
 	/* main, a, and two levels of any function. */
 	assert_int_equal(tree.nodes->size, 2 + 7 + 7 * 7);
 	for (const struct node *node = tree.nodes; node < tree.nodes + tree.nodes_len; node++) {

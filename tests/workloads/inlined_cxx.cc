@@ -64,6 +64,7 @@ extern "C" __attribute__((noinline)) unsigned long work(int round)
 	       match_words(words);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the patterns are valid
 int main(int argc, char **argv)
 {
 	unsigned long sum = 0;

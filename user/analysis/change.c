@@ -36,7 +36,7 @@ static struct window_change *windows_named(struct change *change, const char *na
 					   const char *value)
 {
 	const char *kept[] = { keep(change, name), value ? keep(change, value) : NULL };
-	u64 key = hash_bytes(HASH_START, kept, sizeof(kept));
+	u64 key = hash_bytes((uintptr_t)kept[0], &(u64){ (uintptr_t)kept[1] }, sizeof(u64));
 	struct window_change *windows = table_get(&change->by_name, key);
 
 	if (windows || !kept[0] || (value && !kept[1]))

@@ -37,8 +37,10 @@ static int compare_costs(const void *left, const void *right)
 
 static double median_of(u64 *costs, size_t len)
 {
+	size_t middle = (len - 1) / 2;
+
 	qsort(costs, len, sizeof(*costs), compare_costs);
-	return costs[(len - 1) / 2];
+	return costs[middle];
 }
 
 /* @noise is the half-width of the interval, as a logarithm. */

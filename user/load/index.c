@@ -77,12 +77,14 @@ static int read_records(struct window_notes *notes, const struct note_run *run)
 
 		if (!perf_input_next_stored(&part, &record))
 			return 0;
-		if (record.header.type == RECORD_AUXTRACE)
+		if (record.header.type == RECORD_AUXTRACE) {
 			err = window_notes_add_span(notes, &record);
-		else if (record.header.type != PERF_RECORD_SAMPLE ||
-			 !perf_sample_read(&part, &record, &sample))
+			continue;
+		}
+		if (record.header.type != PERF_RECORD_SAMPLE ||
+		    !perf_sample_read(&part, &record, &sample))
 			return 0;
-		else if (!note_of_sample(&sample, &note))
+		if (!note_of_sample(&sample, &note))
 			err = window_notes_add_sample(notes, &record, &sample);
 		else if (note_is_of_window(note.type))
 			err = window_notes_add(notes, &record, note.type, note.body);

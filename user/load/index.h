@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "load/load.h"
+#include "load/options.h"
 #include "load/window_notes.h"
 
 struct indexed_run {
