@@ -57,7 +57,7 @@ offers() {
 	[ "$(offers ptsnap s)" = 'show stats' ]
 	[ "$(offers ptsnap --tri)" = --trigger= ]
 	[ "$(offers ptsnap show --de)" = --depth= ]
-	[ "$(offers ptsnap dump --i)" = '--insns --ips --image=' ]
+	[ "$(offers ptsnap dump --i)" = '--insns --ips --inlines --image=' ]
 	[ "$(offers ptsnap --gate = al)" = always ]
 	[ "$(offers ptsnap mark '')" = 'open close' ]
 	[ "$(offers ptsnap-lab --no-m)" = --no-module ]

@@ -50,7 +50,7 @@ static struct tree parse_tree(const char *text, struct node nodes[NODES_MAX])
 				.function = function_named(symbol),
 				.size = 1,
 				.depth = depth,
-				.detail = -1,
+				.detail = symbol == '.' ? -1 : 0,
 				.kind = symbol == '.' ? NODE_OFF_CPU : NODE_CALL,
 			};
 		}
