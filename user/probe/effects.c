@@ -145,11 +145,14 @@ static bool read_operand(const struct effects *effects, const struct instruction
 	case ZYDIS_OPERAND_TYPE_IMMEDIATE:
 		*value = (struct arg){ ARG_CONST, .value = (s32)operand->imm.value.s };
 		return operand->size < 64 || value->value == operand->imm.value.s;
-	case ZYDIS_OPERAND_TYPE_REGISTER:
-		return reg_of(operand->reg.value) != NO_REG &&
+	case ZYDIS_OPERAND_TYPE_REGISTER: {
+		int reg = reg_of(operand->reg.value);
+
+		return reg != NO_REG &&
 		       (operand->reg.value < ZYDIS_REGISTER_AH ||
 			operand->reg.value > ZYDIS_REGISTER_BH) &&
-		       effects_value(effects, reg_of(operand->reg.value), value);
+		       effects_value(effects, reg, value);
+	}
 	default:
 		return address_of(effects, instruction, operand, value) && load(effects, value);
 	}
