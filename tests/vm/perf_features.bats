@@ -67,9 +67,12 @@ calls_of() {
 	cmp decoded <(tail -n "$count" truth.0 | awk '{ sub(/^0+/, "", $1); print $1 }')
 }
 
+# The driver asks for a PSB only on the CPU where an event first runs. A thread that moves while
+# it is paused resumes without one, and cannot be decoded, so perf and its child stay on one CPU.
 @test "aux-action resumes a paused trace" {
-	perf_record -e '{intel_pt/aux-action=start-paused/u,syscalls:sys_enter_sched_yield/aux-action=resume/}' \
-		--per-thread "$flows" work
+	guest taskset 1 perf record --quiet --no-bpf-event --no-buildid-mmap --per-thread \
+		-e '{intel_pt/aux-action=start-paused/u,syscalls:sys_enter_sched_yield/aux-action=resume/}' \
+		"$flows" work >/dev/null
 	lab_perf script --itrace=i0ns -F ip,sym >decoded
 	grep -qw recurse decoded
 	run -1 grep -w compare decoded
