@@ -12,7 +12,13 @@ static:
 $(STATIC)/libZydis.a: scripts/packaging/build-zydis
 	$< $@
 
-# The linker warns of the name services, which static.c confines. The symbols stay, for the self-test.
-$(STATIC)/ptsnap: $(BUILD)/user/cli/main.o $(BUILD)/scripts/packaging/static.o $(LIBRARY) $(STATIC)/libZydis.a
-	$(CC) $(PT_CFLAGS) $(LDFLAGS) -static-pie -Wl,--strip-debug,--wrap=dlopen,--no-warnings -o $@ $^ \
-		-Wl,--start-group $(filter-out -lZydis,$(LIBS)) -lbz2 -lstdc++ -Wl,--end-group
+$(STATIC)/libelfutils_search.a: $(BUILD)/scripts/packaging/elfutils_search.o
+	@mkdir -p $(@D)
+	$(AR) rcs $@ $<
+
+# The linker warns of the name services, which static.c confines. Its --no-warnings would hide
+# undefined symbols too. The symbols stay, for the self-test.
+$(STATIC)/ptsnap: $(BUILD)/user/cli/main.o $(BUILD)/scripts/packaging/static.o $(LIBRARY) \
+		$(STATIC)/libZydis.a | $(STATIC)/libelfutils_search.a
+	$(CC) $(PT_CFLAGS) $(LDFLAGS) -static-pie -Wl,--strip-debug,--wrap=dlopen -o $@ $^ \
+		-Wl,--start-group $(filter-out -lZydis,$(LIBS)) -lbz2 -lstdc++ $| -Wl,--end-group
