@@ -17,6 +17,7 @@ void eu_search_tree_fini(struct search_tree *tree, void (*free_node)(void *));
 void eu_tdestroy(struct search_tree *tree, void (*free_node)(void *));
 void *eu_tsearch(const void *key, struct search_tree *tree, __compar_fn_t compare);
 void *eu_tfind(const void *key, struct search_tree *tree, __compar_fn_t compare);
+void *eu_tdelete(const void *key, struct search_tree *tree, __compar_fn_t compare);
 
 void eu_search_tree_init(struct search_tree *tree)
 {
@@ -42,4 +43,9 @@ void *eu_tsearch(const void *key, struct search_tree *tree, __compar_fn_t compar
 void *eu_tfind(const void *key, struct search_tree *tree, __compar_fn_t compare)
 {
 	return tfind(key, &tree->root, compare);
+}
+
+void *eu_tdelete(const void *key, struct search_tree *tree, __compar_fn_t compare)
+{
+	return tdelete(key, &tree->root, compare);
 }
