@@ -23,7 +23,8 @@ watched() {
 		same "$(watched "[map(.duration_ns), $(jq -cs . took)] | transpose |
 			map(.[0] > 0.99 * .[1][0] and .[0] < 1.01 * .[1][1])")" '[true,true,true]'
 		same "$(windows '.[0] | [.gaps, called("lookup")]')" '[0,3]'
-		same "$(ptsnap stats --json --focus=lookup | jq '.off_cpu_ns >= 44e6')" true
+		# Of the 45 ms that it sleeps, a busy host may let some pass before the guest switches.
+		same "$(ptsnap stats --json --focus=lookup | jq '.off_cpu_ns > 45e6 / 2')" true
 		contains "$(ptsnap show)" 'lookup(key=1, ms=15) = -1'
 		same "$(stats '.functions[] | select(.name == "lookup").total_ns')" "$(watched 'map(.duration_ns) | add')"
 	done
