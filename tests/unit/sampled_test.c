@@ -236,12 +236,39 @@ static void diff_finds_a_cause_and_never_takes_noise_for_one(void **state)
 	}
 }
 
+static void a_goroutine_waits_where_it_was_parked_though_the_probe_was_preempted(void **state)
+{
+	/* The recorder keeps no stretch after the preemption, or one, or more. */
+	for (int preemptions = 0; preemptions < 3; preemptions++) {
+		struct program program = start(*state, 1);
+
+		enter_root(&program);
+		take_sample(&program, RENDER, program.now_ns, SAMPLE_OFF_CPU);
+		for (int i = 0; i < preemptions; i++) {
+			last_stretch(&program)->flags |= STRETCH_PREEMPTED;
+			sleep_in(&program, PARSE, MS);
+		}
+		if (!preemptions)
+			take_sample(&program, PARSE, program.now_ns, SAMPLE_OFF_CPU);
+		last_stretch(&program)->end_ns = program.now_ns;
+		last_stretch(&program)->flags |= STRETCH_LEFT_CPU | STRETCH_PARKED;
+		run(&program, ROOT, 20 * MS);
+		enter_cpu(&program);
+		leave_root(&program);
+		finish(&program, *state);
+		assert_int_equal(total_ns(*state, "render"), 20 * MS);
+		assert_int_equal(total_ns(*state, "parse"), preemptions * MS);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		perf_file_test(parts_add_up_to_the_window_and_waits_are_exact),
 		perf_file_test(windows_shorter_than_a_period_still_add_up_to_the_truth),
 		perf_file_test(the_time_of_lost_samples_goes_to_a_gap),
+		perf_file_test(
+			a_goroutine_waits_where_it_was_parked_though_the_probe_was_preempted),
 		perf_file_test(diff_finds_a_cause_and_never_takes_noise_for_one),
 	};
 

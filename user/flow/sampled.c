@@ -60,6 +60,18 @@ static int mark_silence(struct sample_follower *follower, struct busy_period *pe
 				(struct tick){ to_ns - period_ns, .is_loss = true });
 }
 
+/* A thread may be preempted in the probe that parks a goroutine, after it has sent that stack. */
+static void find_parking(const struct sample_follower *follower, struct busy_period *period)
+{
+	size_t len = follower->periods.len;
+	const struct busy_period *before = len ? &follower->periods.at[len - 1] : NULL;
+
+	if (!period->parking && before && (before->stretch->note.flags & STRETCH_PREEMPTED))
+		period->parking = before->parking;
+	if (period->stretch->note.flags & STRETCH_PARKED)
+		period->sleeper = period->parking ?: period->sleeper;
+}
+
 /* Adds @period, which began at the time @start_ns, after @before_ns on the CPU. */
 static int add_period(struct sample_follower *follower, struct busy_period period, u64 start_ns,
 		      u64 before_ns)
@@ -75,6 +87,7 @@ static int add_period(struct sample_follower *follower, struct busy_period perio
 		if (sample->note.flags & SAMPLE_WATCHED)
 			continue;
 		if (sample->note.flags & SAMPLE_OFF_CPU) {
+			period.parking = period.sleeper;
 			period.sleeper = sample;
 			continue;
 		}
@@ -83,6 +96,7 @@ static int add_period(struct sample_follower *follower, struct busy_period perio
 			return -ENOMEM;
 		last_ns = at_ns;
 	}
+	find_parking(follower, &period);
 	return mark_silence(follower, &period, last_ns, period.end_ns) ?:
 		       vec_push(&follower->periods, period);
 }

@@ -12,6 +12,7 @@ struct busy_period {
 	u64 end_ns; /* in time on the CPU since the window's start */
 	u64 absent_ns;
 	bool shows_loss;
+	const struct trace_sample *parking; /* see find_parking() */
 };
 
 /* A sample and the time that it stands for, or a part of that. Its times are on the CPU. */
