@@ -185,7 +185,7 @@ int annotation_finish(struct annotation *annotation)
 
 		err = err ?: add_parts(&parts, insn);
 		if (!err && insn->host != host && insn->scope && !insn->subject->is_inlined &&
-		    !strstr(insn->host->name, "+0x"))
+		    !insn->host->is_nameless)
 			err = add_idle_lines(&parts, insn);
 		host = insn->host;
 	}

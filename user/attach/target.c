@@ -230,5 +230,3 @@ bool target_reap(struct target *target, int *status)
 {
 	return target->command_name && waitpid(target->roots.at[0], status, WNOHANG) > 0;
 }
-
-/* Appends the numbers that name entries of the folder @path, which may have gone. */

@@ -13,6 +13,7 @@
 
 DEFINE_AUTO(closedir)
 
+/* Appends the numbers that name entries of the folder @path, which may have gone. */
 static int list_numbers(const char *path, pid_vec *numbers)
 {
 	AUTO(closedir) DIR *folder = opendir(path);
