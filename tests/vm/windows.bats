@@ -12,6 +12,27 @@ load recorder
 	same "$(stats '[.functions[].name | select(test("ptsnap|bpf_prog|_bpf|kprobe|pt_event"))]')" '[]'
 }
 
+@test "ftrace's handlers are hidden too, while somebody else traces with it" {
+	scenario <<-'END'
+		instance=/sys/kernel/tracing/instances/other
+		mkdir $instance
+		echo kmem:mm_page_alloc >$instance/set_event
+		ptsnap --tracer=pt --timeout=600s --trigger='kprobe:vfs_write /arg2 == 4321/' -- \
+			sh -c '(sleep 1; dd if=/dev/zero bs=4321 count=1 status=none) | wc -c' 2>summary
+		grep -c ' dd-.*mm_page_alloc' $instance/trace >events
+		rmdir $instance
+	END
+	(($(<events) > 0))
+	same "$(windows 'map([.gaps, called("try_to_wake_up") > 0])')" '[[0,true]]'
+	same "$(stats '[.functions[].name | select(test("probe_sched|trace_event"))]')" '[]'
+}
+
+@test "a program's own function is among the callers, though the kernel's probes have one of that name" {
+	objcopy --redefine-sym search=perf_trace_search "$PTSNAP_BUILD/tests/workloads/watched" renamed
+	record --trigger=lookup --count=1 -- ./renamed time
+	contains "$(ptsnap show)" 'called from perf_trace_search < request'
+}
+
 @test "--kernel follows a user function through a system call and off the CPU" {
 	record --kernel --trigger=slow_path -- rounds -n1 -s2000
 	same "$(windows 'map([.end, .gaps, called("do_nanosleep")])')" '[["return",0,1]]'

@@ -103,9 +103,10 @@ static struct function *function_get(const struct origin *origin, const struct s
 	function->image = origin->object;
 	function->file = basename(origin->object->name);
 	function->is_generated = !origin->object->image && !is_kernel_vaddr(symbol->vaddr);
-	function->roles = symbol->flags & SYMBOL_PLT ?
-				  ROLE_HIDDEN :
-				  function_roles(symbol->name, origin->catalog->hides_probes);
+	function->roles = symbol->flags & SYMBOL_PLT ? ROLE_HIDDEN : function_roles(symbol->name);
+	/* A program may give its own functions the names of the kernel's probe machinery. */
+	if (!origin->catalog->hides_probes || !is_kernel_vaddr(symbol->vaddr))
+		function->roles &= ~ROLE_PROBE;
 
 	const struct symbol *hot = find_hot_part(origin, symbol);
 	if (hot && hot->vaddr != symbol->vaddr)

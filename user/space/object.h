@@ -113,4 +113,4 @@ int object_name_place(struct catalog *catalog, struct object *object, struct nam
 const struct function *object_inlined_function(struct catalog *catalog, struct object *object,
 					       const char *name);
 /* The enum function_role bits of the function with this symbol name. */
-u32 function_roles(const char *name, bool hides_probes);
+u32 function_roles(const char *name);

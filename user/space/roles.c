@@ -102,9 +102,18 @@ static const struct {
 	{ "bpf_ringbuf_notify", ROLE_PROBE },
 	{ "__perf_event_task_sched_*", ROLE_PROBE },
 	{ "intel_pt_interrupt", ROLE_PROBE },
+
+	/* Ftrace's handlers. A tracepoint calls its only handler without a __traceiter_ function.
+	 */
+	{ "trace_event_raw_event_*", ROLE_PROBE },
+	{ "ftrace_syscall_*", ROLE_PROBE },
+	{ "probe_sched_*", ROLE_PROBE },
+	{ "event_filter_pid_sched_*", ROLE_PROBE },
+	{ "ftrace_filter_pid_sched_switch_probe", ROLE_PROBE },
+	{ "ftrace_graph_probe_sched_switch", ROLE_PROBE },
 };
 
-u32 function_roles(const char *name, bool hides_probes)
+u32 function_roles(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
 		if (*name != *known[i].name)
@@ -113,7 +122,7 @@ u32 function_roles(const char *name, bool hides_probes)
 		size_t len = strcspn(known[i].name, "*");
 		if (!strncmp(name, known[i].name, len) &&
 		    (known[i].name[len] || !name[len] || name[len] == '@'))
-			return known[i].roles & ~(hides_probes ? 0 : ROLE_PROBE);
+			return known[i].roles;
 	}
 	return 0;
 }
