@@ -8,6 +8,8 @@
 
 #include <math.h>
 
+#include "base/sort.h"
+
 #define BATCHES_MAX 10
 /* Two runs differ by this much in ways that neither shows by itself, such as their addresses. */
 #define RUN_NOISE 0.03
@@ -28,18 +30,11 @@ static double mean_of(u64 *costs, size_t len)
 	return sum / len;
 }
 
-static int compare_costs(const void *left, const void *right)
-{
-	const u64 *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
 static double median_of(u64 *costs, size_t len)
 {
 	size_t middle = (len - 1) / 2;
 
-	qsort(costs, len, sizeof(*costs), compare_costs);
+	qsort(costs, len, sizeof(*costs), compare_u64);
 	return costs[middle];
 }
 

@@ -84,9 +84,13 @@ int check_kernel(void)
 
 bool machine_is_emulated(void)
 {
-	u32 last_leaf, signature[3];
+	/* Under a hypervisor, each CPUID is an exit from the guest. */
+	static _Thread_local u32 last_leaf, signature[3];
+	static _Thread_local bool is_known;
 
-	__cpuid(0x40000000, last_leaf, signature[0], signature[1], signature[2]);
+	if (!is_known)
+		__cpuid(0x40000000, last_leaf, signature[0], signature[1], signature[2]);
+	is_known = true;
 	return memcmp(signature, "TCGTCGTCGTCG", sizeof(signature)) == 0;
 }
 

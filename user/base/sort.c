@@ -61,3 +61,10 @@ int sort_by_key(void *items, size_t len, size_t item_size, u64 (*key_of)(const v
 		memcpy(bytes + i * item_size, copy + from[i].index * item_size, item_size);
 	return 0;
 }
+
+int compare_u64(const void *left, const void *right)
+{
+	const u64 *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}

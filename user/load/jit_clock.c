@@ -2,6 +2,7 @@
 /* Finds the offset at which the times in a jitdump file fall on the calls that read them. */
 #include "load/jit_clock.h"
 
+#include "base/sort.h"
 #include "pt/clock.h"
 
 /* The clocks start some seconds apart, and NTP bends one by at most 500 parts in a million. */
@@ -63,13 +64,6 @@ static int scan_span(const struct trace *trace, const struct trace_span *span, u
 	return 0;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	const u64 *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
 int jit_clock_find_calls(const struct trace *trace, u64 vaddr, u64 size, time_vec *calls)
 {
 	vec_for_each(stream, &trace->streams)
@@ -77,7 +71,7 @@ int jit_clock_find_calls(const struct trace *trace, u64 vaddr, u64 size, time_ve
 			if (scan_span(trace, span, vaddr, size, calls))
 				return -ENOMEM;
 	if (calls->len)
-		qsort(calls->at, calls->len, sizeof(*calls->at), compare_times);
+		qsort(calls->at, calls->len, sizeof(*calls->at), compare_u64);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 /* Puts the buffers that perf copied out of each AUX ring back together, and marks the losses. */
 #include "load/rings.h"
 
+#include "base/sort.h"
 #include "pt/packet.h"
 
 #define PADDING_MAX 7
@@ -119,13 +120,6 @@ static int append(struct trace_stream *stream, const struct trace_span *buffer, 
 	return vec_push(&stream->spans, span);
 }
 
-static int compare_offsets(const void *left, const void *right)
-{
-	const u64 *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
 /* Only the next buffer's offset tells the zeros that perf pads with from those of the trace. */
 static size_t unpadded_size(const struct trace_span *buffer, const struct trace_span *next)
 {
@@ -139,7 +133,7 @@ static int join_buffers(struct ring *ring, struct trace_stream *stream)
 	size_t loss = 0;
 
 	if (ring->losses.len)
-		qsort(ring->losses.at, ring->losses.len, sizeof(u64), compare_offsets);
+		qsort(ring->losses.at, ring->losses.len, sizeof(u64), compare_u64);
 	for (size_t i = 0; i < ring->buffers.len; i++) {
 		const struct trace_span *buffer = &ring->buffers.at[i];
 		bool last = i + 1 == ring->buffers.len;
@@ -208,7 +202,7 @@ static int compare_rings(const void *left, const void *right)
 	const struct ring *const *a = left, *const *b = right;
 	u64 a_key = owner_key((*a)->cpu, (*a)->tid), b_key = owner_key((*b)->cpu, (*b)->tid);
 
-	return compare_offsets(&a_key, &b_key);
+	return compare_u64(&a_key, &b_key);
 }
 
 int rings_make_streams(struct rings *rings)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "base/sort.h"
 
 /* A file is written anew once half of it is stale, and at least this much. */
 #define STALE_SIZE_MIN (256 << 10)
@@ -139,13 +140,6 @@ static int write_counts(struct journal *journal, struct note_counts counts, bool
 	return err ? fail_write(journal, err) : 0;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-	const u64 *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
 /* The old file keeps its name until the new one is whole, so a kill leaves one or the other. */
 static int compact(struct journal *journal, struct note_counts counts, struct traced_code *code)
 {
@@ -156,7 +150,7 @@ static int compact(struct journal *journal, struct note_counts counts, struct tr
 	if (fd < 0)
 		return fd;
 	if (dropped->len)
-		qsort(dropped->at, dropped->len, sizeof(*dropped->at), compare_numbers);
+		qsort(dropped->at, dropped->len, sizeof(*dropped->at), compare_u64);
 
 	int err = notes_restart(journal->notes, fd) ?:
 			  capture_compact(journal->output.fd, dropped, code ? &code->user : NULL,

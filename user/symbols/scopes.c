@@ -5,6 +5,7 @@
  */
 #include "symbols/scopes.h"
 
+#include "base/sort.h"
 #include "symbols/dwarf.h"
 #include "symbols/elf.h"
 #include "symbols/package.h"
@@ -118,14 +119,6 @@ static void find_functions(struct walk *walk, Dwarf_Die *parent, struct indexed_
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-/* For struct segment and struct owned_range, which both start with their address. */
-static int compare_starts(const void *left, const void *right)
-{
-	const u64 *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
 static struct indexed_unit *unit_of(struct image *image, Dwarf_Die *skeleton)
 {
 	struct indexed_unit *unit = table_get(&image->units, dwarf_dieoffset(skeleton));
@@ -143,7 +136,7 @@ static struct indexed_unit *unit_of(struct image *image, Dwarf_Die *skeleton)
 	walk_init(&walk, image, skeleton);
 	find_functions(&walk, &walk.root, unit, 0);
 	if (unit->ranges.len)
-		qsort(unit->ranges.at, unit->ranges.len, sizeof(*unit->ranges.at), compare_starts);
+		qsort(unit->ranges.at, unit->ranges.len, sizeof(*unit->ranges.at), compare_u64);
 	return unit;
 }
 
@@ -211,7 +204,7 @@ static void paint(struct indexed_function *function, const owned_range_vec *rang
 		segments->at[segments->len++] = (struct segment){ each->range.start };
 		segments->at[segments->len++] = (struct segment){ each->range.end };
 	}
-	qsort(segments->at, segments->len, sizeof(*segments->at), compare_starts);
+	qsort(segments->at, segments->len, sizeof(*segments->at), compare_u64);
 	vec_for_each(each, ranges)
 		for (size_t i = vec_partition(segments, part, part->start < each->range.start);
 		     segments->at[i].start < each->range.end; i++)
