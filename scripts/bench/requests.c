@@ -14,7 +14,10 @@ static int compare(const void *a, const void *b)
 
 int request(unsigned int id);
 
-/* It begins with a push, which the kernel emulates, so the peers never meet the probes' page. */
+/*
+ * It begins with a push, which the kernel emulates for a uprobe. It would step most other
+ * instructions in a page of its own, whose code libipt and perf do not have.
+ */
 __attribute__((noinline, optimize("no-omit-frame-pointer"))) int request(unsigned int id)
 {
 	unsigned int numbers[NUMBERS];

@@ -26,8 +26,8 @@ static int64_t now_ns(void)
 	return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
-/* Eight frames, as a server has between a request and its work. NOLINTNEXTLINE(misc-no-recursion)
- */
+/* Eight frames, as a server has between a request and its work. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 FUNCTION void work(long steps, int depth)
 {
 	volatile char frame[256];

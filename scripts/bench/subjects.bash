@@ -92,7 +92,8 @@ load_nginx() {
 	} 7<>"/dev/tcp/127.0.0.1/$port"
 }
 
-# A uretprobe kills a Go program whose stack is then moved or scanned.
+# bpftrace's uretprobe kills a Go program whose stack is then moved or scanned, so this one runs
+# without garbage collection and preemption.
 start_go() {
 	file=$(command -v chores)
 	functions=(runtime.mallocgc 'encoding/json.(*decodeState).object' encoding/json.checkValid
