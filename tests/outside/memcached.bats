@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# The example for memcached, on a build that has its symbols. It records natively, so it needs root.
+# The example for memcached, on a build that has its symbols. It records in the lab and natively,
+# so it needs root.
 # shellcheck disable=SC2016
 
 @test "each connection passes from the thread that accepts it to one worker" {

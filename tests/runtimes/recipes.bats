@@ -8,7 +8,8 @@ sudo() {
 	"$@"
 }
 
-# names SECTION FUNCTION INTERPRETER: the first cause is FUNCTION, and no line has the other pattern.
+# names SECTION FUNCTION INTERNALS: the recipe gives FUNCTION as the first cause, and hides the
+# runtime's own functions, which match INTERNALS and which a plain `diff` shows.
 names() {
 	local checkout=$BATS_TEST_DIRNAME/../..
 

@@ -4,10 +4,6 @@
 
 load ../vm/recorder
 
-setup() {
-	cd "$BATS_TEST_TMPDIR" || return
-}
-
 @test "a call that ends unseen does not take the return value of the next" {
 	record -e 'window { open forward, answer; close return }' -- "$PTSNAP_BUILD/tests/probes/unseen"
 	# forward's value is known if the recorder has had time to probe its return address.

@@ -2,9 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Usage: windows_in_log.py CAPTURE LOG UPROBE_EVENTS
 
-Holds the windows of a capture against the emulator's log of one thread, which the last window has
-kept traced. Each within that must be a whole call in the log, up to its return instruction, and no call may
-lie between two. Prints how many windows and instructions agree.
+Compares the windows of a capture with the emulator's log of one thread. The capture's last window
+is a long one that keeps the thread traced. Each window inside it must be a whole call in the log, up
+to its return instruction, and no call may lie between two windows.
+Prints how many windows and instructions agree.
 
 The log lacks the instructions that the kernel emulates, and has those that it steps in a page of
 its own. UPROBE_EVENTS, a copy of that file of tracefs, says where those may be.
@@ -60,7 +61,10 @@ def read_windows(described: list[dict], listing: list[str]) -> list[list[tuple[i
 
 
 def read_log(path: str, detours: set[int]) -> tuple[list[int], set[int]]:
-    """Gives the addresses outside the kernel's page, and the positions that a return precedes or has."""
+    """Gives the addresses outside the kernel's page, and each return's position among them.
+
+    A return that was stepped in that page has the position of the instruction after it.
+    """
     addresses: list[int] = []
     returns = set()
     with open(path, encoding="ascii") as log:
