@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Wraps QEMU's byte-array interface to the guest, and reads x86 system tables. */
+/* Wraps QEMU's byte-array interface to the guest. */
 #include "guest.h"
-
-#define SELECTOR_LDT 4
-#define DESCRIPTOR_LONG (UINT64_C(1) << 53)
-#define DESCRIPTOR_BIG (UINT64_C(1) << 54)
 
 static const char *const register_names[REG_COUNT] = { "rax", "rcx",	 "rdx",	   "rbx", "rsp",
 						       "rbp", "rsi",	 "rdi",	   "r8",  "r9",
@@ -55,6 +51,14 @@ void guest_set(struct guest *guest, enum reg reg, uint64_t value)
 	qemu_plugin_write_register(guest->registers[reg], wrap(guest, &value, sizeof(value)));
 }
 
+void guest_answer_cpuid(struct guest *guest, uint64_t rax, uint64_t rbx, uint64_t rcx, uint64_t rdx)
+{
+	guest_set(guest, RAX, rax);
+	guest_set(guest, RBX, rbx);
+	guest_set(guest, RCX, rcx);
+	guest_set(guest, RDX, rdx);
+}
+
 bool guest_read(struct guest *guest, uint64_t vaddr, void *out, size_t size)
 {
 	if (!qemu_plugin_read_memory_vaddr(vaddr, guest->scratch, size))
@@ -81,61 +85,4 @@ bool guest_write_physical(struct guest *guest, uint64_t paddr, const void *data,
 {
 	return qemu_plugin_write_memory_hwaddr(paddr, wrap(guest, data, size)) ==
 	       QEMU_PLUGIN_HWADDR_OPERATION_OK;
-}
-
-void guest_note_gdt(struct guest *guest, uint64_t vaddr)
-{
-	guest->gdt = vaddr;
-	for (int i = 0; i < KNOWN_SELECTORS; i++)
-		guest->selector_modes[i] = MODE_UNKNOWN;
-}
-
-static enum exec_mode read_mode(struct guest *guest, unsigned int index)
-{
-	uint64_t descriptor;
-
-	if (!guest_read(guest, guest->gdt + index * sizeof(descriptor), &descriptor,
-			sizeof(descriptor)) ||
-	    descriptor & DESCRIPTOR_LONG)
-		return MODE_64;
-	return descriptor & DESCRIPTOR_BIG ? MODE_32 : MODE_16;
-}
-
-enum exec_mode guest_mode(struct guest *guest, uint16_t cs)
-{
-	unsigned int index = cs >> 3;
-
-	/* Linux puts no 64-bit segment in an LDT. */
-	if (cs & SELECTOR_LDT)
-		return MODE_32;
-	if (index >= KNOWN_SELECTORS)
-		return read_mode(guest, index);
-	if (guest->selector_modes[index] == MODE_UNKNOWN)
-		guest->selector_modes[index] = read_mode(guest, index);
-	return guest->selector_modes[index];
-}
-
-/* The frame is five words below a 16-byte boundary, and may have an error code below it. */
-uint16_t guest_interrupted_cs(struct guest *guest)
-{
-	uint64_t saved_rip = guest_get(guest, RSP) | 8;
-	uint16_t cs;
-
-	return guest_read(guest, saved_rip + 8, &cs, sizeof(cs)) ? cs : guest_get(guest, CS);
-}
-
-uint8_t guest_vector(struct guest *guest, uint64_t handler)
-{
-	struct {
-		uint16_t low, selector, flags, middle;
-		uint32_t high, reserved;
-	} gates[256];
-
-	if (!guest_read(guest, guest->idt, gates, sizeof(gates)))
-		return 0;
-	for (size_t i = 0; i < G_N_ELEMENTS(gates); i++)
-		if (handler == (gates[i].low | (uint64_t)gates[i].middle << 16 |
-				(uint64_t)gates[i].high << 32))
-			return i;
-	return 0;
 }

@@ -24,6 +24,8 @@ struct guest {
 void guest_init(struct guest *guest);
 uint64_t guest_get(struct guest *guest, enum reg reg);
 void guest_set(struct guest *guest, enum reg reg, uint64_t value);
+void guest_answer_cpuid(struct guest *guest, uint64_t rax, uint64_t rbx, uint64_t rcx,
+			uint64_t rdx);
 
 /* These fail on memory that is not mapped: a plugin cannot raise a page fault. */
 bool guest_read(struct guest *guest, uint64_t vaddr, void *out, size_t size);
