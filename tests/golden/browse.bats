@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# `browse` in a real terminal, and the errors of `annotate` and `compare`, on captures of the fixtures.
+# `browse` in a real terminal, on captures of the fixtures.
 # shellcheck disable=SC2016
 
 bats_require_minimum_version 1.5.0
@@ -114,18 +114,4 @@ teardown() {
 		close_terminal
 		rm -f tmux
 	done
-}
-
-@test "compare refuses what would pass for a result" {
-	run -0 ptsnap compare ptsnap.data ptsnap.data --max-increase=0
-	[[ $output == *': same, +0%'* ]]
-	run -1 ptsnap compare ptsnap.data "$fixtures/watched-v3.data" --max-increase=5
-	[[ $output == *'no windows of the same name'* ]]
-	run -1 ptsnap compare ptsnap.data ptsnap.data --durations -w1-2
-	[[ $output == *'too few windows'* ]]
-	run -1 ptsnap compare ptsnap.data missing
-	for limit in '' -1 1,5 nan 1e3 5x; do
-		run -2 ptsnap compare ptsnap.data ptsnap.data --max-increase="$limit"
-	done
-	run -2 ptsnap compare ptsnap.data
 }

@@ -6,10 +6,9 @@
 bats_require_minimum_version 1.5.0
 
 setup() {
-	build=${PTSNAP_BUILD:-$BATS_TEST_DIRNAME/../../build}
-	tools=$build/tests/coresight
-	samples=${PTSNAP_SAMPLES:-$BATS_TEST_DIRNAME/../../../shared/samples}/coresight
-	PATH=$build:$PATH
+	tools=$PTSNAP_BUILD/tests/coresight
+	samples=${PTSNAP_SAMPLES-}/coresight
+	PATH=$PTSNAP_BUILD:$PATH
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
@@ -29,7 +28,7 @@ our_instructions() {
 decodes_exactly() {
 	make_trace "$@"
 	our_instructions | diff truth -
-	ptsnap stats --json | jq -e ".gaps == 0 and .instructions == $(wc -l <truth)"
+	[ "$(ptsnap stats --json | jq -c '[.gaps, .instructions]')" = "[0,$(wc -l <truth)]" ]
 }
 
 equals_perf() {
@@ -87,8 +86,8 @@ count_packets() {
 	make_trace timeless
 	for name in parse lookup leaf reply; do
 		entry=$(printf %016x $((0x5500000000 + 0x$(nm "$tools/program" | sed -n "s/ T $name\$//p"))))
-		ptsnap stats --json | jq -e --argjson calls "$(grep -c "$entry" truth)" \
-			".functions[] | select(.name == \"$name\") | .calls == \$calls and .calls > 0"
+		calls=$(grep -c "$entry" truth)
+		[ "$(ptsnap stats --json | jq ".functions[] | select(.name == \"$name\").calls")" = "$calls" ]
 	done
 	ptsnap show --json | jq -se '[.[].calls[] | select(.name == "serve") | .calls[] |
 		select(.name == "parse") | .calls[]? | select(.name == "leaf") | .duration_ns] | min == 2'
@@ -120,7 +119,9 @@ count_packets() {
 
 @test "the number of jobs changes nothing" {
 	make_trace shared-sink clock
-	diff <(ptsnap dump --branches --jobs=1) <(ptsnap dump --branches --jobs=4)
+	ptsnap dump --branches --jobs=1 >alone
+	[ -s alone ]
+	ptsnap dump --branches --jobs=4 | diff alone -
 }
 
 @test "without OpenCSD, ptsnap says what is missing" {

@@ -40,6 +40,10 @@ open("code.bin", "wb").write(bytes.fromhex("1f2003d5" * 7 + "c0035fd6") * 64)' "
 	convert.py snapshot . ETB ptsnap.data
 }
 
+gaps_and_instructions() {
+	ptsnap stats --json | jq -r '"\(.gaps) \(.instructions)"'
+}
+
 # The instructions in what trc_pkt_lister prints.
 count_listed() {
 	sed -n 's/.*num_i(\([0-9]*\)).*/\1/p' | awk '{ sum += $1 } END { print sum }'
@@ -53,7 +57,7 @@ count_listed() {
 			# shellcheck disable=SC2086
 			convert.py simpleperf made.data simple.data $options
 			decodes_exactly simple.data
-			ptsnap show --json --tid=100 simple.data | jq -se 'all(.comm == "program")'
+			ptsnap show --json --tid=100 simple.data | jq -se 'length > 0 and all(.comm == "program")'
 		done
 	done
 }
@@ -93,7 +97,7 @@ count_listed() {
 	snapshot 0 'aa 10 08 00 00 14  f7'
 	trc_pkt_lister -ss_dir . -decode -logstdout >listed
 	grep -q NOPATH listed
-	ptsnap stats --json | jq -e ".gaps == 1 and .instructions == $(count_listed <listed)"
+	[ "$(gaps_and_instructions)" = "1 $(count_listed <listed)" ]
 }
 
 @test "an exception that returns to an earlier address runs no instructions" {
@@ -101,7 +105,7 @@ count_listed() {
 	snapshot 0 'aa 11 08 00 00 08  06 05 9a 10 08 00 00'
 	# OpenCSD 1.3 lists all from 0x1044 to the end of the code, and 1.8 does not.
 	trc_pkt_lister -ss_dir . -decode -logstdout | grep -v 'range=0x1044:.0x1800' >listed
-	ptsnap stats --json | jq -e ".gaps == 0 and .instructions == $(count_listed <listed)"
+	[ "$(gaps_and_instructions)" = "0 $(count_listed <listed)" ]
 }
 
 @test "a trace that crashes OpenCSD is an error" {

@@ -55,13 +55,13 @@ add_mini_debug_info() {
 
 @test "names and lines come from the debug file in perf's cache, also under --symfs" {
 	id=$(id_of program)
-	mkdir -p "root/usr/lib/debug/.build-id/${id:0:2}"
 	perf --buildid-dir "$PERF_BUILDID_DIR" buildid-cache --add program
 	# perf links this from /usr/lib/debug, which a test must not write to.
 	cp program.debug "cache/.build-id/${id:0:2}/${id:2}/debug"
 	has_all_functions program
 	same_frames program "$whole"
 
+	mkdir root
 	mv cache root/.debug
 	SYMFS=root has_all_functions program
 }

@@ -7,12 +7,12 @@ setup() {
 	PATH=$PTSNAP_BUILD:$PATH
 	unset DEBUGINFOD_URLS
 	kept=$BATS_TEST_DIRNAME/../fixtures/orders-v1.data
-	samples=$(realpath -m "${PTSNAP_SAMPLES:-$BATS_TEST_DIRNAME/../../../shared/samples}")
+	samples=${PTSNAP_SAMPLES:+$(realpath -m "$PTSNAP_SAMPLES")}
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
 need_samples() {
-	[ -d "$samples/$1" ] || skip "PTSNAP_SAMPLES does not name the public trace files"
+	[[ $samples && -d $samples/$1 ]] || skip "set PTSNAP_SAMPLES to the public sample traces"
 }
 
 # put_word FILE OFFSET VALUE: overwrites eight bytes.

@@ -39,7 +39,9 @@ forget_text_start() {
 	python3 - <<-'EOF'
 		import re
 		image = bytearray(open('stripped', 'rb').read())
-		for header in re.finditer(rb'[\xf0\xf1]\xff\xff\xff\0\0\x01\x08..\0{6}', bytes(image), re.S):
+		headers = list(re.finditer(rb'[\xf0\xf1]\xff\xff\xff\0\0\x01\x08..\0{6}', bytes(image), re.S))
+		assert headers
+		for header in headers:
 		    image[header.start() + 24:header.start() + 32] = bytes(8)
 		open('stripped', 'wb').write(image)
 	EOF

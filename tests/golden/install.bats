@@ -47,7 +47,9 @@ offers() {
 		grep -qF "ptsnap\\-$command (1)" "$prefix/share/man/man1/ptsnap.1"
 		sed 's/\\-/-/g' "$prefix/share/man/man1/ptsnap-$command.1" >page
 		ptsnap "$command" --help | sed -n '/^Examples:/,$p' | grep -q '^  .*ptsnap '
-		for option in $(offers ptsnap "$command" --); do
+		options=$(offers ptsnap "$command" --)
+		[ -n "$options" ]
+		for option in $options; do
 			grep -q "^\.B .*$option" page
 		done
 	done

@@ -78,7 +78,8 @@ ids_at() {
 	go tool pprof -top -tagfocus='id=^8$' -unit=ns profile.gz | grep -q ' nap$'
 	go tool pprof -tags profile.gz >tags
 	[ "$(grep -cE ': (web1|work|handle_order|8)$' tags)" = 4 ]
-	run -1 grep -F 'off CPU' <(go tool pprof -top -sample_index=cpu profile.gz)
+	go tool pprof -top -sample_index=cpu profile.gz >on-cpu
+	run -1 grep -F 'off CPU' on-cpu
 }
 
 @test "the tables are flat, and add up to stats" {
@@ -94,7 +95,9 @@ ids_at() {
 }
 
 @test "folded stacks of several captures have each path once" {
-	diff <(ptsnap export --folded "${all[@]}" | sort) <(for file in "${all[@]}"; do ptsnap export --folded "$file"; done |
+	ptsnap export --folded "${all[@]}" >folded
+	[ -s folded ]
+	diff <(sort folded) <(for file in "${all[@]}"; do ptsnap export --folded "$file"; done |
 		awk '{ ns = $NF; sub(/ [0-9]+$/, ""); sums[$0] += ns } END { for (path in sums) printf "%s %.0f\n", path, sums[path] }' | sort)
 }
 
@@ -112,34 +115,24 @@ ids_at() {
 	run -2 ptsnap export --table=threads copy
 }
 
-@test "options for leaving it running that do not go together are refused" {
-	while IFS='|' read -r options message; do
-		read -ra options <<<"$options"
-		run -2 ptsnap --dry-run "${options[@]}"
-		[[ $output == *"$message"* ]] || { echo "${options[*]}: $output" && false; }
-	done <<-'END'
-		--trigger=f --rotate=10m|write 10min, or 10M
-		--trigger=f --rotate=60|with a unit
-		--trigger=f --rotate=1ms|100ms or more
-		--trigger=f --retain=3|goes with --rotate
-		--trigger=f --rotate=1h --max-size=1G|--rotate=SIZE with --retain
-		--trigger=f --rotate=1h -o -|starts the name of each file
-		--trigger=f --slowest=3 -o -|must be a file
-		--trigger=f --slowest=3 --live|--slower-than=p99 goes with --live
-		--trigger=f --slowest=3 --count=3|--duration
-		--trigger=f --slowest=0|more than 0
-		--trigger=f --typical=100001|100000 windows at most
-		--trigger=f --slower-than=p100|such as p99 or p99.9
-		--open=f --for=1s --slowest=3|all have one length
-		--at=signal:SEGV --before=1ms --slower-than=p99|all have one length
-	END
-	run -0 ptsnap --dry-run --trigger=f --slower-than=P99.9 --typical=3 --rotate=1.5h
-	[[ $output == *$'above   P99.9\n    typical 3'* ]]
+@test "a sum over both tracers does not count instructions as samples" {
+	local filter='[.functions[].samples] | add'
+
+	[ "$(ptsnap stats --json "$fixtures"/orders-v3{,-samples}.data | jq "$filter")" -eq \
+		"$(ptsnap stats --json "$fixtures"/orders-v3-samples.data | jq "$filter")" ]
 }
 
-@test "a sum over both tracers does not count instructions as samples" {
-	local fixtures=$BATS_TEST_DIRNAME/../fixtures filter='[.functions[].samples] | add'
-
-	[ "$(ptsnap stats --json "$fixtures"/orders-v3{,-samples}.data | jq "$filter")" = \
-		"$(ptsnap stats --json "$fixtures"/orders-v3-samples.data | jq "$filter")" ]
+@test "compare refuses what would pass for a result" {
+	cp "$fixtures/orders-v3.data" ptsnap.data
+	run -0 ptsnap compare ptsnap.data ptsnap.data --max-increase=0
+	[[ $output == *': same, +0%'* ]]
+	run -1 ptsnap compare ptsnap.data "$fixtures/watched-v3.data" --max-increase=5
+	[[ $output == *'no windows of the same name'* ]]
+	run -1 ptsnap compare ptsnap.data ptsnap.data --durations -w1-2
+	[[ $output == *'too few windows'* ]]
+	run -1 ptsnap compare ptsnap.data missing
+	for limit in '' -1 1,5 nan 1e3 5x; do
+		run -2 ptsnap compare ptsnap.data ptsnap.data --max-increase="$limit"
+	done
+	run -2 ptsnap compare ptsnap.data
 }

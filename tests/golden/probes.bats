@@ -141,7 +141,8 @@ places() {
 
 	same "$(places open flush ./halves) $(places open,loops flush ./halves)" 'flush+0 flush.part.0+0'
 	trigger flush ./halves | grep "^action .* ${jump%:} flush+"
-	same "$(places action flush.part.0 ./halves)none" none
+	run -0 trigger flush.part.0 ./halves
+	run -1 grep '^action .*/halves ' <<<"$output"
 }
 
 @test "calls that were inlined, and other names of an address, get a warning" {

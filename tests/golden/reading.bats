@@ -40,7 +40,7 @@ setup_file() {
 
 setup() {
 	cd "$BATS_FILE_TMPDIR" || return
-	export PATH=${PTSNAP_BUILD:-$BATS_TEST_DIRNAME/../../build}:$PATH
+	export PATH=$PTSNAP_BUILD:$PATH
 	trace=(--raw trace.pt --image=program:0x1000:0x401000)
 }
 
@@ -105,8 +105,8 @@ on_terminal() {
 	[[ ${#lines[@]} == 18 && ${lines[2]} == *': 401014 leaf  nop' ]]
 	run -0 ptsnap dump --ips "${trace[@]}"
 	[[ ${#lines[@]} == 18 && ${lines[17]} == 0000000000401012 ]]
-	ptsnap dump --events=ptwrite --json "${trace[@]}" |
-		jq -e '[.type, .ip, .payload] == ["ptwrite", "0x40100e", "0x2a"]'
+	[ "$(ptsnap dump --events=ptwrite --json "${trace[@]}" | jq -c '[.type, .ip, .payload]')" = \
+		'["ptwrite","0x40100e","0x2a"]' ]
 }
 
 @test "every output shows a gap" {

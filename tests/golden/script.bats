@@ -101,3 +101,28 @@ diagnose_each() {
 	run -2 ptsnap --dry-run -f "$BATS_TEST_TMPDIR/wide.pts" -- ./values
 	[[ $output == *'wide.pts:1:1: '*UTF-16* ]]
 }
+
+@test "options for long recordings that do not go together are bad usage" {
+	while IFS='|' read -r options message; do
+		read -ra options <<<"$options"
+		run -2 ptsnap --dry-run "${options[@]}"
+		[[ $output == *"$message"* ]] || { echo "${options[*]}: $output" && false; }
+	done <<-'END'
+		--trigger=f --rotate=10m|write 10min, or 10M
+		--trigger=f --rotate=60|with a unit
+		--trigger=f --rotate=1ms|100ms or more
+		--trigger=f --retain=3|goes with --rotate
+		--trigger=f --rotate=1h --max-size=1G|--rotate=SIZE with --retain
+		--trigger=f --rotate=1h -o -|starts the name of each file
+		--trigger=f --slowest=3 -o -|must be a file
+		--trigger=f --slowest=3 --live|--slower-than=p99 goes with --live
+		--trigger=f --slowest=3 --count=3|--duration
+		--trigger=f --slowest=0|more than 0
+		--trigger=f --typical=100001|100000 windows at most
+		--trigger=f --slower-than=p100|such as p99 or p99.9
+		--open=f --for=1s --slowest=3|all have one length
+		--at=signal:SEGV --before=1ms --slower-than=p99|all have one length
+	END
+	run -0 ptsnap --dry-run --trigger=f --slower-than=P99.9 --typical=3 --rotate=1.5h
+	[[ $output == *$'above   P99.9\n    typical 3'* ]]
+}

@@ -65,7 +65,8 @@ address_of() {
 	[[ $(show_symbols program "$(address_of program.debug in_thread)") == 'in_thread lifetimes.c:'* ]]
 
 	objcopy --only-keep-debug "$workloads/sorter" program.debug
-	run -1 grep ' main$' <(show_symbols program)
+	show_symbols program >ours
+	run -1 grep ' main$' ours
 }
 
 @test "lines come from a debuginfod server" {
