@@ -2,23 +2,21 @@
 # Programs with one of each thing that a probe can name or a script can read.
 
 PROBES := $(BUILD)/tests/probes
-PROBE_FLAGS = $(WORKLOAD_FLAGS) -Wno-unused-parameter
 TEST_PROGRAMS += $(addprefix $(PROBES)/,values values32 shapes shapes.stripped names server \
 	libplugin.so gopher unseen halves daemon.1 daemon.2 generics.v0 generics.default signs \
 	$(addprefix signs.,clang O0 32 split stripped bare))
-RUSTC ?= rustc
 
 $(addprefix $(PROBES)/,values server unseen signs halves): $(PROBES)/%: tests/probes/%.c
 	@mkdir -p $(@D)
-	$(CC) $(PROBE_FLAGS) -o $@ $<
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
 
 $(PROBES)/values32: tests/probes/values.c
 	@mkdir -p $(@D)
-	$(CC) $(PROBE_FLAGS) -m32 -idirafter /usr/include/x86_64-linux-gnu -o $@ $<
+	$(CC) $(WORKLOAD_FLAGS) -m32 -idirafter /usr/include/x86_64-linux-gnu -o $@ $<
 
 $(PROBES)/shapes: tests/probes/shapes.c tests/probes/twin.c tests/probes/shapes.S
 	@mkdir -p $(@D)
-	$(CC) $(PROBE_FLAGS) -o $@ $^ -Wl,-rpath,'$$ORIGIN' -ldl
+	$(CC) $(WORKLOAD_FLAGS) -o $@ $^ -Wl,-rpath,'$$ORIGIN' -ldl
 
 $(PROBES)/shapes.stripped $(PROBES)/signs.stripped: %.stripped: %
 	objcopy --only-keep-debug $< $<.debug
@@ -26,11 +24,11 @@ $(PROBES)/shapes.stripped $(PROBES)/signs.stripped: %.stripped: %
 
 $(PROBES)/libplugin.so: tests/probes/plugin.c
 	@mkdir -p $(@D)
-	$(CC) $(PROBE_FLAGS) -shared -fPIC -o $@ $<
+	$(CC) $(WORKLOAD_FLAGS) -shared -fPIC -o $@ $<
 
 $(PROBES)/names: tests/probes/names.cc
 	@mkdir -p $(@D)
-	$(CXX) $(PROBE_FLAGS) -o $@ $<
+	$(CXX) $(WORKLOAD_FLAGS) -o $@ $<
 
 $(PROBES)/gopher: tests/probes/gopher.go
 	@mkdir -p $(@D)
@@ -43,15 +41,15 @@ $(PROBES)/signs.split: SIGNS_FLAGS = -gsplit-dwarf
 $(PROBES)/signs.bare: SIGNS_FLAGS = -g0
 $(addprefix $(PROBES)/signs.,clang O0 32 split bare): tests/probes/signs.c
 	@mkdir -p $(@D)
-	$(or $(SIGNS_CC),$(CC)) $(PROBE_FLAGS) $(SIGNS_FLAGS) -o $@ $<
+	$(or $(SIGNS_CC),$(CC)) $(WORKLOAD_FLAGS) $(SIGNS_FLAGS) -o $@ $<
 
 $(PROBES)/daemon.1 $(PROBES)/daemon.2: $(PROBES)/daemon.%: tests/probes/daemon.c
 	@mkdir -p $(@D)
-	$(CC) $(PROBE_FLAGS) -DRELEASE=$* -o $@ $<
+	$(CC) $(WORKLOAD_FLAGS) -DRELEASE=$* -o $@ $<
 
 # Each has a folder of its own for rustc's temporary files, which go by the crate's name.
 $(PROBES)/generics.v0: RUST_MANGLING = -C symbol-mangling-version=v0
 $(PROBES)/generics.v0 $(PROBES)/generics.default: tests/probes/generics.rs
 	@mkdir -p $@.tmp
-	MAKEFLAGS= $(RUSTC) -O -g --crate-name app $(RUST_MANGLING) --out-dir $@.tmp $<
+	MAKEFLAGS= rustc -O -g --crate-name app $(RUST_MANGLING) --out-dir $@.tmp $<
 	@mv $@.tmp/app $@ && rm -r $@.tmp

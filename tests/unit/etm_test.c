@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The CoreSight decoder on hand-made packets: what a user-only trace of AArch64 never shows. */
+/* The CoreSight decoder on made-up packets: what a user-only trace of AArch64 never shows. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -94,8 +94,10 @@ static void check(const u8 *bytes, size_t size, const char *expected)
 	char text[512] = "";
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
-	if (!etm_available())
+	if (!etm_available()) {
+		print_message("ptsnap was built without OpenCSD\n");
 		skip();
+	}
 	assert_int_equal(block_graph_new(&(struct code_space){ locate }, &graph), 0);
 	assert_int_equal(etm_decoder_ops.create(NULL, true, &decoder), 0);
 	assert_int_equal(etm_turns_find(&unit, bytes, size, &turns), 0);

@@ -21,7 +21,8 @@ static const char *const names[] = { "a", "b", "c", "d", "lib+0x40", "lib+0x80",
 
 struct program {
 	u64 seed;
-	u32 depth_max, oddities; /* the second in 1,000 steps */
+	u32 depth_max;
+	u32 oddities; /* how many steps in 1,000 are gaps, interrupts, tail calls and the like */
 	step_vec steps;
 	const char *running;
 	size_t depth;
@@ -167,6 +168,7 @@ static void folded_steps_give_the_same_profile(void **state)
 
 		size_t all = tally(&program, false, &plain), left = tally(&program, true, &folded);
 
+		/* The seed is also the share of oddities. With few, nearly all steps must fold. */
 		assert_true(seed != 1 || left < all / 10);
 		assert_int_equal(folded.used.len, plain.used.len);
 		vec_for_each(id, &plain.used)

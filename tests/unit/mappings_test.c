@@ -114,6 +114,7 @@ static u64 map_self(struct perf_file *file, const char *path, bool right_id)
 	return BASE + offset;
 }
 
+/* Links @name to this program, and makes the folders that lead to it. */
 static void link_self(struct perf_file *file, const char *name)
 {
 	AUTO(free) char *self = realpath("/proc/self/exe", NULL);

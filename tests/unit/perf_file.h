@@ -14,8 +14,8 @@
 
 /* Two events: Intel PT, and one whose samples carry notes or trace. A TSC tick is a nanosecond. */
 struct perf_file {
-	bool timeless, per_thread, snapshots, aux_samples,
-		kernel; /* set before perf_file_start() */
+	/* Set these before perf_file_start(). */
+	bool timeless, per_thread, snapshots, aux_samples, kernel;
 	u64 time_ns; /* these four go into the records added next */
 	s32 pid, tid, cpu;
 	byte_vec bytes;

@@ -71,6 +71,7 @@ static const struct decoder_case {
 	  AT_100 "TNT:N OVF MODE.Exec:1 FUP:300 TNT:T",
 	  "sync:100 call:200+1 gap(overflow):202+1 sync:300 gap(overflow):300" },
 
+	/* Intel's errata, which docs/decoder.md describes. */
 	{ "bdm64", "100: 7400 7400", AT_100 "TNT:N MODE.TSX:2 FUP:150 TIP:200",
 	  "sync:100 tx-abort(0):150+1 async:200", { .cpu_family = 6, .cpu_model = 0x3d } },
 	{ "bdm70", "", AT_100 "TIP.PGE:100", "begin:100" },

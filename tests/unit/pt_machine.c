@@ -83,7 +83,7 @@ static void lay_out(struct machine *machine, u8 *code)
 		for (u32 weight = roll(machine, 100); weight >= menu[item].weight; item++)
 			weight -= menu[item].weight;
 		if (mode_end(offset) - offset <= 8) /* nothing runs on into another mode */
-			item = 7;
+			item = 7; /* a return */
 		*insn = (struct insn){ .kind = menu[item].kind, .size = menu[item].size };
 		if (insn->size == 5 && !mode_at(offset))
 			insn->size = 3;

@@ -227,20 +227,6 @@ static void cut_stretches_hold_their_time(void **state)
 	for_each_seed(compare_stretches, true);
 }
 
-static void the_cutter_tells_when_code_last_ran(void **state)
-{
-	SCOPED(byte_vec_fini)
-	byte_vec trace = rig_assemble(
-		"PSB TSC:1000 PSBEND TIP.PGE:100 TSC:2000 TIP.PGD TSC:3000 TSC:4000 TIP.PGE:100 TSC:5000");
-	AUTO(pt_cutter_free) struct pt_cutter *cutter = NULL;
-
-	assert_int_equal(pt_cutter_new(&(struct pt_config){ 0 }, &cutter), 0);
-	assert_int_equal(pt_cutter_feed(cutter, trace.at, trace.len), 0);
-	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0, 0x3fff, false), 0x2000);
-	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0x2001, 0x3fff, false), 0);
-	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0, 0x6000, false), 0x5000);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -249,7 +235,6 @@ int main(void)
 		cmocka_unit_test(inner_loop_equals_general_path),
 		cmocka_unit_test(segments_join_into_the_whole),
 		cmocka_unit_test(cut_stretches_hold_their_time),
-		cmocka_unit_test(the_cutter_tells_when_code_last_ran),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,6 +39,7 @@ void rig_put(byte_vec *trace, struct packet packet);
  * "PSB FUP:100 PSBEND TNT:TNN TIP.PGD CFE:e/1*". The result is the caller's to free.
  */
 byte_vec rig_assemble(const char *text);
+#define TRACE(name, packets) SCOPED(byte_vec_fini) byte_vec name = rig_assemble(packets)
 /* Steps as "KIND:ADDRESS+INSNS@TIME", to be freed. Parts that are 0 are left out. */
 char *rig_describe(const step_vec *steps);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Numbers against printf, escapes, and the protocol buffer encoding. */
+/* Numbers against printf, escaped and shortened names, and the protocol buffer encoding. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* One call of each function, with values of every kind of type. typed.txt says what to read. */
+/* One call of each function, with values of every kind of type. vm/values.bats reads them. */
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
