@@ -25,3 +25,7 @@ setup() {
 lab_only() {
 	[[ $lab_kernel != native ]] || skip "it probes the kernel or other processes, which only the lab may"
 }
+
+needs_pt() {
+	[[ $lab_kernel != native ]] || skip "it counts instructions, which takes the lab's PT"
+}

@@ -32,6 +32,7 @@ calls() {
 	same "$(grep -c unused_ large.data)" 0
 	record --kernel --trigger=f -o kernel.data -- rounds -n3 -s1
 	scenario <<-'END'
+		# Debian's server is this file, under another name.
 		ln -s "$(command -v redis-check-rdb)" redis-server
 		./redis-server --port 0 --unixsocket "$pipes/redis" --save '' >log &
 		target=$!

@@ -9,7 +9,7 @@ load recorder
 lab_kernel=$(sed -n 's/.*guard_\(.*\)\.bats$/\1/p' <<<"$BATS_TEST_FILENAME")
 
 # rest_and_return ARGUMENT...: a busy target loses its breakpoints, and gets them back, twice.
-# TARGET among the arguments stands for its id.
+# TARGET among the arguments stands for its id, and ROUNDS for the path of its program.
 rest_and_return() {
 	scenario "$@" <<-'END'
 		is_patched() { ! target_is_unpatched; }

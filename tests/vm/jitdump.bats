@@ -29,6 +29,8 @@ steps_are_named_in_order() {
 	same_lines theirs ours
 	ptsnap dump --branches --symfs=. perf.data 2>/dev/null | grep -ao '=> [0-9a-f]* JS:^step_[0-9]*' |
 		awk '!seen[$3]++ { print $2 }' | sort -u >entries
+	# The 30 functions did share addresses.
+	[[ -s entries ]]
 	(($(wc -l <entries) < 25))
 }
 

@@ -13,10 +13,6 @@ teardown() {
 	no_machine_failed
 }
 
-needs_pt() {
-	[[ $lab_kernel != native ]] || skip "it counts instructions, which takes the lab's PT"
-}
-
 # line MARK FILTER [OPTION...]: of the line of serve() that has the comment MARK.
 line() {
 	ptsnap annotate serve --json "${@:3}" | jq -c --argjson line \

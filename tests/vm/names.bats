@@ -53,7 +53,7 @@ build_split_programs() {
 	guest ptsnap --timeout=600s --tracer=samples --rate=1 --trigger="$(printf './%s:split*,' gcc bolt sections)./outlined:split*" -- \
 		sh -c './gcc; ./bolt; ./sections; ./outlined'
 	[ "$(ends_of ptsnap.data)" = 'split;leaf split;rare' ]
-	ptsnap stats --json | jq -e '.windows.kept == 8'
+	ptsnap stats --json | jq -en 'input | .windows.kept == 8'
 }
 
 @test "under an address filter, each call counts, however it leaves" {
@@ -75,7 +75,7 @@ build_split_programs() {
 		same_lines perfs ours
 		run -0 --separate-stderr ptsnap stats --json "$term.data"
 		[[ $stderr == *"recorded with $term"*hint:* ]]
-		jq -e '.gaps == 0 and .instructions == 0 and .functions == []' <<<"$output"
+		jq -en 'input | .gaps == 0 and .instructions == 0 and .functions == []' <<<"$output"
 	done
 }
 
@@ -118,5 +118,5 @@ build_split_programs() {
 	guest env DEBUGINFOD_URLS="file://$PWD/server" DEBUGINFOD_CACHE_PATH="$PWD/downloads" \
 		ptsnap --timeout=600s --tracer=samples --rate=1 --trigger=./fedora:split,./stripped:split -- sh -c './fedora; ./stripped'
 	[ "$(ends_of ptsnap.data)" = 'split;leaf split;rare' ]
-	ptsnap stats --json | jq -e '.windows.kept == 4'
+	ptsnap stats --json | jq -en 'input | .windows.kept == 4'
 }

@@ -102,14 +102,16 @@ family_is_whole() {
 	true_ips vdso >truth
 	same_lines truth ours
 
+	# The user's own cache of perf may hold the build that was traced.
+	export PERF_BUILDID_DIR=$PWD/cache
 	rm program
 	cp "$workloads/sorter" program
-	ptsnap stats --json vdso.data 2>messages | jq -e '.gaps > 0 and all(.functions[]; .name != "main")'
+	ptsnap stats --json vdso.data 2>messages | jq -en 'input | .gaps > 0 and all(.functions[]; .name != "main")'
 	grep '/program has build id .* was traced, so its code is not decoded' messages
 
 	mkdir symfs
 	cp "$lifetimes" symfs/program
-	ptsnap stats --json --symfs=symfs vdso.data | jq -e 'any(.functions[]; .name == "main")'
+	ptsnap stats --json --symfs=symfs vdso.data | jq -en 'input | any(.functions[]; .name == "main")'
 }
 
 @test "an address filter" {
@@ -124,12 +126,12 @@ family_is_whole() {
 	matches_truth kernel
 	[ "$(calls kernel.data do_exit)" = 1 ]
 	ptsnap stats --json kernel.data |
-		jq -e '[.functions[] | select(.name | test("^bpf_prog_.*_lifetimes$")).calls] == [3]'
+		jq -en 'input | [.functions[] | select(.name | test("^bpf_prog_.*_lifetimes$")).calls] == [3]'
 }
 
 @test "in the same boot, the kernel's code comes from /proc/kcore" {
 	guest perf record --quiet --no-bpf-event --no-buildid -o live.data -e intel_pt//k -- true
-	guest ptsnap stats --json live.data | jq -e 'any(.functions[]; .name == "do_exit")'
+	guest ptsnap stats --json live.data | jq -en 'input | any(.functions[]; .name == "do_exit")'
 }
 
 @test "a kernel trace follows a thread that leaves a CPU and comes back, and has its sleeps" {

@@ -13,10 +13,6 @@ numbers() {
 	windows 'map(.window)' "$@"
 }
 
-pt_only() {
-	[[ $lab_kernel != native ]] || skip "it counts instructions, which needs PT"
-}
-
 on_terminal() {
 	NO_COLOR=1 script --quiet --return --command "$1 --no-pager" /dev/null </dev/null | tr -d '\r'
 }
@@ -80,7 +76,7 @@ on_terminal() {
 }
 
 @test "on a terminal a long tree has only its hot path open, and --live takes the same options" {
-	pt_only
+	needs_pt
 	record_commands --live --short --where='cmd == "keys"' --hide='glue_*' >live
 	run -0 on_terminal 'ptsnap show -w20'
 	contains "$output" resize
@@ -95,7 +91,7 @@ on_terminal() {
 }
 
 @test "instructions are counted for each function, and can rank windows" {
-	pt_only
+	needs_pt
 	record_commands
 	same "$(stats '([.functions[].self_instructions] | add) == .instructions and
 		(.functions[] | select(.name == "run").total_instructions) == .instructions')" true
@@ -109,7 +105,7 @@ on_terminal() {
 }
 
 @test "the cost of our probes is no cause, and code without lines has offsets" {
-	pt_only
+	needs_pt
 	objcopy --strip-debug "$PTSNAP_BUILD/tests/workloads/commands" bare
 	record --tracer=pt --trigger=idle -- ./bare idle
 	# At the first hit, the emulator translates the probe's code.

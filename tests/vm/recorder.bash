@@ -27,10 +27,13 @@ contains() {
 	[[ $1 == *"$2"* ]] || { printf "no '%s' in: %s\n" "$2" "$1" >&2 && false; }
 }
 
-# stats FILTER [FILE], where calls("NAME") is a function's count.
+# stats FILTER [FILE], where calls("NAME") is a function's count. is_bpf tests a name for a BPF
+# program or its caller, and leaves out bpf_prog_free() and the like, which any interrupt may run.
 stats() {
 	ptsnap stats --json "${@:2}" |
-		jq -c 'def calls(f): [.functions[] | select(.name == f).calls] | add // 0;'"$1"
+		jq -c 'def calls(f): [.functions[] | select(.name == f).calls] | add // 0;
+			def is_bpf: test("^bpf_prog_([0-9a-f]{16}|hidden)|bpf_trace");
+			'"$1"
 }
 
 # windows FILTER [FILE], over the array of all windows, where called("NAME") counts in one window.

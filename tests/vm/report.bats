@@ -57,7 +57,7 @@ all_formats_are_valid() {
 
 record_odd_names() {
 	long=$(printf 'x%.0s' {1..40000})
-	cd "$BATS_TEST_TMPDIR" && mkdir 'my programs'
+	mkdir 'my programs'
 	objcopy --redefine-sym "long_name=$long" --redefine-sym 'quoted_name=say "a;b" \n' \
 		--redefine-sym $'broken_name=two\nlines' --redefine-sym $'escaped_name=\e[31mred\xff' \
 		"$PTSNAP_BUILD/tests/workloads/awkward" 'my programs/odd names'
@@ -167,7 +167,6 @@ record_odd_names() {
 @test "a stripped binary is valid in every format" {
 	local address
 
-	cd "$BATS_TEST_TMPDIR"
 	address=$(nm "$PTSNAP_BUILD/tests/workloads/awkward" | awk '$3 == "awkward" { print $1 }')
 	strip -o stripped "$PTSNAP_BUILD/tests/workloads/awkward"
 	record --trigger="uprobe:./stripped:0x$address" -- ./stripped 3

@@ -3,6 +3,8 @@
 # The guest's side of `scenario`: runs a workload and a recorder in step with each other.
 #
 # The workload's input is descriptor 5 and its output 6. The recorder's summary goes to ./summary.
+# To debug a test, PTSNAP_TEST_XTRACE=1 prints each command, and PTSNAP_TEST_PATIENCE=SECONDS
+# makes `eventually` give up sooner.
 
 set -eu -o pipefail
 [[ ! -v PTSNAP_TEST_XTRACE ]] || set -x
@@ -117,11 +119,15 @@ module_is_unused() {
 }
 
 no_bpf_objects() {
-	[[ ! $(bpftool prog show; bpftool map show; bpftool link show) ]]
+	local objects
+
+	objects=$(bpftool prog show && bpftool map show && bpftool link show) && [[ ! $objects ]]
 }
 
 no_trace_events() {
-	[[ ! $(cat /sys/kernel/tracing/{uprobe_events,kprobe_events,set_event}) ]]
+	local events
+
+	events=$(cat /sys/kernel/tracing/{uprobe_events,kprobe_events,set_event}) && [[ ! $events ]]
 }
 
 # Compares the target's code in memory with its file: a uprobe would show as an int3.

@@ -5,6 +5,11 @@
 
 load recorder
 
+teardown() {
+	[[ ! -v is_hardened ]] || guest sysctl -q net.core.bpf_jit_harden=0
+	no_machine_failed
+}
+
 # in_lab_root SCRIPT: runs it with the lab's compiler, in this folder, with $headers of Linux 6.12.
 in_lab_root() {
 	local root
@@ -46,7 +51,7 @@ kernel_windows_are_whole() {
 		any(.calls[]; .name == "vfs_read" and any(.calls[]; .name == "read_zero"))]')" '[true,true,true]'
 	record --open='t:syscalls:sys_enter_read /args.count == 1234/' --close=t:syscalls:sys_exit_read -- \
 		dd if=/dev/zero of=/dev/null bs=1234 count=3 status=none
-	same "$(stats '[.gaps, calls("read_zero"), any(.functions[].name; test("bpf_(prog|trace)"))]')" '[0,3,false]'
+	same "$(stats '[.gaps, calls("read_zero"), any(.functions[].name; is_bpf)]')" '[0,3,false]'
 }
 
 @test "always: a thread that was on its CPU when the ring filled is traced again, or has a gap" {
@@ -143,10 +148,9 @@ kernel_windows_are_whole() {
 }
 
 @test "so does bpf_jit_harden, which hides the names of BPF programs" {
+	is_hardened=1
 	guest sysctl -q net.core.bpf_jit_harden=1
-	run kernel_windows_are_whole
-	guest sysctl -q net.core.bpf_jit_harden=0
-	((status == 0))
+	kernel_windows_are_whole
 }
 
 @test "Broadwell records by default; under KVM it cannot, and with LBR in use, and ptsnap says why" {
@@ -168,7 +172,7 @@ kernel_windows_are_whole() {
 }
 
 @test "a CPU that never runs the target gets no timer and no stream of interrupts from ptsnap" {
-	lab_options=--cpus=${PTSNAP_TEST_CPUS:-4}
+	lab_options=--cpus=4
 	scenario <<-'END'
 		has() { (($(ptsnap show --json --depth=0 2>/dev/null | wc -l) >= $1)); }
 		taskset -p 1 $$ >/dev/null

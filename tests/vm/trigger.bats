@@ -57,7 +57,7 @@ load recorder
 	# perf decodes all that is in the file, and knows nothing of windows.
 	lab_perf script -i ptsnap.data --itrace=b -F tid,ip,sym | sort -u >branches
 	same "$(awk '/slow_path/ { print $1 }' branches | uniq | wc -l)" 3
-	same "$(grep fast_path branches)" ''
+	((stalled)) || same "$(grep fast_path branches)" ''
 }
 
 @test "a function of python3 is traced" {

@@ -162,6 +162,10 @@ heading() {
 		args.d
 		args.late | "two"
 	END
+	agree typed_go main.nine <<-'END'
+		args.h
+		args.i
+	END
 }
 
 @test "a heading has the parameters by name and type, from the registers alone, and no void result" {

@@ -69,7 +69,7 @@ printed() {
 	done
 }
 
-@test "so is a Rust Mutex" {
+@test "diff names the slow function of whoever held a Rust Mutex" {
 	local tracer
 
 	for tracer in "${tracers[@]}"; do

@@ -9,20 +9,19 @@ load recorder
 		dd if=/dev/zero of=/dev/null bs=128k count=5 status=none
 	same "$(windows 'map([.end, .retval, .gaps, .calls[].name, called("read_zero")]) |
 		[length, unique[]]')" '[5,["return","0x20000",0,"vfs_read",1]]'
-	same "$(stats '[.functions[].name | select(test("ptsnap|bpf_prog|_bpf|kprobe|pt_event"))]')" '[]'
+	same "$(stats '[.functions[].name | select(is_bpf or test("ptsnap|call_bpf|kprobe|pt_event"))]')" '[]'
 }
 
 @test "ftrace's handlers are hidden too, while somebody else traces with it" {
 	scenario <<-'END'
 		instance=/sys/kernel/tracing/instances/other
 		mkdir $instance
+		defer rmdir $instance
 		echo kmem:mm_page_alloc >$instance/set_event
 		ptsnap --tracer=pt --timeout=600s --trigger='kprobe:vfs_write /arg2 == 4321/' -- \
 			sh -c '(sleep 1; dd if=/dev/zero bs=4321 count=1 status=none) | wc -c' 2>summary
-		grep -c ' dd-.*mm_page_alloc' $instance/trace >events
-		rmdir $instance
+		grep -q ' dd-.*mm_page_alloc' $instance/trace
 	END
-	(($(<events) > 0))
 	same "$(windows 'map([.gaps, called("try_to_wake_up") > 0])')" '[[0,true]]'
 	same "$(stats '[.functions[].name | select(test("probe_sched|trace_event"))]')" '[]'
 }
@@ -161,5 +160,5 @@ load recorder
 		ptsnap --open='t:syscalls:sys_enter_read /args.count == 1234/' --close=t:syscalls:sys_exit_read \
 			--timeout=600s -- dd if=/dev/zero of=/dev/null bs=1234 count=1000 status=none 2>summary
 	END
-	same "$(stats '[.gaps, calls("read_zero"), any(.functions[].name; test("bpf_(prog|trace)"))]')" '[0,1000,false]'
+	same "$(stats '[.gaps, calls("read_zero"), any(.functions[].name; is_bpf)]')" '[0,1000,false]'
 }

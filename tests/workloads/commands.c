@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Runs 20 quick `get` commands and 5 slow `keys`, whose fourth is slower still. A `get` of the key
- * 7 runs the most instructions, but takes less time than any `keys`.
+ * 7 runs the most instructions, but takes less time than any `keys`. With an argument, it only
+ * calls idle() nine times.
  */
 #include <string.h>
 #include <time.h>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Threads, processes and code that come and go. Each mode calls marker functions a known number of
- * times: lifetimes (family | plugins A.so B.so | jit FOLDER | vdso | beats | moves | spin ROUNDS |
- * bpf) `bpf` must run under `lifetimes with-bpf COMMAND...`, which loads its program.
+ * times: family, plugins A.so B.so, jit FOLDER, vdso, beats, moves, spin ROUNDS or bpf.
+ * `lifetimes bpf` must run under `lifetimes with-bpf COMMAND...`, which loads its program.
  */
 #include <dlfcn.h>
 #include <fcntl.h>

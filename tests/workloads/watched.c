@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Inner calls to be watched. `watched time` prints each lookup's ns, from within and from around.
+/*
+ * watched (time | shapes | many | refused): inner calls to be watched. With `time`, the output has
+ * each lookup's nanoseconds, as timed within it and around it.
  */
 #include <netinet/in.h>
 #include <netinet/tcp.h>
