@@ -76,13 +76,26 @@ outlines() {
 	[[ $stderr == *'and 8 more functions'* ]]
 }
 
+@test "-p takes what pidof and pgrep print, and the options of show need --live" {
+	for pids in "$$" "$$ $PPID" "$$"$'\n'"$PPID"$'\r\n' "$$, $PPID "; do
+		ptsnap --dry-run --open=manual -p "$pids"
+	done
+	for pids in '' ',' 0 "$$x"; do
+		run -2 ptsnap --dry-run --open=manual -p "$pids"
+	done
+	for option in --inlines --no-inlines --whole-names --source; do
+		run -2 ptsnap --dry-run --open=manual $option
+		[[ $output == *'go with --live'* ]]
+	done
+}
+
 @test "--max-overhead takes a percentage, or none" {
 	local value
 
-	for value in 5 5% 0.5 .5% 100 none; do
-		ptsnap --dry-run --trigger=closed --max-overhead=$value -- ./sites
+	for value in 5 5% '5 %' 0.5 .5% 100 none; do
+		ptsnap --dry-run --trigger=closed --max-overhead="$value" -- ./sites
 	done
-	for value in '' 0 -1 101 5ms 0,5 nan inf '5%%'; do
+	for value in '' 0 -1 101 5ms 0,5 0x5 nan inf '5%%'; do
 		run -2 ptsnap --dry-run --trigger=closed --max-overhead="$value" -- ./sites
 		[[ $output == *'a percentage from 0.01 to 100, such as 5, or none'* ]]
 	done

@@ -97,6 +97,16 @@ int size_parse(const char *text, u64 *bytes)
 	return quantity_scale(&quantity, prefix ? 1024ULL << 10 * (prefix - prefixes) : 1, bytes);
 }
 
+int percent_parse(const char *text, double *percent)
+{
+	struct quantity quantity;
+
+	if (!quantity_split(text, &quantity) || quantity.unit_len != (*quantity.unit == '%'))
+		return -EINVAL;
+	*percent = strtod(text, NULL);
+	return 0;
+}
+
 int percentile_parse(const char *text, u64 *share)
 {
 	struct quantity quantity;

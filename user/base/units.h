@@ -13,6 +13,8 @@
 int time_parse(const char *text, u64 *ns);
 /* "4096", "64K", "1.5 MiB", "2gb". K, M, G and T are powers of 1024, however they are spelt. */
 int size_parse(const char *text, u64 *bytes);
+/* "5", "0.5%", "5 %". */
+int percent_parse(const char *text, double *percent);
 /* "p99", "p99.9". It gives millionths of the whole. */
 int percentile_parse(const char *text, u64 *share);
 /* Decimal digits and nothing else. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ptsnap compare: what got slower from one capture to another. */
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 
@@ -31,18 +32,6 @@ static const char doc[] =
 	"  ptsnap compare main.data branch.data --max-increase=0.5 --inlines\n"
 	"  ptsnap compare monday.data tuesday.data --by=cmd";
 
-static double parse_percent(const struct argp_state *state, const char *text)
-{
-	size_t len = strspn(text, "0123456789.");
-	char *end;
-	double percent = strtod(text, &end);
-
-	if (!len || end != text + len || (*end && strcmp(end + (*end == ' '), "%") != 0))
-		argp_error(state, "--max-increase takes a percentage, such as 5 or 0.5%%, not '%s'",
-			   text);
-	return percent;
-}
-
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct compare_command *command = state->input;
@@ -70,7 +59,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 			argp_error(state, "--durations and --by-instructions exclude each other");
 		return 0;
 	case KEY_MAX_INCREASE:
-		command->options.limit_percent = parse_percent(state, arg);
+		if (percent_parse(arg, &command->options.limit_percent))
+			argp_error(
+				state,
+				"--max-increase takes a percentage, such as 5 or 0.5%%, not '%s'",
+				arg);
 		command->options.has_limit = true;
 		return 0;
 	case KEY_BY:

@@ -14,6 +14,7 @@
 #define AUX_SIZE_MIN (8 << 10)
 #define AUX_SIZE_MAX (1 << 30)
 #define ROTATE_MIN_NS 100000000
+#define PID_SEPARATORS ", \t\r\n"
 #define OVERHEAD_MIN_PERCENT 0.01
 
 /* The key of a window flag tells which field of struct window_flags takes its text. */
@@ -98,16 +99,18 @@ static const struct argp_option options[] = {
 
 static void parse_pids(struct argp_state *state, const char *arg, pid_vec *pids)
 {
-	for (const char *at = arg; at;) {
+	const char *at = arg;
+
+	do {
 		char *end;
 		long pid = strtol(at, &end, 10);
 
-		if (pid <= 0 || pid > INT_MAX || (*end && !strchr(", \n", *end)))
+		if (pid <= 0 || pid > INT_MAX || (*end && !strchr(PID_SEPARATORS, *end)))
 			argp_error(state, "-p takes process ids, such as 4121 or 4121,4122");
 		if (vec_push(pids, pid))
 			argp_failure(state, STATUS_ERROR, ENOMEM, "-p");
-		at = *end ? end + 1 : NULL;
-	}
+		at = end + strspn(end, PID_SEPARATORS);
+	} while (*at);
 }
 
 static size_t parse_aux_size(struct argp_state *state, const char *arg)
@@ -145,13 +148,11 @@ static u32 parse_rate(struct argp_state *state, const char *arg)
 
 static double parse_overhead(struct argp_state *state, const char *arg)
 {
-	char *end;
-	double percent = strtod(arg, &end);
+	double percent = 0;
 
 	if (strcmp(arg, "none") == 0)
 		return 0;
-	if (!isdigit((u8)arg[*arg == '.']) || (*end && strcmp(end, "%") != 0) ||
-	    percent < OVERHEAD_MIN_PERCENT || percent > 100)
+	if (percent_parse(arg, &percent) || percent < OVERHEAD_MIN_PERCENT || percent > 100)
 		argp_error(state,
 			   "--max-overhead takes a percentage from %g to 100, such as 5, or none",
 			   OVERHEAD_MIN_PERCENT);
@@ -213,8 +214,9 @@ static bool has_view(const struct record_args *args)
 	const struct show_options *show = &args->live.show;
 
 	return questions->where || questions->focus || questions->hidden.len ||
-	       questions->whole_names || show->source || show->no_fold || show->brevity ||
-	       show->filter.min_duration_ns || show->filter.max_depth != ALL_NODES.max_depth;
+	       questions->whole_names || questions->inlines || questions->no_inlines ||
+	       show->source || show->no_fold || show->brevity || show->filter.min_duration_ns ||
+	       show->filter.max_depth != ALL_NODES.max_depth;
 }
 
 static void check_args(struct argp_state *state, const struct record_args *args)

@@ -128,10 +128,27 @@ static void print_cost(const struct record_result *result)
 		     result->guard.rests == 1 ? "" : "s");
 }
 
+/* As a shell must be given it. Returns NULL when out of memory. */
+static char *shell_word(const char *path)
+{
+	char *word = malloc(4 * strlen(path) + sizeof("./''"));
+	const char *quote = strpbrk(path, " \t\n\"'$&()*;<>?[]\\`|{}#~!") ? "'" : "";
+
+	if (!word)
+		return NULL;
+
+	char *to = stpcpy(stpcpy(word, quote), *path == '-' ? "./" : "");
+
+	for (; *path; path++)
+		to = *path == '\'' ? stpcpy(to, "'\\''") : mempcpy(to, path, 1);
+	stpcpy(to, quote);
+	return word;
+}
+
 static void print_next_step(const struct record_options *options, const struct note_counts *counts)
 {
 	const char *path = options->output;
-	const char *quote = strpbrk(path, " \t\"$&()*;<>?[]\\`|") ? "'" : "";
+	AUTO(free) char *word = shell_word(path);
 
 	if (!counts->kept && counts->discarded)
 		diag_hint("no window was kept: loosen --slower-than or the keep clause");
@@ -140,11 +157,11 @@ static void print_next_step(const struct record_options *options, const struct n
 	else if (!counts->kept && !counts->opened)
 		diag_hint("no window was kept: the probe never fired; `ptsnap list` shows others");
 	else if (counts->kept && options->rotates)
-		diag("next: ptsnap stats %s%s%s.*Z", quote, path, quote);
+		diag("next: ptsnap stats %s.*Z", word ?: path);
 	else if (counts->kept && strcmp(path, "ptsnap.data") == 0)
 		diag("next: ptsnap show");
 	else if (counts->kept && strcmp(path, "-") != 0)
-		diag("next: ptsnap show %s%s%s", quote, path, quote);
+		diag("next: ptsnap show %s", word ?: path);
 }
 
 static void print_file(const struct record_options *options, const struct record_result *result)

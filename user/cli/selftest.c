@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/diag.h"
 #include "cli/commands.h"
 #include "code/function.h"
@@ -26,17 +26,10 @@ u64 selftest_known_root(u64 units);
 
 static u64 leaf_ns;
 
-static u64 cpu_time_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
-
 __attribute__((noinline)) u64 selftest_known_leaf(u64 value)
 {
-	for (u64 end_ns = leaf_ns ? cpu_time_ns() + leaf_ns : 0; end_ns && cpu_time_ns() < end_ns;)
+	for (u64 end_ns = leaf_ns ? clock_ns(CLOCK_THREAD_CPUTIME_ID) + leaf_ns : 0;
+	     end_ns && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
 		;
 	return value + 1;
 }

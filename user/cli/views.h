@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The options that say what to see of a trace, which `--live` shares with the commands that read.
- */
+/* The options that say what to see of a trace. `--live` shares them with the reading commands. */
 #pragma once
 
 #include <argp.h>
