@@ -14,14 +14,6 @@ readonly tool_packages=(
 # What a kernel needs to mount the host's files, to read standard input, and for /dev/cpu/N/msr.
 readonly boot_modules='msr|virtiofs|fuse|virtio|virtio_ring|virtio_console|virtio_pci(_[a-z]+_dev)?'
 
-debian_mirror() {
-	local found
-	# shellcheck disable=SC2016
-	found=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' |
-		sed -n 1p) || true
-	echo "${PTSNAP_LAB_MIRROR:-${found:-http://deb.debian.org/debian}}"
-}
-
 # Runs an apt command on the lab's own lists. The host's proxy and credentials still apply.
 lab_apt() {
 	APT_CONFIG=$cache/apt/apt.conf "$@"
@@ -32,7 +24,7 @@ configure_apt() {
 
 	command -v apt-get >/dev/null || die "the first run needs apt-get and dpkg-deb"
 	[[ -r $keyring ]] || die "$keyring is missing" "install debian-archive-keyring"
-	mirror="[signed-by=$keyring] $(debian_mirror)"
+	mirror="[signed-by=$keyring] $("$scripts/debian-mirror")"
 	mkdir -p "$apt"/{lists/partial,archives/partial,empty}
 	: >"$apt/status"
 	printf '%s main\n' "deb $mirror "{trixie,trixie-backports,bookworm} \
