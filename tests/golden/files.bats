@@ -93,7 +93,7 @@ put_word() {
 	[ "$(uniq <<<"$seen" | xargs)" = '3 2 1 0' ]
 }
 
-@test "absurd sizes in the header end with a message, within 1 GB" {
+@test "an absurd size in the header is done without, or refused by name, within 1 GB" {
 	# The sizes of the header, of an attribute and of all of them, and the data's offset.
 	for offset in 16 24 32 40; do
 		for value in $((1 << 40)) $((-8)); do

@@ -32,5 +32,5 @@ equals_simpleperf() {
 
 @test "OpenCSD's q_elem snapshot has the instructions that OpenCSD 1.8 finds" {
 	convert.py snapshot "${OPENCSD_SOURCE:?set it to the source folder of OpenCSD}/decoder/tests/snapshots-ete/q_elem" ETB_2 ptsnap.data
-	ptsnap stats --json | jq -e '.instructions == 1210 and .gaps == 9'
+	ptsnap stats --json | jq -en 'input | .instructions == 1210 and .gaps == 9'
 }

@@ -6,7 +6,8 @@ TEST_PROGRAMS += $(addprefix $(PROBES)/,values values32 shapes shapes.stripped n
 	libplugin.so gopher unseen halves daemon.1 daemon.2 generics.v0 generics.default signs \
 	$(addprefix signs.,clang O0 32 split stripped bare))
 
-$(addprefix $(PROBES)/,values server unseen signs halves): $(PROBES)/%: tests/probes/%.c
+$(addprefix $(PROBES)/,values server unseen signs halves): $(PROBES)/%: tests/probes/%.c \
+	tests/workloads/dialogue.h
 	@mkdir -p $(@D)
 	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
 

@@ -202,6 +202,20 @@ static void a_stretch_longer_than_its_trace_is_marked(void **state)
 	assert_true(stretch->note.flags & STRETCH_LOST_AFTER);
 }
 
+/* The decoder takes that time for "never". */
+static void a_window_at_the_end_of_the_clock_is_not_read(void **state)
+{
+	struct perf_file *file = start(state, CAPTURE_VERSION);
+	struct note_stretch stretch = { 200, UINT64_MAX };
+	struct note_window window = { 2, PID, PID, 200, UINT64_MAX, .name_size = 2 };
+
+	add_window(file, 1, 6);
+	perf_file_note(file, NOTE_STRETCHES, &stretch, sizeof(stretch), "", 0);
+	perf_file_note(file, NOTE_WINDOW, &window, sizeof(window), "f", 2);
+	assert_int_equal(perf_file_open(file)->windows.len, 1);
+	assert_non_null(strstr(file->messages, "ptsnap: "));
+}
+
 static void an_image_of_absurd_size_has_no_code(void **state)
 {
 	struct perf_file *file = start(state, CAPTURE_VERSION);
@@ -303,6 +317,7 @@ int main(void)
 		perf_file_test(a_cut_at_any_byte_leaves_the_whole_windows),
 		perf_file_test(a_growing_file_is_read_as_it_grows),
 		perf_file_test(a_stretch_longer_than_its_trace_is_marked),
+		perf_file_test(a_window_at_the_end_of_the_clock_is_not_read),
 		perf_file_test(an_image_of_absurd_size_has_no_code),
 		perf_file_test(code_is_never_taken_from_a_path),
 		perf_file_test(wakers_form_no_cycle_and_no_long_chain),

@@ -44,11 +44,22 @@ func spread(span Span, pair [2]int32, weight float32, names []string, a, b, c, d
 		len(names) + a + b + c + d + len(late)
 }
 
+// The last two come in R10 and R11, which it overwrites before its first branch.
+//
+//go:noinline
+func nine(a, b, c, d, e, f, g, h, i int) int {
+	if h^i > 0 {
+		return a + b + c + d
+	}
+	return e + f + g
+}
+
 func main() {
 	words := strings.Fields(strings.ToLower("EXAMPLE.ORG /A/B ONE TWO"))
 	request := &Request{Base{-5}, Path(words[1]), []int16{1, -2}, []byte("hello"), &Request{Base: Base{6}}}
 	status, _ := (&Server{8080}).Handle(request, words[0], len(os.Args) > 0)
 
 	status += spread(Span{-1, 2, 3}, [2]int32{4, 5}, 6, words[2:], 7, 8, 9, -10, words[3])
+	status += nine(1, 2, 3, 4, 5, 6, 7, 8, 9)
 	os.Exit(status & 0)
 }

@@ -68,7 +68,7 @@ python_program() {
 @test "the count of traced instructions is the ground truth's" {
 	guest pt-emulator count pt-emulator truth truth \
 		perf record --quiet --no-bpf-event -e intel_pt//u "$flows" threads 2>counters
-	equal "$(grep traced counters)" "traced $(cat truth.* | wc -l)"
+	same "$(grep traced counters)" "traced $(cat truth.* | wc -l)"
 }
 
 @test "a recent core, with long TNTs and deferred TIPs, decodes the same" {
@@ -81,7 +81,7 @@ python_program() {
 
 @test "a Skylake lacks recent packets, pads, changes its clock, and decodes the same" {
 	lab_options=--emulator=profile=skylake
-	equal "$(guest cat /sys/bus/event_source/devices/intel_pt/caps/ptwrite)" 0
+	same "$(guest cat /sys/bus/event_source/devices/intel_pt/caps/ptwrite)" 0
 	run -132 guest "$flows" ptwrite
 	perf_record -e intel_pt/cyc/u "$flows" work 20
 	libipt_agrees
@@ -95,8 +95,8 @@ python_program() {
 	perf_record -e intel_pt//u "$flows" signals
 	libipt_agrees
 	((overflows > 10))
-	equal "$(packets OVF)" "$overflows"
-	equal "$(lab_perf script --itrace=e | grep -vc 'Overflow packet')" 0
+	same "$(packets OVF)" "$overflows"
+	same "$(lab_perf script --itrace=e | grep -vc 'Overflow packet')" 0
 }
 
 @test "an overflow comes at a chosen address" {
@@ -107,7 +107,7 @@ python_program() {
 	guest pt-emulator set "overflow-at=$((0x555555554000 + 0x$offset))" overflow-length=2
 	perf_record -e intel_pt//u -- setarch -R "$flows" filtered
 	libipt_agrees
-	equal "$overflows" 10
+	same "$overflows" 10
 }
 
 @test "an unknown habit is refused" {

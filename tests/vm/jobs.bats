@@ -35,7 +35,9 @@ index_is_only_a_hint() {
 		printf '\x01' | dd of=spoilt.data bs=1 seek="$at" conv=notrunc status=none
 		for command in "stats --json" "show --window=slowest" "show --window=200-203"; do
 			# shellcheck disable=SC2086
-			cmp <("${reader[@]}" $command - <spoilt.data) <("${reader[@]}" $command - <"$1")
+			"${reader[@]}" $command - <"$1" >whole.out
+			# shellcheck disable=SC2086
+			"${reader[@]}" $command - <spoilt.data | cmp - whole.out
 		done
 	done
 }
@@ -50,7 +52,8 @@ leaf_calls() {
 	[ "$(leaf_calls perf.data)" = 4000 ]
 	same_at_any_jobs perf.data
 	# A range of time keeps the decoders from folding.
-	cmp <("${reader[@]}" stats --json perf.data) <("${reader[@]}" stats --json --time=0.001, perf.data)
+	"${reader[@]}" stats --json perf.data >folded.json
+	"${reader[@]}" stats --json --time=0.001, perf.data | cmp - folded.json
 
 	# The last lines are the main thread's exit. Their estimated times depend on where units start.
 	local from

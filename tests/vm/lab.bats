@@ -18,13 +18,13 @@ in_lab() {
 		touch /usr/written 2>/dev/null || echo read-only
 		sleep 1000 & exit 7' sh $'it\'s\n"x"' <input
 	cmp input copy
-	equal "$output" $'0\n/sys/module/ptsnap/refcnt\nread-only'
-	equal "$stderr" $'$hello|it\'s\n"x"'
+	same "$output" $'0\n/sys/module/ptsnap/refcnt\nread-only'
+	same "$stderr" $'$hello|it\'s\n"x"'
 }
 
 @test "the lab ends when its reader does" {
 	in_lab --no-module -- yes </dev/null | head -n1 >first
-	equal "${PIPESTATUS[0]} $(<first)" '141 y'
+	same "${PIPESTATUS[0]} $(<first)" '141 y'
 }
 
 @test "a signal reaches the command, on a kernel given by its path" {
@@ -40,7 +40,7 @@ in_lab() {
 	read -r ready <&"$reader"
 	kill -TERM $!
 	wait $! || status=$?
-	equal "${ready:0:5} $status" '6.12. 9'
+	same "${ready:0:5} $status" '6.12. 9'
 }
 
 @test "a kernel crash fails the run" {
@@ -57,7 +57,7 @@ in_lab() {
 	in_lab --no-module -- sh -c 'perf record --quiet --no-bpf-event -e intel_pt//u true
 		perf evlist' </dev/null >events
 	[[ -s perf.data ]]
-	equal "$(head -n1 events)" intel_pt//u
+	same "$(head -n1 events)" intel_pt//u
 }
 
 @test "a timeout ends the machine" {
@@ -98,6 +98,6 @@ in_lab() {
 		write 0x570 '\0\0\0\0'
 	END
 	run -125 in_lab --no-module -- bash -e writes </dev/null
-	equal "$(grep -o 'illegal write of .* to MSR 0x...' <<<"$output" | cut -d' ' -f4,7 | xargs)" \
+	same "$(grep -o 'illegal write of .* to MSR 0x...' <<<"$output" | cut -d' ' -f4,7 | xargs)" \
 		'0x40000 0x570 0x4000 0x570 0x3 0x570 0 0x571'
 }

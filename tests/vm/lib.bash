@@ -34,6 +34,14 @@ teardown() {
 	no_machine_failed
 }
 
+same() {
+	[[ $1 == "$2" ]] || { printf 'expected: %s\n     got: %s\n' "$2" "$1" >&2 && false; }
+}
+
+contains() {
+	[[ $1 == *"$2"* ]] || { printf "no '%s' in: %s\n" "$2" "$1" >&2 && false; }
+}
+
 # lab_perf ARGUMENT...: the guest's perf, run on the host, where it is far quicker. It gets no
 # input, because it would take a pipe for its data file.
 lab_perf() {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# Inlined functions, source lines, and the comparison of two runs.
+# Inlined functions and source lines.
 # shellcheck disable=SC2016,SC2154
 
 load anywhere
@@ -88,27 +88,4 @@ line() {
 	same "$(windows 'map(.values.retval | test("EINVAL"))')" '[false,true]'
 	same "$(ptsnap annotate '*sys_getpriority' -w2 --beside=1 --json |
 		jq -s 'map(select(.executions == 1 and .beside.executions == 1 and .taken != .beside.taken)) | length')" 1
-}
-
-# PTSNAP_TEST_PAIRS=20 gives the figures of docs/performance.md.
-@test "compare passes identical runs, and names the function that another build made slower" {
-	local size=1000 growth=1 limit=0 measure=instructions passed=0 pairs=${PTSNAP_TEST_PAIRS:-1}
-
-	[[ $lab_kernel != native ]] || size=200000 growth=400 limit=10 measure=duration_ns
-	for ((pair = 0; pair < pairs; pair++)); do
-		record "${tracers[0]}" --trigger=serve -o "old$pair" -- lines 300 -1 $size
-		record "${tracers[0]}" --trigger=serve -o "new$pair" -- lines 300 -1 $size
-		! ptsnap compare "old$pair" "new$pair" --max-increase=$limit || passed=$((passed + 1))
-	done
-	echo "# $passed of $pairs pairs passed" >&3
-	# One pair of real runs may meet a host that is busy with the other tests.
-	((passed >= pairs - (limit ? (pairs + 19) / 20 : 0)))
-	record "${tracers[0]}" --trigger=serve -o grown -- lines.$growth 300 -1 $size
-	run -4 ptsnap compare old0 grown --max-increase=$limit.5% --json
-	same "$(jq -c '[.measure, (.windows[] | .name, .verdict, .past_limit, .functions[0].name)]' <<<"$output")" \
-		"[\"$measure\",\"serve\",\"slower\",true,\"checksum\"]"
-	run -0 ptsnap compare old0 grown --max-increase=5000
-	contains "${lines[1]} ${lines[2]}" 'serve: slower, +'
-	run -0 ptsnap compare grown old0 --max-increase=0
-	contains "$output" 'serve: faster, -'
 }

@@ -25,10 +25,6 @@ need_kernel_code() {
 }
 
 # equal ACTUAL EXPECTED
-equal() {
-	[[ $1 == "$2" ]] || { printf 'expected: %s\n     got: %s\n' "$2" "$1" >&2 && false; }
-}
-
 # libipt_agrees [MINIMUM]: with the truth, over at least so many instructions. Sets overflows.
 libipt_agrees() {
 	local cpu counts total=0
@@ -48,7 +44,7 @@ perf_agrees() {
 
 	lab_perf script --itrace=i0nse -F cpu,ip ${kernel_code:+"--kallsyms=$kernel_code"} >decoded
 	[[ -s decoded ]]
-	equal "$(grep -m3 error decoded)" ''
+	same "$(grep -m3 error decoded)" ''
 	for cpu in 0 1; do
 		# perf pads an address with spaces, and the truth with zeros.
 		cmp <(LC_ALL=C grep -F "[00$cpu]" decoded | cut -b8- | tr ' ' 0) <(cut -b-16 "truth.$cpu")

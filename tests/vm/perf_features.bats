@@ -12,8 +12,8 @@ calls_of() {
 @test "an address filter traces one function" {
 	perf_record -e intel_pt//u --filter "filter filtered @ $flows" "$flows" filtered
 	libipt_agrees 100
-	equal "$(lab_perf script --itrace=i0ns -F ip,sym | awk '{ print $2 }' | sort -u)" filtered
-	equal "$(calls_of filtered)" 10
+	same "$(lab_perf script --itrace=i0ns -F ip,sym | awk '{ print $2 }' | sort -u)" filtered
+	same "$(calls_of filtered)" 10
 	perf_agrees
 }
 
@@ -30,7 +30,7 @@ calls_of() {
 
 	for fup in 0 1; do
 		perf_record -e "intel_pt/ptw,fup_on_ptw=$fup/u" -o "$fup.data" "$flows" ptwrite
-		equal "$(lab_perf script -i "$fup.data" --itrace=we -F synth | awk '{ print $2, $4 }' | xargs)" \
+		same "$(lab_perf script -i "$fup.data" --itrace=we -F synth | awk '{ print $2, $4 }' | xargs)" \
 			"$fup 0x11 $fup 0x2222222222 $fup 0x33 $fup 0x4444444444"
 	done
 }

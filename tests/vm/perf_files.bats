@@ -138,5 +138,6 @@ family_is_whole() {
 	guest perf record --quiet --no-bpf-event --kcore -m 128,16M -e intel_pt//k -o moves.data -- "$lifetimes" moves
 	[ "$(ptsnap show --no-fold moves.data | grep -Eo 'sys_get(ppid|pgid|sid)$' | uniq | xargs)" = 'sys_getppid sys_getpgid sys_getsid' ]
 	(($(ptsnap stats --json moves.data | jq .off_cpu_ns) > 250000000))
-	cmp <(ptsnap stats --json moves.data) <(ptsnap stats --json --time=0.001, moves.data)
+	ptsnap stats --json moves.data >folded.json
+	ptsnap stats --json --time=0.001, moves.data | cmp - folded.json
 }

@@ -19,14 +19,6 @@ record() {
 	scenario "$@" <<<'ptsnap --timeout=600s "$@" 2>summary'
 }
 
-same() {
-	[[ $1 == "$2" ]] || { printf 'expected: %s\n     got: %s\n' "$2" "$1" >&2 && false; }
-}
-
-contains() {
-	[[ $1 == *"$2"* ]] || { printf "no '%s' in: %s\n" "$2" "$1" >&2 && false; }
-}
-
 # stats FILTER [FILE], where calls("NAME") is a function's count. is_bpf tests a name for a BPF
 # program or its caller, and leaves out bpf_prog_free() and the like, which any interrupt may run.
 stats() {

@@ -7,10 +7,6 @@ load recorder
 root=$BATS_TEST_DIRNAME/../..
 workloads=$root/tests/workloads
 
-report() {
-	"$PTSNAP_BUILD/ptsnap" "$@"
-}
-
 # line_of FILE TEXT prints FILE:LINE for the line of a workload that holds TEXT.
 line_of() {
 	echo "$1:$(grep -nF "$2" "$workloads/$1" | cut -d: -f1)"
@@ -18,12 +14,12 @@ line_of() {
 
 # Exports with these arguments, and expects no error and the very slices of `show --json`, wakers apart.
 timeline_equals_json() {
-	report export --perfetto -o trace.pftrace "$@"
+	ptsnap export --perfetto -o trace.pftrace "$@"
 	gzip --test <trace.pftrace
 	query "select name, value from stats where severity in ('error', 'data_loss') and value" \
 		"select ts, dur, depth, name from slice where ifnull(category, '') not in ('waker', 'runnable') and
 			not exists (select 1 from ancestor_slice(slice.id) where category = 'waker')" | sort >loaded
-	report show --json "$@" | jq -c '
+	ptsnap show --json "$@" | jq -c '
 		def slices(depth): [.start_ns, .duration_ns, depth, .name], (.calls[]? | slices(depth + 1));
 		(if .window then 1 else 0 end) as $top
 		| (select(.window) | [.start_ns, .duration_ns, 0, "window \(.window): \(.name)"]),
@@ -36,15 +32,15 @@ timeline_equals_json() {
 all_formats_are_valid() {
 	local file
 
-	report show --source >show.txt
-	report stats --top=0 >stats.txt
-	report diff 1 1 >diff.txt
-	report dump --events >events.txt
-	report dump --insns >insns.txt
-	report export --folded -o 'folded stacks.txt'
-	report show --json --source >show.json
-	report stats --json >stats.json
-	report dump --events --json >events.json
+	ptsnap show --source >show.txt
+	ptsnap stats --top=0 >stats.txt
+	ptsnap diff 1 1 >diff.txt
+	ptsnap dump --events >events.txt
+	ptsnap dump --insns >insns.txt
+	ptsnap export --folded -o 'folded stacks.txt'
+	ptsnap show --json --source >show.json
+	ptsnap stats --json >stats.json
+	ptsnap dump --events --json >events.json
 	for file in *.txt *.json; do
 		[[ -s $file ]]
 		iconv -f UTF-8 -t UTF-8 -o /dev/null "$file"
@@ -66,18 +62,18 @@ record_odd_names() {
 
 @test "diff names a cache miss path, and the branch into it" {
 	record --trigger=request -- causes cache
-	report diff | tee answer
+	ptsnap diff | tee answer
 	contains "$(sed -n 1p answer)" 'window 7 took'
 	contains "$(sed -n 2p answer)" 'load_from_disk: only in window 7'
 	contains "$(sed -n 3p answer)" 'under request > look_up'
 	contains "$(grep 'paths part' answer)" "look_up at $(line_of causes.c 'branch of a miss')"
-	contains "$(report dump --events=switch --window=7 --json |
+	contains "$(ptsnap dump --events=switch --window=7 --json |
 		jq -j '.direction, if .preempted then "! " else " " end')" 'out in '
 }
 
 @test "diff names a lock wait" {
 	record --trigger=request -- causes lock
-	report diff | tee answer
+	ptsnap diff | tee answer
 	contains "$(sed -n 2p answer)" 'only in window 7'
 	[[ $(sed -n 3p answer) == *'waited for causes/'*', which '*' in hold_lock > '* ]]
 	[[ $(sed -n 5p answer) == *'under request > update_totals > '*pthread_mutex_lock* ]]
@@ -86,10 +82,10 @@ record_odd_names() {
 
 @test "diff names a longer loop, and the branch that goes round again" {
 	record --trigger=request -- causes loop
-	report diff | tee answer
+	ptsnap diff | tee answer
 	[[ $(sed -n 2p answer) == *'scan_block: '*' calls instead of 1' ]]
 	contains "$(grep 'paths part' answer)" "scan_all at $(line_of causes.c 'branch of a retry')"
-	contains "$(report show --window=slowest)" 'scan_block x '
+	contains "$(ptsnap show --window=slowest)" 'scan_block x '
 }
 
 @test "the demo server's reports agree with each other" {
@@ -98,10 +94,10 @@ record_odd_names() {
 	same "$(stats '.latencies[0] | [.min_ns, .p50_ns, .p90_ns, .p99_ns, .max_ns]')" \
 		"$(windows 'map(.duration_ns) | sort | [.[0, 199, 359, 395, 399]]')"
 	same "$(stats '[.latencies[0].histogram[].count] | add')" 400
-	same "$(report export --folded | awk '{ sum += $NF } END { printf "%.0f", sum }')" \
+	same "$(ptsnap export --folded | awk '{ sum += $NF } END { printf "%.0f", sum }')" \
 		"$(windows '[.[] | .calls[], (.events[] | select(.depth == 0)) | .duration_ns] | add')"
-	same "$(report dump --ips | wc -l)" "$(stats .instructions)"
-	same "$(report show --no-fold | grep -c ' append$')" 1600
+	same "$(ptsnap dump --ips | wc -l)" "$(stats .instructions)"
+	same "$(ptsnap show --no-fold | grep -c ' append$')" 1600
 }
 
 @test "Perfetto loads overlapping windows, with their arguments and notes" {
@@ -158,7 +154,7 @@ record_odd_names() {
 	same "$(grep -cF 'a;b' 'folded stacks.txt')" 0
 
 	need_perfetto
-	report export --perfetto -o trace.pftrace
+	ptsnap export --perfetto -o trace.pftrace
 	same "$(query "select name from slice where depth = 2 and category is null order by id" |
 		jq -cs 'add | .[0] |= length')" \
 		'[40000,"say \"a;b\" \\n","two\\x0alines","\\x1b[31mred\\xff","recurse"]'
@@ -181,7 +177,7 @@ record_odd_names() {
 	grep -q '<100000> recurse' show.txt
 
 	need_perfetto
-	report export --perfetto -o trace.pftrace 2>warning
+	ptsnap export --perfetto -o trace.pftrace 2>warning
 	contains "$(<warning)" 'below depth 252'
 	same "$(query "select count(*) from stats where severity in ('error', 'data_loss') and value" \
 		"select count(*), max(depth), min(dur) >= 0 from slice where name = 'recurse'" |
