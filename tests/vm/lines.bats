@@ -56,6 +56,12 @@ line() {
 	done
 }
 
+@test "in sampled code without lines, each call names its callee" {
+	strip --strip-debug -o lineless "$workloads/watched"
+	record "$rate" --trigger=request -- ./lineless time >took
+	same "$(ptsnap annotate request | grep -o 'calls s[a-z]*' | sort | xargs)" 'calls search calls spin'
+}
+
 @test "each line has its executions and its branches, in one window or beside another" {
 	needs_pt
 	record --tracer=pt --trigger=serve -- lines 5 3

@@ -250,6 +250,10 @@ static int add_node(struct gatherer *gatherer, const struct node *node)
 		gatherer->callees.len--;
 	if (site && vec_push(&gatherer->callees, (struct callee){ node + node->size, site }))
 		return -ENOMEM;
+	if (site && node->kind == NODE_CALL) {
+		site->callee = site->callee ?: node->function;
+		site->has_other_callees |= site->callee != node->function;
+	}
 	if (site && node->kind == NODE_PLACE)
 		site->cost[gatherer->side].self_ns += node->end_ns - node->start_ns;
 	if (gatherer->callees.len &&

@@ -28,6 +28,9 @@ struct annotated_insn {
 	const struct block *block; /* NULL unless it ran in a trace */
 	bool ends_block;
 
+	const struct function *callee; /* the first that it was seen to call, or NULL */
+	bool has_other_callees;
+
 	struct code_cost cost[ANNOTATION_SIDES];
 };
 

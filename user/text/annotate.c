@@ -235,7 +235,7 @@ static int put_insn_source(struct printer *printer, const struct annotated_insn 
 	return err;
 }
 
-/* Says where a direct branch leads, as its address means nothing to a reader. */
+/* Says where a branch leads, as an address means nothing to a reader. */
 static void put_target(struct writer *out, const struct annotated_insn *insn)
 {
 	const struct block *target =
@@ -245,6 +245,11 @@ static void put_target(struct writer *out, const struct annotated_insn *insn)
 		target ? space_name_at(insn->thread->space, insn->time_ns, target->vaddr, &offset) :
 			 NULL;
 
+	if (!name && insn->callee) {
+		put_str(out, "  calls ");
+		put_name(out, insn->callee->name);
+		put_str(out, insn->has_other_callees ? " and others" : "");
+	}
 	if (!name)
 		return;
 	put_str(out, "  <");
