@@ -31,7 +31,12 @@ line() {
 @test "show, diff, the exports and browse go into the inlined function that took the time" {
 	for tracer in "${tracers[@]}"; do
 		size=$([[ $tracer == --tracer=pt ]] && echo 2000 || echo 1000000)
-		record "$tracer" --trigger=serve -- lines 5 3 "$size"
+		# On a busy host, interrupts may take most of the slow call, or make a fast one slow.
+		for _ in {1..20}; do
+			record "$tracer" --trigger=serve -- lines 5 3 "$size"
+			[[ $(windows '(.[3].calls[0] | .duration_ns - (.calls | map(.duration_ns) | add // 0)) as $own |
+				$own > 0.7 * .[3].duration_ns and $own > 3 * .[1].duration_ns') == false ]] || break
+		done
 		contains "$(ptsnap show -w4)" '  scramble (inlined)'
 		contains "$(ptsnap diff 2 4 | sed -n 2p)" 'scramble (inlined): '
 		same "$(ptsnap show --no-inlines | grep -c scramble) $(windows 'map(called("scramble")) | add')" '0 0'
