@@ -34,7 +34,8 @@ line() {
 		# On a busy host, interrupts may take most of the slow call, or make a fast one slow.
 		for _ in {1..20}; do
 			record "$tracer" --trigger=serve -- lines 5 3 "$size"
-			[[ $(windows '(.[3].calls[0] | .duration_ns - (.calls | map(.duration_ns) | add // 0)) as $own |
+			[[ $(windows '(.[3] | .calls[0].duration_ns -
+				([.calls[0].calls[], (.events[] | select(.depth == 1)) | .duration_ns] | add // 0)) as $own |
 				$own > 0.7 * .[3].duration_ns and $own > 3 * .[1].duration_ns') == false ]] || break
 		done
 		contains "$(ptsnap show -w4)" '  scramble (inlined)'
