@@ -25,9 +25,8 @@ static void answer_pt(struct vcpu *cpu, uint32_t subleaf)
 {
 	uint32_t features = PT_FEATURES | (machine.has_recent_packets ? PT_RECENT_FEATURES : 0);
 
-	if (machine.is_first_generation)
-		guest_answer_cpuid(&cpu->guest, 0, !subleaf, !subleaf,
-				   0); /* the CR3 filter, and ToPA */
+	if (machine.is_first_generation) /* the CR3 filter, and ToPA */
+		guest_answer_cpuid(&cpu->guest, 0, !subleaf, !subleaf, 0);
 	else if (subleaf == 0)
 		guest_answer_cpuid(&cpu->guest, 1, features, PT_OUTPUTS, 0);
 	else if (subleaf == 1)

@@ -103,8 +103,7 @@ static const struct {
 	{ "__perf_event_task_sched_*", ROLE_PROBE },
 	{ "intel_pt_interrupt", ROLE_PROBE },
 
-	/* Ftrace's handlers. A tracepoint calls its only handler without a __traceiter_ function.
-	 */
+	/* Ftrace's handlers. A tracepoint with only one calls it without a __traceiter_. */
 	{ "trace_event_raw_event_*", ROLE_PROBE },
 	{ "ftrace_syscall_*", ROLE_PROBE },
 	{ "probe_sched_*", ROLE_PROBE },

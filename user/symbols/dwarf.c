@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/sort.h"
 #include "symbols/elf.h"
 #include "symbols/package.h"
 
@@ -88,13 +89,6 @@ static bool attach_shared_file(struct debug_info *info, const struct image *main
 	return true;
 }
 
-static int compare_units(const void *left, const void *right)
-{
-	const struct unit_range *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
 static void index_units(struct debug_info *info)
 {
 	struct unit_range range;
@@ -110,7 +104,7 @@ static void index_units(struct debug_info *info)
 				break;
 	}
 	if (info->units.len)
-		qsort(info->units.at, info->units.len, sizeof(range), compare_units);
+		qsort(info->units.at, info->units.len, sizeof(range), compare_u64);
 }
 
 /* Before 1.24, Go's linker writes only an id of its own. */
