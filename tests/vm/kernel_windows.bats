@@ -14,13 +14,14 @@ load recorder
 
 @test "ftrace's handlers are hidden too, while somebody else traces with it" {
 	scenario <<-'END'
-		instance=/sys/kernel/tracing/instances/other
-		mkdir $instance
-		defer rmdir $instance
-		echo kmem:mm_page_alloc >$instance/set_event
-		ptsnap --tracer=pt --timeout=600s --trigger='kprobe:vfs_write /arg2 == 4321/' -- \
+		tracing=/sys/kernel/tracing
+		switch_off() { echo 0 >$tracing/events/kmem/mm_page_alloc/enable && : >$tracing/trace; }
+		defer switch_off
+		echo 1 >$tracing/events/kmem/mm_page_alloc/enable
+		# Without ours, ftrace has the only handler of the wakes.
+		ptsnap --tracer=pt --no-wakers --timeout=600s --trigger='kprobe:vfs_write /arg2 == 4321/' -- \
 			sh -c '(sleep 1; dd if=/dev/zero bs=4321 count=1 status=none) | wc -c' 2>summary
-		grep -q ' dd-.*mm_page_alloc' $instance/trace
+		grep -q ' dd-.*mm_page_alloc' $tracing/trace
 	END
 	same "$(windows 'map([.gaps, called("try_to_wake_up") > 0])')" '[[0,true]]'
 	same "$(stats '[.functions[].name | select(test("probe_sched|trace_event"))]')" '[]'
