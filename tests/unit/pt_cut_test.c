@@ -85,17 +85,48 @@ static void cutter_ignores_the_clock_of_a_guest(void **state)
 	}
 }
 
-static void the_cutter_tells_when_code_last_ran(void **state)
+static u64 last_ran(const char *packets, u64 start_ns, u64 end_ns, bool user_only)
 {
-	TRACE(trace, "PSB TSC:1000 PSBEND TIP.PGE:100 TSC:2000 TIP.PGD TSC:3000 TSC:4000 "
-		     "TIP.PGE:100 TSC:5000");
+	TRACE(trace, packets);
 	AUTO(pt_cutter_free) struct pt_cutter *cutter = NULL;
 
 	assert_int_equal(pt_cutter_new(&(struct pt_config){ 0 }, &cutter), 0);
 	assert_int_equal(pt_cutter_feed(cutter, trace.at, trace.len), 0);
-	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0, 0x3fff, false), 0x2000);
-	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0x2001, 0x3fff, false), 0);
-	assert_int_equal(pt_cutter_last_flow_ns(cutter, 0, 0x6000, false), 0x5000);
+	return pt_cutter_last_flow_ns(cutter, start_ns, end_ns, user_only);
+}
+
+#define ENTER "PSB TSC:1000 PSBEND TIP.PGE:100 TSC:2000 "
+
+static void the_cutter_tells_when_code_last_ran(void **state)
+{
+	const char *twice = ENTER "TIP.PGD TSC:3000 TSC:4000 TIP.PGE:100 TSC:5000 TIP:200";
+	const char *system_call = ENTER "TIP:ffffffff81000000 TSC:3000 TNT:T";
+
+	assert_int_equal(last_ran(twice, 0, 0x3fff, false), 0x2000);
+	assert_int_equal(last_ran(twice, 0x2001, 0x3fff, false), 0);
+	assert_int_equal(last_ran(twice, 0, 0x6000, false), 0x5000);
+	assert_int_equal(last_ran(system_call, 0, 0x6000, false), 0x3000);
+	assert_int_equal(last_ran(system_call, 0, 0x6000, true), 0x2000);
+}
+
+static void time_without_an_instruction_is_not_running(void **state)
+{
+	const char *const traces[] = {
+		/* The CPU stalls, after a branch or with none. */
+		ENTER "TNT:T TSC:3000 FUP:120 TIP.PGD",
+		ENTER "TIP.PGD TIP.PGE:100 TSC:3000 FUP:120 TIP.PGD",
+		ENTER "TNT:T PSB TSC:3000 FUP:120 PSBEND TSC:4000 FUP:120 TIP.PGD",
+		/* The thread is preempted just before its probe, with or without kernel trace. */
+		ENTER "TNT:T FUP:120 TIP.PGD TSC:3000 TIP.PGE:120 TSC:4000 FUP:120 TIP.PGD",
+		ENTER "TNT:T FUP:120 TIP:ffffffff81000000 TSC:3000 TNT:T TIP:120 TSC:4000 FUP:120 "
+		      "TIP:ffffffff81000000",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(traces); i++)
+		assert_int_equal(last_ran(traces[i], 0, 0x6000, true), 0x2000);
+	assert_int_equal(last_ran(ENTER "FUP:120 TIP.PGD TSC:3000 TIP.PGE:120 TSC:4000 FUP:121", 0,
+				  0x6000, true),
+			 0x3000);
 }
 
 int main(void)
@@ -104,6 +135,7 @@ int main(void)
 		cmocka_unit_test(cutter_tells_of_each_loss_in_a_stretch),
 		cmocka_unit_test(cutter_ignores_the_clock_of_a_guest),
 		cmocka_unit_test(the_cutter_tells_when_code_last_ran),
+		cmocka_unit_test(time_without_an_instruction_is_not_running),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -302,22 +302,35 @@ int pt_cutter_abandon(struct pt_cutter *cutter)
 	return pt_cutter_lose(cutter);
 }
 
+/*
+ * Time alone is no sign of progress: a CPU may stall, and a thread may be interrupted again where
+ * it resumed. What ran up to an interrupt is dated by the packet before it, as the decoder does.
+ */
 u64 pt_cutter_last_flow_ns(const struct pt_cutter *cutter, u64 start_ns, u64 end_ns, bool user_only)
 {
 	struct place place = cutter->start;
 	struct packet packet;
-	u64 last_ns = 0;
-	bool was_user = false;
+	u64 last_ns = 0, arrival_ns = 0, arrival_ip = 0;
+	bool is_inside = false, is_interrupted = false;
 
 	skip_periods(cutter, &place, start_ns);
 	while (read_next(cutter, &place, &packet) && clock_ns(&place.clock) <= end_ns) {
-		/* Entering or leaving the kernel always takes a packet with the new address. */
-		bool is_user = is_user_vaddr(place.last_ip);
+		bool was_inside = is_inside;
 
-		if ((place.enabled || packet.type == PT_TIP_PGD) &&
-		    (!user_only || is_user || was_user))
-			last_ns = clock_ns(&place.clock);
-		was_user = is_user;
+		/* Entering or leaving the kernel always takes a packet with the new address. */
+		is_inside = place.enabled && (!user_only || is_user_vaddr(place.last_ip));
+		if (packet.type == PT_FUP) {
+			is_interrupted = !place.in_psb;
+			if (place.last_ip != arrival_ip)
+				last_ns = MAX(last_ns, arrival_ns);
+		} else if (packet.type == PT_TNT || packet.type == PT_TIP ||
+			   packet.type == PT_TIP_PGE || packet.type == PT_TIP_PGD) {
+			if (was_inside && !is_interrupted)
+				last_ns = clock_ns(&place.clock);
+			is_interrupted = false;
+			arrival_ns = is_inside ? clock_ns(&place.clock) : 0;
+			arrival_ip = place.last_ip;
+		}
 	}
 	return last_ns >= start_ns ? last_ns : 0;
 }
