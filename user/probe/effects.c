@@ -8,18 +8,6 @@
 #define STACK_BELOW 512
 #define STACK_ABOVE 8192
 #define CANARY_OFF 0x28 /* from FS */
-#define NO_REG (-1)
-
-static int reg_of(ZydisRegister name)
-{
-	static const u8 regs[] = { PT_AX, PT_CX, PT_DX,	 PT_BX,	 PT_SP,	 PT_BP,	 PT_SI,	 PT_DI,
-				   PT_R8, PT_R9, PT_R10, PT_R11, PT_R12, PT_R13, PT_R14, PT_R15 };
-	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
-
-	return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ?
-		       regs[whole - ZYDIS_REGISTER_RAX] :
-		       NO_REG;
-}
 
 void effects_init(struct effects *effects, struct place start, bool may_store_variables)
 {
@@ -85,7 +73,7 @@ static bool cut(struct arg *value, u32 bits, bool is_signed)
 static bool address_of(const struct effects *effects, const struct instruction *instruction,
 		       const ZydisDecodedOperand *operand, struct arg *address)
 {
-	int base = reg_of(operand->mem.base);
+	int base = instruction_register(operand->mem.base);
 
 	if (operand->mem.index || instruction->info.address_width != 64 ||
 	    operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS)
@@ -146,7 +134,7 @@ static bool read_operand(const struct effects *effects, const struct instruction
 		*value = (struct arg){ ARG_CONST, .value = (s32)operand->imm.value.s };
 		return operand->size < 64 || value->value == operand->imm.value.s;
 	case ZYDIS_OPERAND_TYPE_REGISTER: {
-		int reg = reg_of(operand->reg.value);
+		int reg = instruction_register(operand->reg.value);
 
 		return reg != NO_REG &&
 		       (operand->reg.value < ZYDIS_REGISTER_AH ||
@@ -274,7 +262,7 @@ bool effects_add(struct effects *effects, const struct instruction *instruction)
 		if (ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_SEGMENT)
 			return false;
 
-		int reg = reg_of(operand->reg.value);
+		int reg = instruction_register(operand->reg.value);
 
 		if (reg == NO_REG)
 			continue;

@@ -2,6 +2,8 @@
 /* Decodes instructions with Zydis, and knows what Linux does with a uprobe on each. */
 #include "probe/instruction.h"
 
+#include "rules.h"
+
 bool places_hold(const place_vec *places, struct place place)
 {
 	vec_for_each(known, places)
@@ -71,6 +73,17 @@ bool instruction_skim(struct place place, struct instruction *out)
 	default:
 		return true;
 	}
+}
+
+int instruction_register(ZydisRegister name)
+{
+	static const u8 regs[] = { PT_AX, PT_CX, PT_DX,	 PT_BX,	 PT_SP,	 PT_BP,	 PT_SI,	 PT_DI,
+				   PT_R8, PT_R9, PT_R10, PT_R11, PT_R12, PT_R13, PT_R14, PT_R15 };
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+
+	return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ?
+		       regs[whole - ZYDIS_REGISTER_RAX] :
+		       NO_REG;
 }
 
 bool instruction_address(const struct instruction *instruction, int operand, u64 *vaddr)

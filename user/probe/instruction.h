@@ -6,6 +6,8 @@
 
 #include "probe/binary.h"
 
+#define NO_REG (-1)
+
 struct place {
 	struct binary *binary;
 	u64 vaddr;
@@ -39,6 +41,8 @@ struct instruction {
 bool instruction_decode(struct place place, struct instruction *out);
 /* Quicker, and gives only the mnemonic and the size, but for a branch, LEA and MOVSXD. */
 bool instruction_skim(struct place place, struct instruction *out);
+/* The enum reg of the general register that holds @name, or NO_REG. */
+int instruction_register(ZydisRegister name);
 /* The address in a relative or RIP-relative operand. */
 bool instruction_address(const struct instruction *instruction, int operand, u64 *vaddr);
 /* Whether the kernel takes a uprobe on it, and runs it correctly. */

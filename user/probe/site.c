@@ -37,15 +37,6 @@ bool site_starts_instruction(struct place place)
 
 static bool writes_any(const struct instruction *instruction, u32 live)
 {
-	static const ZydisRegister names[PT_REGS] = {
-		[PT_AX] = ZYDIS_REGISTER_RAX,  [PT_BX] = ZYDIS_REGISTER_RBX,
-		[PT_CX] = ZYDIS_REGISTER_RCX,  [PT_DX] = ZYDIS_REGISTER_RDX,
-		[PT_SI] = ZYDIS_REGISTER_RSI,  [PT_DI] = ZYDIS_REGISTER_RDI,
-		[PT_R8] = ZYDIS_REGISTER_R8,   [PT_R9] = ZYDIS_REGISTER_R9,
-		[PT_R10] = ZYDIS_REGISTER_R10, [PT_R11] = ZYDIS_REGISTER_R11,
-		[PT_SP] = ZYDIS_REGISTER_RSP,
-	};
-
 	for (int i = 0; i < instruction->info.operand_count; i++) {
 		const ZydisDecodedOperand *operand = &instruction->operands[i];
 
@@ -53,14 +44,11 @@ static bool writes_any(const struct instruction *instruction, u32 live)
 		    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 			continue;
 
-		ZydisRegister written = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
-									 operand->reg.value);
+		int reg = instruction_register(operand->reg.value);
 
-		if (ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_IP)
+		if (ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_IP ||
+		    (reg != NO_REG && live >> reg & 1))
 			return true;
-		for (int reg = 0; written && reg < PT_REGS; reg++)
-			if (live >> reg & 1 && names[reg] == written)
-				return true;
 	}
 	return false;
 }
