@@ -10,14 +10,14 @@ load anywhere
 	local size=1000 growth=1 limit=0 measure=instructions passed=0 pairs=${PTSNAP_TEST_PAIRS:-1}
 
 	[[ $lab_kernel != native ]] || size=200000 growth=400 limit=10 measure=duration_ns
-	for ((pair = 0; pair < pairs; pair++)); do
+	# Real times may meet a host that is busy with the other tests. Then a few more pairs are tried.
+	for ((pair = 0; pair < pairs || (limit && !passed && pair < 8); pair++)); do
 		record "${tracers[0]}" --trigger=serve -o "old$pair" -- lines 300 -1 $size
 		record "${tracers[0]}" --trigger=serve -o "new$pair" -- lines 300 -1 $size
 		! ptsnap compare "old$pair" "new$pair" --max-increase=$limit || passed=$((passed + 1))
 	done
-	echo "# $passed of $pairs pairs passed" >&3
-	# One pair of real runs may meet a host that is busy with the other tests.
-	((passed >= pairs - (limit ? (pairs + 19) / 20 : 0)))
+	echo "# $passed of $pair pairs passed" >&3
+	((passed >= pairs - (limit ? pairs / 20 : 0)))
 	record "${tracers[0]}" --trigger=serve -o grown -- lines.$growth 300 -1 $size
 	run -4 ptsnap compare old0 grown --max-increase=$limit.5% --json
 	same "$(jq -c '[.measure, (.windows[] | .name, .verdict, .past_limit, .functions[0].name)]' <<<"$output")" \

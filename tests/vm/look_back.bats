@@ -11,6 +11,13 @@ load recorder
 	contains "$(<summary)" SEGV
 }
 
+@test "the kernel's work on a signal does not use up a short look-back" {
+	for scope in --tracer=pt --kernel; do
+		scenario $scope <<<'ptsnap "$1" --at=signal:SIGSEGV --before=1us -- look_back crash >address'
+		contains "$(ptsnap dump --ips)" "$(printf %016x $((0x$(<address) - 1)))"
+	done
+}
+
 @test "history survives a 64 KiB ring, a busy loop after the trigger and a stopped recorder" {
 	scenario <<-'END'
 		start_target look_back trigger
