@@ -89,6 +89,20 @@ kernel_windows_are_whole() {
 	whole_windows 150
 }
 
+@test "always: where whole CPUs are traced, a ring that once filled leaves later windows whole" {
+	scenario <<-'END'
+		start_target rounds -w -p150 -n1
+		start_recorder --gate=always --trigger=f --timeout=600s -p "$target"
+		freeze_recorder
+		for mask in 1 2; do taskset $mask rounds -n1 -j14000000 >/dev/null; done
+		thaw_recorder
+		round
+		round
+		stop_recorder
+	END
+	same "$(windows '.[150:] | [length, (map(.gaps) | add), (map(called("leaf")) | add)]')" '[150,0,1500]'
+}
+
 @test "the module builds without the macros of Linux 6.7 and 6.9" {
 	cp "$BATS_TEST_DIRNAME"/../../kernel/{Kbuild,ptsnap.c} .
 	printf '#include <linux/%s.h>\n' btf btf_ids >old.h

@@ -127,7 +127,7 @@ static int cut(struct pt_cpu *cpu, struct stretch *stretch)
 	 * If an event finds its ring full as its thread comes on the CPU, some kernels put off
 	 * disabling it until the thread has next run with it, and write no record of that.
 	 */
-	if (lacks == CUT_SILENT && cpu->was_revived) {
+	if (lacks == CUT_SILENT && cpu->was_revived && cpu->stamps_stretches) {
 		lacks = CUT_LOST_END;
 		cpu->needs_enable = true;
 	}
@@ -156,7 +156,8 @@ int collect_begin_round(struct cpu_trace *trace, bool has_marks)
 	ring_refresh(records);
 	if (cpu->mode == COLLECT_LOOKING_BACK)
 		records->tail = records->head;
-	if (cpu->mode != COLLECT_BY_TIME || (!has_marks && records->tail == records->head))
+	if (cpu->mode != COLLECT_BY_TIME ||
+	    (!has_marks && records->tail == records->head && cpu->aux_tail >= cpu->aux_head))
 		return 0;
 	pt_events_flush(&cpu->events);
 	cpu->aux_head = pt_events_aux_head(&cpu->events);

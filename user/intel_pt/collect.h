@@ -19,6 +19,8 @@ struct pt_cpu {
 	struct pt_cutter *cutter; /* by time; and when looking back, during a recall */
 	u64 opened_ns;
 	bool awaits_start, needs_enable, was_revived, needs_sync;
+	/* The trace restarts for each stretch. One that just runs on may be silent for long. */
+	bool stamps_stretches;
 	bool is_blocked; /* Broadwell cannot trace while VMX is on */
 };
 

@@ -110,6 +110,7 @@ static int open_cpu(struct tracer *tracer, struct programs *programs, int number
 		return -ENOMEM;
 	pt->events.programs = programs;
 	cpu->mode = pt->gate == GATE_KFUNC ? COLLECT_BY_MARKS : COLLECT_BY_TIME;
+	cpu->stamps_stretches = pt->gate != GATE_ALWAYS || pt->events.traces_threads;
 	if (programs->settings.looks_back)
 		cpu->mode = COLLECT_LOOKING_BACK;
 
