@@ -19,10 +19,12 @@ play() {
 }
 
 # longest_wait SCENE_NUMBER FILTER, over the longest wait of its slow window. share("NAME") is the
-# part of a wait that its waker spent in that function.
+# part of a wait that its waker spent in that function. Go may also park a goroutine of its own
+# accord, for as long as the host stalls it. A failure shows all the waits.
 longest_wait() {
 	ptsnap show --json --window=$((5 * $1 - 2)) | jq -c '
-		def longest: [.events[] | select(.kind == "off_cpu")] | max_by(.duration_ns);
+		def longest: [.events[] | select(.kind == "off_cpu")] | (map([.name, .duration_ns]) | debug) as $shown |
+			map(select(.name != "[off CPU: parked]")) | max_by(.duration_ns);
 		def share(f): ([.woken_by.calls[] | recurse(.calls[]) | select(.name == f).duration_ns] | add // 0) /
 			(.duration_ns - .runnable_ns);
 		longest | '"$2"
