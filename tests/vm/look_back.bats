@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # Windows that end at an event, and hold what ran before it.
+# shellcheck disable=SC2016
 
 load recorder
 
