@@ -5,6 +5,8 @@
 #include "flow/flow.h"
 #include "report/waker.h"
 
+typedef VEC(struct outline_wait) wait_vec;
+
 static int add_story(void *work, const struct tree *tree)
 {
 	return outline_add(work, tree);
@@ -15,43 +17,60 @@ static u64 key_of(const struct note_waker *waker)
 	return waker->goroutine_id ? ~waker->goroutine_id : waker->tid ?: (u64)waker->kind << 32;
 }
 
-static int add_waits(struct blame *blame, struct table *totals, const struct outline *outline,
-		     u32 at)
+static bool is_preemption(const struct outline_wait *wait)
 {
-	for (u32 next = outline->entries.at[at].last_wait; next;) {
-		const struct outline_wait *wait = &outline->waits.at[next - 1];
-		u64 key = key_of(&wait->waker->note);
-		u64 ns = ((uintptr_t)table_get(totals, key) ?: 1) + wait->total_ns;
+	return wait->waker->note.kind == WAKER_PREEMPTOR;
+}
 
-		if (ns > blame->waker_ns) {
-			blame->waker = wait->waker;
-			blame->waker_ns = ns;
-		}
-		blame->total_ns += wait->total_ns;
-		blame->runnable_ns += wait->runnable_ns == RUNNABLE_UNKNOWN ? 0 : wait->runnable_ns;
+static int add_wait(struct blame *blame, struct table *totals, const struct outline_wait *wait)
+{
+	u64 key = key_of(&wait->waker->note);
+	u64 ns = ((uintptr_t)table_get(totals, key) ?: 1) + wait->total_ns;
 
-		int err = table_put(totals, key, (void *)(uintptr_t)ns) ?:
-				  flow_story(wait->waker, blame->shape, add_story, &blame->work);
-		if (err)
-			return err;
-
-		next = wait->earlier;
+	if (ns > blame->waker_ns) {
+		blame->waker = wait->waker;
+		blame->waker_ns = ns;
 	}
+	blame->total_ns += wait->total_ns;
+	blame->runnable_ns += wait->runnable_ns == RUNNABLE_UNKNOWN ? 0 : wait->runnable_ns;
+	return table_put(totals, key, (void *)(uintptr_t)ns) ?:
+		       flow_story(wait->waker, blame->shape, add_story, &blame->work);
+}
+
+static int gather_waits(wait_vec *waits, const struct outline *outline, u32 at, bool descend)
+{
+	u32 depth = outline->entries.at[at].depth;
+
+	do {
+		for (u32 next = outline->entries.at[at].last_wait; next;
+		     next = outline->waits.at[next - 1].earlier)
+			if (vec_push(waits, outline->waits.at[next - 1]))
+				return -ENOMEM;
+		at = outline_next(outline, at, true);
+	} while (descend && at && outline->entries.at[at].depth > depth);
 	return 0;
 }
 
 int blame_find(struct blame *blame, const struct outline *outline, u32 at, bool descend)
 {
 	SCOPED(table_fini) struct table totals = { 0 };
-	u32 depth = outline->entries.at[at].depth;
-	int err;
+	wait_vec waits = { 0 };
+	int err = gather_waits(&waits, outline, at, descend);
+	u64 preempted_ns = 0;
+
+	vec_for_each(wait, &waits) {
+		blame->off_cpu_ns += wait->total_ns;
+		preempted_ns += is_preemption(wait) ? wait->total_ns : 0;
+	}
+
+	bool was_preempted = preempted_ns > blame->off_cpu_ns - preempted_ns;
 
 	blame->work.mode = OUTLINE_PATHS;
-	do {
-		err = add_waits(blame, &totals, outline, at);
-		at = outline_next(outline, at, true);
-	} while (!err && descend && at && outline->entries.at[at].depth > depth);
+	vec_for_each(wait, &waits)
+		if (!err && is_preemption(wait) == was_preempted)
+			err = add_wait(blame, &totals, wait);
 	blame->others = totals.len - (totals.len > 0);
+	vec_fini(&waits);
 	return err;
 }
 

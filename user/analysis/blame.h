@@ -12,12 +12,16 @@ struct blame {
 	const struct trace_waker *waker;
 	u64 waker_ns;
 	size_t others; /* how many more there are */
-	u64 total_ns, runnable_ns; /* of all the waits */
+	u64 total_ns, runnable_ns; /* of their waits */
+	u64 off_cpu_ns; /* of all waits, those of the sort that is left out too */
 	/* What the wakers did, in OUTLINE_PATHS. The workers of a pool do the same, and add up. */
 	struct outline work;
 };
 
-/* For the waits of entry @at of @outline, and with @descend of those under it. 0 or -ENOMEM. */
+/*
+ * For the waits of entry @at of @outline, and with @descend of those under it. Sleeps and
+ * preemptions do not add up: the sort with less time is left out. Returns 0 or -ENOMEM.
+ */
 int blame_find(struct blame *blame, const struct outline *outline, u32 at, bool descend);
 void blame_fini(struct blame *blame);
 

@@ -147,7 +147,7 @@ int put_waker_chain(const struct waker_printer *printer, struct waker_chain chai
 
 	while (first && blame_is_start(&blame, first))
 		first = blame_main_child(&blame, first, 0);
-	if (err || !blame.waker || blame.total_ns <= chain.least_ns ||
+	if (err || !blame.waker || blame.off_cpu_ns <= chain.least_ns ||
 	    has_work != (first && has_row(&blame, first)))
 		return err;
 	put_spaces(out, chain.indent);
