@@ -115,8 +115,11 @@ __noinline int stack_add_registers(struct stack_record *record, __u64 goroutine)
 	if (!record)
 		return 0;
 	bpf_probe_read_kernel(record->regs, sizeof(record->regs), (void *)bpf_task_pt_regs(task));
-	/* The kernel single-steps a copy of a probed instruction, in a page of its own. */
-	if (uprobes && uprobes->active_uprobe &&
+	/*
+	 * The kernel single-steps a copy of a probed instruction, in a page of its own. It moves
+	 * the instruction pointer there before it sets `active_uprobe`, so only the slot tells.
+	 */
+	if (uprobes && uprobes->xol_vaddr &&
 	    record->regs[PT_IP] - uprobes->xol_vaddr <= INSTRUCTION_MAX)
 		record->regs[PT_IP] += uprobes->vaddr - uprobes->xol_vaddr;
 	bpf_probe_read_user(record->code, sizeof(record->code),
