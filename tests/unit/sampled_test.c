@@ -6,6 +6,8 @@
 #include "code/function.h"
 #include "load/load.h"
 #include "report/report.h"
+#include "sampler/sample.h"
+#include "sampler/samples.h"
 #include "save/notes.h"
 #include "text/text.h"
 
@@ -204,12 +206,32 @@ static void the_time_of_lost_samples_goes_to_a_gap(void **state)
 	assert_near(total_ns(*state, "parse"), 20 * MS, 2 * PERIOD_NS);
 }
 
+static const char *text_of(struct perf_file *file, int (*print)(const struct report *))
+{
+	const char *path = perf_file_beside(file, "text", "", 0);
+	struct writer out;
+
+	assert_int_equal(writer_open(&out, path, 0), 0);
+	assert_int_equal(print(&(struct report){ file->trace, .out = &out }), 0);
+	assert_int_equal(writer_close(&out), 0);
+	assert_int_equal(sysfile_read(AT_FDCWD, path, file->messages, sizeof(file->messages)), 0);
+	return file->messages;
+}
+
+static int print_diff(const struct report *report)
+{
+	return report_diff(report, 1, 2);
+}
+
+static int print_tree(const struct report *report)
+{
+	return report_tree(report, &(struct show_options){ ALL_NODES });
+}
+
 /* Two windows of 200 rounds. The second is longer: each of its calls of render() by @extra_ns. */
 static const char *diff_of(struct perf_file *file, unsigned int seed, u64 extra_ns)
 {
 	struct program program = start(file, seed);
-	const char *path = perf_file_beside(file, "diff", "", 0);
-	struct writer out;
 
 	for (int window = 0; window < 2; window++) {
 		enter_root(&program);
@@ -220,11 +242,7 @@ static const char *diff_of(struct perf_file *file, unsigned int seed, u64 extra_
 		leave_root(&program);
 	}
 	finish(&program, file);
-	assert_int_equal(writer_open(&out, path, 0), 0);
-	assert_int_equal(report_diff(&(struct report){ file->trace, .out = &out }, 1, 2), 0);
-	assert_int_equal(writer_close(&out), 0);
-	assert_int_equal(sysfile_read(AT_FDCWD, path, file->messages, sizeof(file->messages)), 0);
-	return file->messages;
+	return text_of(file, print_diff);
 }
 
 static void diff_finds_a_cause_and_never_takes_noise_for_one(void **state)
@@ -261,6 +279,63 @@ static void a_goroutine_waits_where_it_was_parked_though_the_probe_was_preempted
 	}
 }
 
+/* 300 watched calls of parse(), each sampled just before its probe; then one that is not watched.
+ */
+static void call_past_the_limit(struct perf_file *file, u64 unwatched_ns)
+{
+	struct program program = start(file, 1);
+
+	enter_root(&program);
+	for (int i = 0; i < 300; i++) {
+		take_sample(&program, PARSE, program.now_ns, 0);
+		run(&program, ROOT, 100 * US);
+
+		struct note_watched call = { program.now_ns, program.now_ns + MS,
+					     BASE + 16 * PARSE };
+
+		run(&program, PARSE, MS);
+		notes_watched(program.notes, call, (struct values){ 0 });
+	}
+	run(&program, PARSE, unwatched_ns);
+	program.window.note.unwatched = 1;
+	leave_root(&program);
+	finish(&program, file);
+}
+
+static void samples_add_no_calls_among_the_watched_ones(void **state)
+{
+	call_past_the_limit(*state, 0);
+	assert_int_equal(total_ns(*state, "parse"), 300 * MS);
+	assert_non_null(strstr(text_of(*state, print_tree), " 300 ms    parse x 300"));
+}
+
+static void a_row_with_an_unwatched_call_is_an_estimate(void **state)
+{
+	call_past_the_limit(*state, 20 * MS);
+	assert_near(total_ns(*state, "parse"), 320 * MS, PERIOD_NS);
+	assert_non_null(strstr(text_of(*state, print_tree), "~320 ms    parse"));
+	assert_non_null(strstr(text_of(*state, print_tree), " 1 more call not watched"));
+}
+
+static void a_stack_that_reaches_its_root_past_missing_frames_counts_as_a_gap(void **state)
+{
+	for (u64 frame = FRAME_MISSING; frame <= FRAME_SIGNAL; frame++) {
+		struct program program = start(*state, 1);
+		struct {
+			struct sample sample;
+			u64 frame;
+		} held = { { program.now_ns, .user_len = 1, .root_depths = { 1 } }, frame };
+
+		enter_root(&program);
+		program.window.note.end_ns = program.now_ns;
+		program.window.bytes = (const u8 *)&held;
+		last_stretch(&program)->size = sizeof(held);
+		assert_true(samples_save(&program.window, PERIOD_NS, program.notes, NULL) > 0);
+		assert_int_equal(program.window.has_gaps, frame == FRAME_MISSING);
+		notes_free(program.notes);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -269,6 +344,9 @@ int main(void)
 		perf_file_test(the_time_of_lost_samples_goes_to_a_gap),
 		perf_file_test(
 			a_goroutine_waits_where_it_was_parked_though_the_probe_was_preempted),
+		perf_file_test(samples_add_no_calls_among_the_watched_ones),
+		perf_file_test(a_row_with_an_unwatched_call_is_an_estimate),
+		perf_file_test(a_stack_that_reaches_its_root_past_missing_frames_counts_as_a_gap),
 		perf_file_test(diff_finds_a_cause_and_never_takes_noise_for_one),
 	};
 

@@ -46,14 +46,6 @@ watched() {
 	done
 }
 
-@test "calls past the limit are counted" {
-	[[ $lab_kernel == native ]] || skip "ten thousand calls would overflow the rings of a slow guest"
-	record "$rate" --trigger=request --watch=last -- watched many
-	same "$(windows '.[0] | [.unwatched, .gaps]') $(watched 'map(.values.n | tonumber) == [range(10000)]')" \
-		'[7,0] true'
-	contains "$(ptsnap show)" '7 more calls not watched'
-}
-
 @test "the calls of a request, and a goroutine's, are watched too" {
 	for tracer in "${tracers[@]}"; do
 		record "$tracer" -e 'window { open request key 1; close return }' --watch=pass_on -- watched shapes

@@ -199,7 +199,8 @@ static int add_node(struct outline *outline, const struct tree *tree, const stru
 	entry->total_ns += ns;
 	entry->longest_ns = MAX(entry->longest_ns, MIN(node_longest_ns(node), ns));
 	entry->insns += node->insns;
-	entry->flags &= node->flags;
+	entry->flags =
+		(entry->flags & node->flags) | ((entry->flags | node->flags) & NODE_ESTIMATED);
 
 	outline->levels.len = node->depth + 1;
 	if (unlikely(node->kind == NODE_OFF_CPU) && add_wait(outline, entry, node))

@@ -12,7 +12,7 @@ struct outline_entry {
 	u32 parent, first_child, last_child, next;
 	u32 depth; /* 0 for a root */
 	u32 last_wait; /* an index into `waits`, plus 1; or 0 */
-	u8 flags; /* those that all of its nodes have */
+	u8 flags; /* those that all of its nodes have, and NODE_ESTIMATED if any has */
 };
 
 /* One of an entry's NODE_OFF_CPU nodes whose waker is known. */

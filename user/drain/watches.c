@@ -47,7 +47,8 @@ static bool is_own_call(const struct open_window *window, const struct long_mark
 static int add_call(struct windows *windows, struct open_window *window,
 		    const struct long_mark *mark, u64 time_ns)
 {
-	if (window->watched.len == WATCHED_MAX || windows->size >= WINDOWS_SIZE_MAX) {
+	if (window->unwatched || window->watched.len == WATCHED_MAX ||
+	    windows->size >= WINDOWS_SIZE_MAX) {
 		window->unwatched++;
 		return 0;
 	}

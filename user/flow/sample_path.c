@@ -57,7 +57,8 @@ int sample_path_set_window(struct sample_path *path, const struct trace_window *
 	if (note->start == START_KERNEL_CALL)
 		trace_window_callers(window, &caller, 1);
 	path->caller_vaddr = caller.return_vaddr - 1;
-	path->watched_frames.len = path->stretch = path->sample = 0;
+	path->older_len = path->root ? 1 : SIZE_MAX;
+	path->watched_frames.len = path->watched_entered = path->stretch = path->sample = 0;
 	table_fini(&path->watched_functions);
 	for (size_t i = 0; i < window->watched_len; i++)
 		if (table_put(&path->watched_functions, watched_function(window, i)->id, path))

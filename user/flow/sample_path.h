@@ -20,6 +20,8 @@ struct sample_path {
 
 	frame_vec watched_frames; /* down to the innermost watched call that is under way */
 	struct table watched_functions; /* by id */
+	size_t older_len; /* at most this many frames are of calls that began before the window */
+	size_t watched_entered; /* how many calls have begun */
 	size_t stretch, sample; /* where to look for the stack of the next watched call */
 };
 

@@ -34,17 +34,25 @@ static int read_under_watched(struct sample_path *path, const struct trace_sampl
 	return err || !path->watched_frames.len ? err : put_under_watched(path);
 }
 
-/* A moment before its first probe, or after its last, is no further call of a watched function. */
-static void drop_stray_call(struct sample_path *path)
+/* Whether both @sample and the time that it now stands for may be in calls that went unwatched. */
+static bool is_past_limit(const struct sample_path *path, const struct trace_sample *sample)
 {
-	const struct note_window *window = &path->window->note;
+	const struct trace_window *window = path->window;
+
+	return window->note.unwatched && path->watched_entered == window->watched_len &&
+	       sample->time_ns >= window->watched[window->watched_len - 1].note.start_ns;
+}
+
+/* A moment before its first probe, or after its last, is no further call of a watched function. */
+static void drop_stray_call(struct sample_path *path, const struct trace_sample *sample)
+{
 	frame_vec *frames = &path->frames;
 	size_t len = frames->len;
 
-	if (!path->watched_functions.len || !path->root || window->unwatched ||
-	    (window->flags & WINDOW_DAMAGED))
+	if (!path->watched_functions.len || is_past_limit(path, sample) ||
+	    (path->window->note.flags & WINDOW_DAMAGED))
 		return;
-	for (size_t at = MAX(path->watched_frames.len, 1); at < frames->len; at++)
+	for (size_t at = MAX(path->watched_frames.len, path->older_len); at < frames->len; at++)
 		if (frames->at[at].kind == NODE_CALL &&
 		    table_get(&path->watched_functions, frames->at[at].function->id))
 			frames->len = at;
@@ -58,7 +66,7 @@ int sample_path_read(struct sample_path *path, const struct trace_sample *sample
 
 	if (err || !sample)
 		return err;
-	drop_stray_call(path);
+	drop_stray_call(path, sample);
 	if (path->shows_probes && (sample->note.flags & SAMPLE_IN_PROBE))
 		return sample_path_add(path, NODE_PROBE, -1, NODE_ESTIMATED);
 	if (path->shape->marks_samples && path->last_vaddr &&
@@ -100,10 +108,12 @@ static int add_call(struct sample_path *path, u32 watched)
 		if (is_same_place(&frames->at[at - 1], &frame)) {
 			frame = frames->at[at - 1];
 			frames->len = at - 1;
+			if (frames->at[0].kind != NODE_GAP)
+				path->older_len = MIN(path->older_len, frames->len);
 			break;
 		}
 	}
-	frame.detail = watched;
+	path->watched_entered = frame.detail = watched;
 	frame.flags = (frame.flags & NODE_TAIL_CALL) | (call->is_unsure		 ? NODE_ESTIMATED :
 							call->end == END_UNWOUND ? NODE_UNWOUND :
 							call->end == END_RETURN	 ? 0 :

@@ -197,7 +197,7 @@ struct note_window {
 	u8 is_typical; /* it was kept for being of about median duration */
 	u8 unused;
 	u16 values_size;
-	u32 unwatched; /* calls that came after WATCHED_MAX others */
+	u32 unwatched; /* calls past WATCHED_MAX, or the memory; none is watched after them */
 };
 
 /* The address of the opening probe, in whose trap the trace starts. */

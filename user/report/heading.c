@@ -40,7 +40,8 @@ static void put_warnings(struct writer *out, const struct tree *tree)
 	if (tree->window && window_unwatched(tree->window)) {
 		put_str(out, "  ");
 		put_grouped(out, window_unwatched(tree->window));
-		put_str(out, " more calls not watched");
+		put_str(out, window_unwatched(tree->window) == 1 ? " more call" : " more calls");
+		put_str(out, " not watched");
 	}
 	if (tree->gaps) {
 		put_str(out, "  ");

@@ -34,6 +34,7 @@ static int save_sample(struct saving *saving, const struct sample *sample,
 	const struct kept_window *window = saving->window;
 	struct sample_cut cut = { window->note.pid, sample->time_ns, sample->user_len,
 				  sample->complete };
+	const u64 *user_frames = (const u64 *)(sample + 1) + sample->kernel_len;
 	u64 chain[CHAIN_LEN_MAX];
 
 	if (window->note.start == START_USER_CALL) {
@@ -46,6 +47,8 @@ static int save_sample(struct saving *saving, const struct sample *sample,
 		cut.user_len = 0;
 	}
 	saving->window->has_gaps |= !cut.complete;
+	for (size_t i = 0; i < cut.user_len; i++)
+		saving->window->has_gaps |= user_frames[i] == FRAME_MISSING;
 
 	ssize_t len = sample_chain(sample, cut, saving->code, chain);
 	if (len < 0)
