@@ -17,9 +17,10 @@
 #define MS 1000000ULL
 #define PERIOD_NS (500 * US)
 
-enum function_id { ROOT, PARSE, RENDER, FUNCTIONS };
+enum function_id { ROOT, PARSE, RENDER, INTERPRETED, OPTIMISED, FUNCTIONS };
 
-static const char perf_map[] = "400000 10 root\n400010 10 parse\n400020 10 render\n";
+static const char perf_map[] = "400000 10 root\n400010 10 parse\n400020 10 render\n"
+			       "400030 10 JS:~f a.js:1:1\n400040 10 JS:*f a.js:1:1\n";
 
 /* The program runs on a clock that ticks once in each period, anywhere in it. */
 struct program {
@@ -254,6 +255,21 @@ static void diff_finds_a_cause_and_never_takes_noise_for_one(void **state)
 	}
 }
 
+static void diff_matches_a_javascript_function_across_its_tiers(void **state)
+{
+	struct program program = start(*state, 1);
+
+	for (int window = 0; window < 2; window++) {
+		enter_root(&program);
+		run(&program, window ? OPTIMISED : INTERPRETED, 100 * MS);
+		run(&program, RENDER, 10 * MS + window * 50 * MS);
+		leave_root(&program);
+	}
+	finish(&program, *state);
+	assert_non_null(strstr(text_of(*state, print_diff), "%  render: "));
+	assert_null(strstr(text_of(*state, print_diff), "JS:"));
+}
+
 static void a_goroutine_waits_where_it_was_parked_though_the_probe_was_preempted(void **state)
 {
 	/* The recorder keeps no stretch after the preemption, or one, or more. */
@@ -347,6 +363,7 @@ int main(void)
 		perf_file_test(samples_add_no_calls_among_the_watched_ones),
 		perf_file_test(a_row_with_an_unwatched_call_is_an_estimate),
 		perf_file_test(a_stack_that_reaches_its_root_past_missing_frames_counts_as_a_gap),
+		perf_file_test(diff_matches_a_javascript_function_across_its_tiers),
 		perf_file_test(diff_finds_a_cause_and_never_takes_noise_for_one),
 	};
 

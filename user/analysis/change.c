@@ -58,7 +58,10 @@ static const char *lasting_name(struct change *change, const struct function *fu
 	char *name = strndup(function->name, offset ? (size_t)(offset - function->name) :
 						      name_stem_len(function->name));
 
-	return name ? keep(change, name) : NULL;
+	if (!name)
+		return NULL;
+	name_drop_tier(name);
+	return keep(change, name);
 }
 
 static struct function_change *function_of(struct adder *adder, struct window_change *windows,

@@ -5,7 +5,7 @@
 void comparison_init(struct comparison *comparison, bool shortens_names)
 {
 	*comparison = (struct comparison){
-		.labels = { ESCAPE_TEXT, shortens_names },
+		.labels = { ESCAPE_TEXT, shortens_names, .merges_tiers = true },
 		.outline = { .mode = OUTLINE_PATHS, .labels = &comparison->labels },
 	};
 }

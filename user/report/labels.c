@@ -5,6 +5,8 @@
 #include <seccomp.h>
 #include <stdio.h>
 
+#include "space/pattern.h"
+
 #define DESCRIPTION_SIZE 64
 
 /* Intel SDM volume 3, "Exception and Interrupt Vectors". */
@@ -97,10 +99,9 @@ static struct label *label_new(struct labels *labels, enum node_kind kind, const
 }
 
 /* The hash alone is the key: a collision in 64 bits is too unlikely to matter. */
-static struct label *label_named(struct labels *labels, const struct function *function)
+static struct label *label_named(struct labels *labels, const char *name, bool is_inlined)
 {
-	const char *name = function->name;
-	u64 key = hash_bytes(HASH_START, name, strlen(name)) + function->is_inlined;
+	u64 key = hash_bytes(HASH_START, name, strlen(name)) + is_inlined;
 	struct label *label = table_get(&labels->by_name, key);
 
 	if (label)
@@ -108,6 +109,8 @@ static struct label *label_named(struct labels *labels, const struct function *f
 	label = label_new(labels, NODE_CALL, name);
 	if (label && table_put(&labels->by_name, key, label))
 		free(TAKE(label));
+	if (label)
+		label->is_shared = true;
 	return label;
 }
 
@@ -117,8 +120,13 @@ const struct label *labels_add_function(struct labels *labels, const struct func
 		if (vec_push(&labels->by_function, NULL))
 			return NULL;
 
-	struct label *label = labels->merges_names ? label_named(labels, function) :
-						     label_new(labels, NODE_CALL, function->name);
+	AUTO(free) char *name = strdup(function->name);
+	if (!name)
+		return NULL;
+
+	bool is_shared = (labels->merges_tiers && name_drop_tier(name)) || labels->merges_names;
+	struct label *label = is_shared ? label_named(labels, name, function->is_inlined) :
+					  label_new(labels, NODE_CALL, name);
 
 	if (label)
 		label->is_inlined = function->is_inlined;
@@ -151,7 +159,7 @@ void labels_next_trace(struct labels *labels)
 void labels_fini(struct labels *labels)
 {
 	vec_for_each(label, &labels->by_function)
-		if (!labels->merges_names)
+		if (*label && !(*label)->is_shared)
 			free(*label);
 	table_fini_owned(&labels->by_name);
 	vec_fini(&labels->by_function);

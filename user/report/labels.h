@@ -16,6 +16,7 @@ struct label {
 	u32 len;
 	enum node_kind kind;
 	bool is_inlined;
+	bool is_shared; /* by_name owns it */
 	char text[]; /* with a NUL */
 };
 
@@ -26,6 +27,7 @@ struct labels {
 	VEC(struct label *) by_function;
 	struct table by_detail;
 	bool merges_names; /* functions of one name share a label; the owner may set it */
+	bool merges_tiers; /* the same, for the compilations of one JavaScript function */
 	struct table by_name;
 	u32 len;
 };

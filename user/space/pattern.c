@@ -49,3 +49,12 @@ bool function_matches(const char *pattern, const struct function *function)
 	stpcpy(end, ".so*");
 	return glob_matches(file, function->file);
 }
+
+bool name_drop_tier(char *name)
+{
+	size_t at = strlen("JS:"), len = strncmp(name, "JS:", at) ? 0 : strspn(name + at, "~^+*'");
+
+	if (len)
+		memmove(name + at, name + at + len, strlen(name + at + len) + 1);
+	return len;
+}
