@@ -40,9 +40,10 @@ readonly tracers=(--gate={kfunc,aux-action,always} --rate=200)
 			same "$tracer $(windows 'map([.retval, .end, called("run_each_fiber"),
 				([.events[] | select(.name == "[off CPU: parked]" and .duration_ns > 1e7)] | length)])')" \
 				"$tracer "'[["0x64","return",0,1],["0x65","return",0,2],["0x66","return",0,3]]'
+			# With --kernel, an interrupt may come anywhere, and is a child too.
 			[[ $tracer == --rate=* ]] ||
-				same "$(windows 'map([.gaps, .calls[0].calls[].name] | join(" "))[1]')" \
-					'"0 part switch_to part switch_to"'
+				same "$(windows '.[1] | [.gaps, (.calls[0].calls[].name | select(startswith("[interrupt") | not))] |
+					join(" ")')" '"0 part switch_to part switch_to"'
 		done
 	done
 }
